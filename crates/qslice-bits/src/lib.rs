@@ -1,0 +1,1 @@
+//! Compare slices bit for bit, with a readable account of what differs.

@@ -1,0 +1,1 @@
+//! Group GPU work into batches by count, by caps or by learned time.

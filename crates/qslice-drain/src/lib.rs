@@ -1,0 +1,1 @@
+//! A GPU scheduler that bounds how long a cancel waits, for any queue.

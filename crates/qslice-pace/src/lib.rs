@@ -1,0 +1,1 @@
+//! Decide when a GPU queue should idle, and for how long.

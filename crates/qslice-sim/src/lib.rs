@@ -1,0 +1,1 @@
+//! A qslice work queue that models a GPU in virtual time.

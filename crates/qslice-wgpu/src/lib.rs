@@ -1,0 +1,1 @@
+//! Run long wgpu compute at full speed and still stop within a time bound.
