@@ -1,0 +1,142 @@
+use std::{
+    ops::{Add, AddAssign},
+    time::Duration,
+};
+
+use crate::{Quantum, cost_model::Term};
+
+/// How many kinds a batch remembers by name.
+const NAMED_KINDS: usize = 16;
+
+/// What a run of quanta adds up to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Whole quanta. A divisible one counts with its last slice.
+    pub quanta: u64,
+    /// Declared dispatches. Each slice of a divisible quantum counts that quantum's again.
+    pub dispatches: u64,
+    /// The sum of the work figures.
+    pub work: u128,
+    /// Bytes of staging memory.
+    pub upload_bytes: u64,
+}
+
+impl Tally {
+    /// The larger of each count.
+    #[must_use]
+    pub fn max_each(self, other: Self) -> Self {
+        Self {
+            quanta: self.quanta.max(other.quanta),
+            dispatches: self.dispatches.max(other.dispatches),
+            work: self.work.max(other.work),
+            upload_bytes: self.upload_bytes.max(other.upload_bytes),
+        }
+    }
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self {
+            quanta: self.quanta.saturating_add(other.quanta),
+            dispatches: self.dispatches.saturating_add(other.dispatches),
+            work: self.work.saturating_add(other.work),
+            upload_bytes: self.upload_bytes.saturating_add(other.upload_bytes),
+        }
+    }
+}
+
+impl AddAssign for Tally {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+/// Consecutive quanta that are submitted together.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub(crate) tally: Tally,
+    pub(crate) pieces: u64,
+    pub(crate) alone: bool,
+    pub(crate) terms: Vec<Term>,
+    /// The first distinct kinds: their names end to end, and each one's hash and end.
+    names: String,
+    kinds: Vec<(u64, usize)>,
+    more_kinds: bool,
+}
+
+impl Batch {
+    /// What its quanta add up to.
+    #[inline]
+    pub fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    /// How many quanta and slices it holds.
+    #[inline]
+    pub fn len(&self) -> u64 {
+        self.pieces
+    }
+
+    /// Whether it holds nothing.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.pieces == 0
+    }
+
+    /// Its first 16 distinct kinds, in order, for messages.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.kinds.iter().scan(0, |start, &(_, end)| {
+            Some(&self.names[std::mem::replace(start, end)..end])
+        })
+    }
+
+    /// Whether it has kinds that [`kinds`](Self::kinds) leaves out.
+    pub fn has_more_kinds(&self) -> bool {
+        self.more_kinds
+    }
+
+    #[inline]
+    pub(crate) fn name(&mut self, quantum: &Quantum<'_>) {
+        if self.more_kinds || self.kinds.iter().any(|&(id, _)| id == quantum.kind_id) {
+            return;
+        }
+        self.more_kinds = self.kinds.len() == NAMED_KINDS;
+        if !self.more_kinds {
+            self.names.push_str(quantum.kind());
+            self.kinds.push((quantum.kind_id, self.names.len()));
+        }
+    }
+
+    /// Empties it, and keeps its memory.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        (self.tally, self.pieces) = (Tally::default(), 0);
+        (self.alone, self.more_kinds) = (false, false);
+        self.terms.clear();
+        self.names.clear();
+        self.kinds.clear();
+    }
+
+    /// Whether it is the first run of a kind, which should meet an empty queue and be timed
+    /// before anything else is decided.
+    pub fn runs_alone(&self) -> bool {
+        self.alone
+    }
+}
+
+/// How long a batch should run. All zero where costs aren't learned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// It seldom takes less.
+    pub low: Duration,
+    /// The best estimate.
+    pub expected: Duration,
+    /// It very seldom takes more.
+    pub high: Duration,
+}

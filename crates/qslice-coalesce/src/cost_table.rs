@@ -1,0 +1,161 @@
+//! Where learned costs are kept: an entry for each kind and size class, in bounded memory.
+
+use nohash_hasher::IntMap;
+
+use crate::quantum::mix;
+
+/// Past this many entries, a new one replaces one that hasn't been used lately.
+const CAPACITY: usize = 1 << 14;
+
+/// The cost of one kind in one size class. Times are seconds, before the common factor.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) key: u64,
+    class: u32,
+    /// The size that `mean` is the cost of.
+    pub(crate) size: f64,
+    pub(crate) mean: f64,
+    pub(crate) variance: f64,
+    /// How noisy its runs are, relative to those of other entries.
+    pub(crate) noise: f64,
+    pub(crate) state: State,
+    /// The latest batch that held it, and its place among that batch's terms.
+    pub(crate) batch: u64,
+    pub(crate) term: usize,
+    /// In a kind's first entry: the key of the kind's latest measured entry, and the largest
+    /// size measured.
+    pub(crate) latest: u64,
+    pub(crate) largest: f64,
+    /// The key of the kind's first entry.
+    pub(crate) kind: u64,
+    used: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    /// Nothing of its kind had run, so `mean` and `variance` say nothing.
+    Newcomer,
+    /// Scaled from another size of its kind.
+    Guessed,
+    Measured,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CostTable {
+    slots: IntMap<u64, usize>,
+    pub(crate) entries: Vec<Entry>,
+    hand: usize,
+}
+
+/// Half an octave: the exponent and the first bit of the fraction.
+#[inline]
+fn class_of(size: f64) -> u32 {
+    (size.to_bits() >> 51) as u32
+}
+
+fn key_of(kind: u64, class: u32) -> u64 {
+    mix(kind ^ u64::from(class))
+}
+
+impl CostTable {
+    pub(crate) fn by_key(&self, key: u64) -> Option<usize> {
+        self.slots.get(&key).copied()
+    }
+
+    /// A kind's first entry is stored under the kind itself, so most kinds take one look-up.
+    #[inline]
+    fn find_class(&self, kind: u64, class: u32) -> Option<usize> {
+        let first = self.by_key(kind)?;
+        if self.entries[first].class == class {
+            return Some(first);
+        }
+        self.by_key(key_of(kind, class))
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, kind: u64, size: f64) -> Option<usize> {
+        self.find_class(kind, class_of(size))
+    }
+
+    /// What a new entry for this kind and size would hold.
+    pub(crate) fn draft(&self, kind: u64, size: f64) -> Entry {
+        let class = class_of(size);
+        let first = self.by_key(kind);
+        let mut entry = Entry {
+            key: first.map_or(kind, |_| key_of(kind, class)),
+            class,
+            size,
+            mean: 0.0,
+            variance: 0.0,
+            noise: 1.0,
+            state: State::Newcomer,
+            batch: 0,
+            term: 0,
+            latest: kind,
+            largest: 0.0,
+            kind,
+            used: false,
+        };
+        if let Some(near) = first.and_then(|first| self.nearest(kind, class, first)) {
+            (entry.mean, entry.variance) = extrapolate(near, size);
+            entry.noise = near.noise;
+            entry.state = State::Guessed;
+        }
+        entry
+    }
+
+    fn nearest(&self, kind: u64, class: u32, first: usize) -> Option<&Entry> {
+        [-1, 1, -2, 2]
+            .into_iter()
+            .map(|step| self.find_class(kind, class.wrapping_add_signed(step)))
+            .chain([self.by_key(self.entries[first].latest)])
+            .flatten()
+            .map(|slot| &self.entries[slot])
+            .find(|entry| entry.state == State::Measured)
+    }
+
+    pub(crate) fn insert(&mut self, entry: Entry) -> usize {
+        let slot = *self.slots.get(&entry.key).unwrap_or(&self.entries.len());
+        let slot = if slot == CAPACITY { self.evict() } else { slot };
+        self.slots.insert(entry.key, slot);
+        match self.entries.get_mut(slot) {
+            Some(old) => *old = entry,
+            None => self.entries.push(entry),
+        }
+        slot
+    }
+
+    /// Marks an entry as used again, which spares it from the next eviction.
+    #[inline]
+    pub(crate) fn touch(&mut self, slot: usize) {
+        self.entries[slot].used = true;
+    }
+
+    /// The clock algorithm. Labels that are used once go first.
+    fn evict(&mut self) -> usize {
+        loop {
+            let slot = self.hand;
+            self.hand = (slot + 1) % CAPACITY;
+            let entry = &mut self.entries[slot];
+            if !std::mem::take(&mut entry.used) {
+                self.slots.remove(&entry.key);
+                return slot;
+            }
+        }
+    }
+}
+
+/// The mean and variance at `size`, from a measured entry of another size.
+///
+/// Cost may follow size or be nearly fixed. Going up, the guess assumes the first, and going
+/// down it covers both, so that an error makes a batch too short.
+fn extrapolate(near: &Entry, size: f64) -> (f64, f64) {
+    let ratio = size / near.size;
+    let (scale, doubt) = if ratio >= 1.0 {
+        (ratio, ratio * (0.05 + 0.1 * ratio.log2()))
+    } else {
+        (0.25 + 0.75 * ratio, 0.05 + 0.25 * (1.0 - ratio))
+    };
+    let variance = near.variance * scale * scale + (near.mean * doubt).powi(2);
+    (near.mean * scale, variance)
+}

@@ -1,0 +1,58 @@
+//! What to expect of a kind that has never run, from the first runs of other kinds.
+
+/// Each of a program's first kinds runs alone: until then nothing says what is typical.
+const ALWAYS_ALONE: f64 = 4.0;
+/// The share of the running time that may go to running later newcomers alone.
+const CAUTION_SHARE: f64 = 0.01;
+/// The least weight of a new sample, so that the figures follow a program through its phases.
+const LEAST_WEIGHT: f64 = 0.05;
+
+/// The population of first runs. Times are seconds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Newcomers {
+    seen: f64,
+    batches: f64,
+    mean: f64,
+    spread: f64,
+    peak: f64,
+    /// Time that may still be spent on leaving the queue empty around newcomers.
+    credit: f64,
+}
+
+impl Newcomers {
+    /// The mean and variance of a newcomer's cost, where a batch may take `budget`.
+    pub(crate) fn prior(&self, budget: f64) -> (f64, f64) {
+        // Costs span decades, so the margin must reach well past the dearest kind so far.
+        let ignorance = budget / (1.0 + self.seen * self.seen);
+        let deviation = (1.5 * self.spread.sqrt()).max(0.5 * self.peak) + ignorance;
+        (self.mean, deviation * deviation)
+    }
+
+    /// Whether the next newcomer runs alone, at a loss of `price`.
+    ///
+    /// That is the only sure way with a kind that turns out longer than the budget. It costs
+    /// a round trip, so it is done as often as the running time pays for.
+    pub(crate) fn can_isolate(&self, price: f64) -> bool {
+        self.seen < ALWAYS_ALONE || self.credit > price
+    }
+
+    pub(crate) fn pay(&mut self, price: f64) {
+        self.credit = (self.credit - price).max(0.0);
+    }
+
+    pub(crate) fn earn(&mut self, ran: f64) {
+        self.credit += CAUTION_SHARE * ran;
+    }
+
+    /// Learns that `count` newcomers took `total` between them.
+    pub(crate) fn observe(&mut self, count: f64, total: f64) {
+        self.seen += count;
+        self.batches += 1.0;
+        let weight = self.batches.recip().max(LEAST_WEIGHT);
+        let excess = total - count * self.mean;
+        let dearest = (self.mean + excess).min(total);
+        self.peak = dearest.max(self.peak * (1.0 - LEAST_WEIGHT));
+        self.spread += weight * (excess * excess / count - self.spread);
+        self.mean += weight.max(count / self.seen) * excess / count;
+    }
+}
