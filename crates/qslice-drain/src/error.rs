@@ -1,0 +1,117 @@
+use std::{any::Any, fmt, ops::Range, time::Duration};
+
+use crate::{Position, Report};
+
+/// Why a job stopped, or refused a call.
+///
+/// A job that has stopped gives the same error for every later call.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Its token was cancelled. The queue holds none of its work.
+    #[error("cancelled after {}", .0.position)]
+    Cancelled(Box<Report>),
+    /// A closure failed or panicked. An encoder can't take back half a quantum, so the whole
+    /// open batch was dropped. The queue holds none of the job's work.
+    #[error("a closure failed or panicked, so the job stopped after {}", .0.position)]
+    Abandoned(Box<Report>),
+    /// The queue failed.
+    #[error(transparent)]
+    Failed(Box<Failure>),
+    /// An argument was wrong. Nothing of that call was pushed, and the job goes on.
+    #[error("{0}")]
+    Argument(String),
+}
+
+impl Error {
+    /// The books of the job that stopped. Their `position` is where to resume.
+    pub fn report(&self) -> Option<&Report> {
+        match self {
+            Self::Cancelled(report) | Self::Abandoned(report) => Some(report),
+            Self::Failed(failure) => Some(&failure.report),
+            Self::Argument(_) => None,
+        }
+    }
+}
+
+/// What a queue says went wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The command buffer was invalid. The queue is still usable.
+    #[error("it is invalid: {0}")]
+    Invalid(String),
+    /// Memory for the command buffer could not be had or mapped. The queue is still usable.
+    #[error("memory could not be allocated or mapped: {0}")]
+    Memory(String),
+    /// The device is gone. Every later job of this scheduler fails too.
+    #[error("the device was lost: {0}")]
+    Lost(String),
+    /// The command buffer passed the wait limit. Every later job of this scheduler fails too.
+    #[error("it was not done after {0:?}: the device may have hung, or the wait limit is too low")]
+    TimedOut(Duration),
+}
+
+impl Fault {
+    /// The lost device that a panic inside a queue stands for, with the panic's message.
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Self::Lost(text.unwrap_or("a panic with no message").trim().to_owned())
+    }
+
+    pub(crate) fn is_fatal(&self) -> bool {
+        matches!(self, Self::Lost(_) | Self::TimedOut(_))
+    }
+}
+
+/// Which part of a job failed, and what can still be trusted.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What went wrong.
+    pub fault: Fault,
+    /// The batch's index in its job, or `None` if no batch was at fault, as in a readback.
+    pub batch: Option<u64>,
+    /// The places where the batch begins and ends.
+    pub quanta: Range<Position>,
+    /// The batch's first distinct kinds.
+    pub kinds: Vec<String>,
+    /// Whether anything past the last good position may have run.
+    pub later_work_may_have_run: bool,
+    /// The job's books. Their `position` is the last one that is known to be good.
+    pub report: Report,
+    pub(crate) more_kinds: bool,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(batch) = self.batch {
+            let (first, end) = (self.quanta.start.quanta(), self.quanta.end);
+            let last = end.quanta().saturating_sub(u64::from(end.offset() == 0));
+            if first == last {
+                write!(f, "batch {batch} (quantum {first}:")?;
+            } else {
+                write!(f, "batch {batch} (quanta {first} to {last}:")?;
+            }
+            for (index, kind) in self.kinds.iter().enumerate() {
+                write!(f, "{} {kind:?}", if index == 0 { "" } else { "," })?;
+            }
+            f.write_str(if self.more_kinds { " and more)" } else { ")" })?;
+        } else {
+            f.write_str("a command buffer outside the job's batches")?;
+        }
+        let later = if self.later_work_may_have_run {
+            "later work may have run"
+        } else {
+            "nothing later ran"
+        };
+        let (good, fault) = (self.report.position, &self.fault);
+        write!(
+            f,
+            " failed. The job is good through {good}, and {later}. Cause: {fault}"
+        )
+    }
+}
+
+impl std::error::Error for Failure {}

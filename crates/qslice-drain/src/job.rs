@@ -1,0 +1,317 @@
+use std::{fmt, ops::Range};
+
+use crate::{
+    CancelToken, Error, Fault, JobId, Machine, Position, Progress, Purpose, Quantum, Report,
+    Scheduler, Slices, Step, WorkQueue,
+};
+
+type Observer<'a> = Box<dyn FnMut(&Progress) + 'a>;
+
+/// A run of quanta with one order, one cancel token and one report.
+///
+/// `Ok` from a push means accepted, not run. End a job with [`finish`](Self::finish): dropping
+/// it waits for nothing, and drops the quanta that are not submitted yet.
+#[must_use = "quanta are only certain to run once the job is finished"]
+pub struct Job<'a, Q: WorkQueue> {
+    queue: &'a Q,
+    machine: &'a mut Machine,
+    id: JobId,
+    cancel: CancelToken,
+    encoder: Option<Q::Encoder>,
+    buffer: Option<Q::Buffer>,
+    observer: Option<Observer<'a>>,
+    /// Set while a closure runs, so it is found set after one that panicked.
+    encoding: bool,
+}
+
+impl<'a, Q: WorkQueue> Job<'a, Q> {
+    pub(crate) fn new(scheduler: &'a mut Scheduler<Q>, cancel: CancelToken) -> Self {
+        let Scheduler { queue, machine } = scheduler;
+        Self {
+            id: machine.begin(queue.now()),
+            queue,
+            machine,
+            cancel,
+            encoder: None,
+            buffer: None,
+            observer: None,
+            encoding: false,
+        }
+    }
+
+    /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
+    pub fn on_progress(mut self, observer: impl FnMut(&Progress) + 'a) -> Self {
+        self.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
+    pub fn with_total(self, quanta: u64) -> Self {
+        self.machine.set_total(self.id, quanta);
+        self
+    }
+
+    /// Goes on from where another job stopped. Push from the quantum with the index
+    /// `position.quanta()`; if that one is divisible, its finished part is left out.
+    /// Positions go on counting from there. Call this before the first push.
+    pub fn resume_at(self, position: Position) -> Self {
+        self.machine.resume_at(self.id, position);
+        self
+    }
+
+    /// Waits for room, has `encode` add one quantum to the open batch, and gives the position
+    /// after it.
+    ///
+    /// # Errors
+    /// If the job has stopped. `encode` may or may not have been called: the error's report
+    /// says what ran.
+    #[inline]
+    pub fn push(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut Q::Encoder),
+    ) -> Result<Position, Error> {
+        self.try_push(quantum, |encoder| {
+            encode(encoder);
+            Ok(())
+        })
+    }
+
+    /// Like [`push`](Self::push), with a closure that can fail. Its error is passed on, and
+    /// stops the job as [`Error::Abandoned`] describes.
+    #[inline]
+    pub fn try_push<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
+    ) -> Result<Position, E> {
+        self.check()?;
+        while !self.machine.accept(self.id, &quantum) {
+            self.run()?;
+        }
+        self.encode(encode)
+    }
+
+    /// Pushes a divisible quantum: `encode` is called for slices that fit the policy, in
+    /// order, and they cover the range exactly once.
+    pub fn push_divisible(
+        &mut self,
+        quantum: Quantum<'_>,
+        slices: Slices,
+        mut encode: impl FnMut(&mut Q::Encoder, Range<u64>),
+    ) -> Result<Position, Error> {
+        self.try_push_divisible(quantum, slices, |encoder, slice| {
+            encode(encoder, slice);
+            Ok(())
+        })
+    }
+
+    /// Like [`push_divisible`](Self::push_divisible), with a closure that can fail.
+    pub fn try_push_divisible<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        mut slices: Slices,
+        mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
+    ) -> Result<Position, E> {
+        loop {
+            self.check()?;
+            let Some(slice) = self.machine.accept_slice(self.id, &quantum, &mut slices) else {
+                self.run()?;
+                continue;
+            };
+            let position = self.encode(|encoder| encode(encoder, slice))?;
+            if slices.remaining().is_empty() {
+                return Ok(position);
+            }
+        }
+    }
+
+    /// Submits the open batch, and doesn't wait for it to run. It may wait for room.
+    ///
+    /// Call this before the thread goes off to other work, and before anything that reaches
+    /// the queue directly, which would overtake the open batch.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.machine.flush(self.id);
+        self.run()
+    }
+
+    /// Submits the open batch, and waits until all that was pushed is done.
+    pub fn drain(&mut self) -> Result<(), Error> {
+        self.machine.drain(self.id);
+        self.run()
+    }
+
+    /// Runs what `encode` records after all that was pushed, in a command buffer of its own,
+    /// and waits for it. Queues build their reads on this.
+    pub fn read_back<T>(&mut self, encode: impl FnOnce(&mut Q::Encoder) -> T) -> Result<T, Error> {
+        self.flush()?;
+        let mut encoder = self.queue.begin(Purpose::Readback);
+        let result = encode(&mut encoder);
+        self.encoder = Some(encoder);
+        self.machine.read_back(self.id);
+        self.run().map(|()| result)
+    }
+
+    /// Stops the job for a fault that its queue met outside a command buffer, such as a failed
+    /// map after a readback. It drains the job, and gives the error.
+    pub fn fail(&mut self, fault: Fault) -> Error {
+        self.machine.refused(self.id, fault);
+        self.run()
+            .expect_err("a job that has failed ends in an error")
+    }
+
+    /// Runs the job to its end, and gives its books.
+    ///
+    /// # Errors
+    /// If the job stops first. A cancel that comes after the last submit stops nothing.
+    pub fn finish(mut self) -> Result<Report, Error> {
+        if !self.is_submitted(self.position()) {
+            match self.flush() {
+                Err(Error::Cancelled(report)) if report.position == self.position() => {
+                    return Ok(*report);
+                }
+                result => result?,
+            }
+        }
+        self.cancel = CancelToken::new();
+        self.drain()?;
+        Ok(self.report().clone())
+    }
+
+    /// The position after the last accepted quantum.
+    pub fn position(&self) -> Position {
+        self.machine.accepted(self.id)
+    }
+
+    /// Whether all before `position` is submitted.
+    pub fn is_submitted(&self, position: Position) -> bool {
+        position <= self.machine.submitted_to(self.id)
+    }
+
+    /// Whether all before `position` is known to be done, so that its buffers can be reused.
+    /// The job learns of completions inside its other calls.
+    pub fn is_done(&self, position: Position) -> bool {
+        position <= self.report().position
+    }
+
+    /// The books so far.
+    pub fn report(&self) -> &Report {
+        self.machine.report(self.id)
+    }
+
+    /// The queue that it runs on.
+    pub fn queue(&self) -> &'a Q {
+        self.queue
+    }
+
+    #[inline]
+    fn check(&mut self) -> Result<(), Error> {
+        if self.encoding || self.cancel.is_cancelled() {
+            self.run()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn encode<E: From<Error>>(
+        &mut self,
+        encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
+    ) -> Result<Position, E> {
+        let begin = || self.queue.begin(self.machine.purpose());
+        let encoder = self.encoder.get_or_insert_with(begin);
+        self.encoding = true;
+        if let Err(error) = encode(encoder) {
+            // This drains the job. Its own error is given to the next call.
+            let _ = self.run();
+            return Err(error);
+        }
+        self.encoding = false;
+        if self.machine.needs_step(self.id) {
+            self.run()?;
+        }
+        Ok(self.position())
+    }
+
+    /// Does what the machine says, until it says to go on.
+    fn run(&mut self) -> Result<(), Error> {
+        loop {
+            if self.encoding {
+                self.machine.abandon(self.id);
+            }
+            let now = self.queue.now();
+            if self.cancel.is_cancelled() {
+                self.machine.cancel(self.id);
+            }
+            match self.machine.step(self.id, now) {
+                Ok(Step::Continue) => return Ok(()),
+                Ok(step) => self.obey(step, now),
+                Err(error) => {
+                    (self.encoder, self.buffer) = (None, None);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn obey(&mut self, step: Step, now: std::time::Duration) {
+        let (queue, machine, id) = (self.queue, &mut *self.machine, self.id);
+        let submit = |machine: &mut Machine, buffer, start| {
+            queue
+                .submit(buffer)
+                .map(|()| machine.submitted(id, start..queue.now()))
+        };
+        let result = match step {
+            Step::Continue => Ok(()),
+            Step::Close => self.encoder.take().map_or(Ok(()), |encoder| {
+                queue
+                    .close(encoder)
+                    .map(|buffer| self.buffer = Some(buffer))
+            }),
+            Step::Submit => self
+                .buffer
+                .take()
+                .map_or(Ok(()), |buffer| submit(machine, buffer, now)),
+            Step::Probe => queue
+                .close(queue.begin(Purpose::Probe))
+                .and_then(|buffer| submit(machine, buffer, queue.now())),
+            Step::Idle { until } => {
+                queue.idle(until, &self.cancel);
+                Ok(())
+            }
+            Step::Wait { until } => {
+                match queue.wait(until) {
+                    // A thread can be held up after it looked, so the clock isn't read again.
+                    Ok(None) => machine.still_running(until.max(now)),
+                    Ok(Some(completion)) => {
+                        if let Some(progress) = machine.completed(completion)
+                            && let Some(observer) = &mut self.observer
+                        {
+                            observer(&progress);
+                        }
+                    }
+                    Err(fault) => machine.failed(fault),
+                }
+                Ok(())
+            }
+        };
+        if let Err(fault) = result {
+            machine.refused(id, fault);
+        }
+    }
+}
+
+impl<Q: WorkQueue> Drop for Job<'_, Q> {
+    fn drop(&mut self) {
+        self.machine.end(self.id);
+    }
+}
+
+impl<Q: WorkQueue> fmt::Debug for Job<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job")
+            .field("position", &self.position())
+            .field("report", self.report())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,191 @@
+//! The time-bound policy: how large a batch is, when it closes early, and when it is submitted.
+
+use std::time::Duration;
+
+use qslice_coalesce::Forecast;
+
+use super::{
+    flight::{Flight, Landed},
+    latency::Latency,
+};
+use crate::Verdict;
+
+/// Past this share of the bound, the fixed latency leaves too little room to work in.
+const HOPELESS: f64 = 0.8;
+/// The share of the room that is planned with. The rest is for the host to wake up in.
+const PLANNED: f64 = 0.96;
+/// A pipelined batch's share of the room. If costs triple without warning, it and the batch
+/// behind it still end within three bounds.
+const PIPELINED: f64 = 0.4;
+/// Its share with the margin, which leaves room for the doubt about the batch ahead.
+const PIPELINED_WORST: f64 = 0.7;
+/// A batch that lasts this many round trips has paid for its submit, and a longer one would
+/// only add risk. Below the time, no driver's overhead is small enough to rely on that.
+const LONG_ENOUGH: (u32, Duration) = (50, Duration::from_millis(8));
+/// The least head start that a submit gets, against timers that fire late: this share of the
+/// room, up to this time.
+const LEAD: (f64, Duration) = (0.12, Duration::from_millis(2));
+/// A producer is slow if one push takes as long as this many submits, or a batch this many.
+const SLOW_PRODUCER: (u32, u32) = (40, 200);
+/// A completion counts as noticed late if it is uncertain by more than this share of the bound.
+const LATE: u32 = 16;
+
+/// What is known of the thread that feeds a job.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Producer {
+    /// When control last went back to it, and when its open batch could have begun.
+    pub(super) resumed_at: Duration,
+    pub(super) began_at: Duration,
+    /// The expected GPU time of this job's batches so far.
+    pub(super) submitted: Duration,
+    /// The time of its latest push, and the longest over a few batches and over many.
+    gap: Duration,
+    recent_gap: Duration,
+    longest_gap: Duration,
+    /// What closing a batch costs it, for each piece.
+    close_per_piece: Duration,
+}
+
+impl Producer {
+    #[inline]
+    pub(super) fn returned(&mut self, now: Duration) {
+        self.gap = now.saturating_sub(self.resumed_at);
+        self.recent_gap = self.recent_gap.max(self.gap);
+    }
+
+    pub(super) fn closed(&mut self, took: Duration, pieces: u64, expected: Duration) {
+        let per_piece = took.div_f64(pieces.max(1) as f64);
+        self.close_per_piece = ((self.close_per_piece + per_piece) / 2).min(2 * per_piece);
+        self.longest_gap = self.longest_gap.mul_f64(0.99).max(self.recent_gap);
+        self.recent_gap = self.recent_gap.mul_f64(0.7);
+        self.submitted += expected;
+    }
+}
+
+/// The bound, and the figures that follow from it and the latency.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Bound {
+    limit: Duration,
+    pipelined: bool,
+    pub(super) hidden_by_latency: bool,
+    /// The stop time to plan for.
+    planned: Duration,
+    /// A batch's expected time, and its time with the margin.
+    pub(super) typical: Duration,
+    pub(super) worst: Duration,
+    least_lead: Duration,
+    most_lead: Duration,
+    /// How often a producer looks for completions while it encodes.
+    pub(super) look_every: Duration,
+}
+
+impl Bound {
+    pub(super) fn new(limit: Duration, pipelined: bool) -> Self {
+        // A year is as good as for ever, and leaves room for arithmetic.
+        let limit = limit.min(Duration::from_secs(30_000_000));
+        let mut bound = Self {
+            limit,
+            pipelined,
+            look_every: (limit / 64).clamp(Duration::from_micros(50), Duration::from_millis(1)),
+            ..Self::default()
+        };
+        bound.fit(&Latency::default());
+        bound
+    }
+
+    pub(super) fn fit(&mut self, latency: &Latency) {
+        let round_trip = latency.round_trip;
+        self.hidden_by_latency = round_trip > self.limit.mul_f64(HOPELESS);
+        let room = if self.hidden_by_latency {
+            self.limit
+        } else {
+            self.limit - round_trip
+        };
+        let room = room
+            .mul_f64(PLANNED)
+            .saturating_sub(latency.jitter())
+            .max(room / 2);
+        self.planned = round_trip + room;
+        (self.typical, self.worst) = if self.pipelined {
+            let long_enough = (round_trip * LONG_ENOUGH.0).max(LONG_ENOUGH.1);
+            (
+                room.mul_f64(PIPELINED).min(long_enough),
+                room.mul_f64(PIPELINED_WORST),
+            )
+        } else {
+            (room, room)
+        };
+        self.least_lead = room.mul_f64(LEAD.0).min(LEAD.1);
+        self.most_lead = room;
+    }
+
+    /// The moment to submit a batch behind those in flight, or `None` to wait for a completion.
+    ///
+    /// It is no sooner than its stop time fits the bound, and no sooner than it takes to keep
+    /// the GPU busy, since queueing deeper only lengthens stop times.
+    pub(super) fn submit_at(
+        &self,
+        batch: Forecast,
+        flight: &Flight,
+        latency: &Latency,
+        producer: &Producer,
+    ) -> Option<Duration> {
+        if flight.is_overdue() || latency.round_trip + batch.high > self.planned {
+            return None;
+        }
+        let allowed = (flight.end.most + batch.high).saturating_sub(self.planned);
+        let lead = (self.least_lead + producer.longest_gap).min(self.most_lead);
+        let needed = flight.end.least.saturating_sub(latency.round_trip + lead);
+        Some(allowed.max(needed))
+    }
+
+    /// Whether an open batch should close before it is full, so that the GPU isn't kept waiting.
+    #[inline]
+    pub(super) fn closes_early(
+        &self,
+        now: Duration,
+        (pieces, expected): (u64, Duration),
+        flight: &Flight,
+        latency: &Latency,
+        producer: &Producer,
+    ) -> bool {
+        let age = now.saturating_sub(producer.began_at);
+        if !self.pipelined {
+            return age > latency.round_trip * SLOW_PRODUCER.1 && age > self.limit;
+        }
+        let closing = producer.close_per_piece * pieces.try_into().unwrap_or(u32::MAX);
+        let ready = now + producer.recent_gap + closing + latency.round_trip + self.least_lead / 4;
+        if !flight.is_empty() && ready < flight.end.least {
+            return false;
+        }
+        // Each submit costs the host a little, and work that is held back ends the job later
+        // by its own length, once. The sum is least where batches grow as this square root.
+        let submit = latency.submit;
+        let worthwhile = 4.0 * submit.as_secs_f64() * producer.submitted.as_secs_f64();
+        expected.as_secs_f64().powi(2) >= worthwhile
+            || producer.gap >= submit * SLOW_PRODUCER.0
+            || age >= submit * SLOW_PRODUCER.1
+    }
+
+    pub(super) fn is_late(&self, uncertainty: Duration) -> bool {
+        uncertainty > self.limit / LATE
+    }
+
+    pub(super) fn judge(&self, landed: &Landed) -> Verdict {
+        let (buffer, end) = (&landed.buffer, landed.end);
+        let deadline = buffer.submit.start + self.limit;
+        if end.least <= deadline {
+            if end.most > deadline || self.is_late(end.width()) {
+                Verdict::Unconfirmed
+            } else {
+                Verdict::Kept
+            }
+        } else if self.hidden_by_latency && landed.took().least <= self.limit {
+            Verdict::Unconfirmed
+        } else if buffer.met_empty_queue && buffer.closed.batch.len() == 1 {
+            Verdict::Oversized
+        } else {
+            Verdict::Overrun
+        }
+    }
+}

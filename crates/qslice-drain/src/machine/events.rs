@@ -1,0 +1,195 @@
+//! What the caller reports back, and what is learned from it.
+
+use std::{ops::Range, time::Duration};
+
+use super::{
+    JobId, Machine,
+    flight::{Closed, Landed},
+    lane::Lane,
+};
+use crate::{Completion, Fault, Progress, Purpose, Verdict};
+
+/// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
+/// of microseconds a batch, and add nothing while the host sees completions on time.
+const TIMED_AFTER_LATE: u32 = 256;
+
+impl Machine {
+    /// The buffer of [`Step::Submit`](super::Step::Submit) or [`Step::Probe`](super::Step::Probe)
+    /// was submitted during `span`. A submit may block, so read the clock on both sides.
+    pub fn submitted(&mut self, job: JobId, span: Range<Duration>) {
+        let lane = &mut self.lanes[job.lane];
+        let state = &mut lane.job;
+        let closed = if std::mem::take(&mut self.probing) {
+            state.report.probes += 1;
+            Closed::aside(job, Purpose::Probe, state.submitted)
+        } else {
+            let Some(closed) = state.closed.take() else {
+                return;
+            };
+            closed
+        };
+        if closed.is_batch() {
+            state.report.command_buffers += 1;
+            state.submitted = closed.quanta.end;
+            lane.producer.began_at = span.end;
+            if let Some(pacer) = &mut self.pacer {
+                pacer.submitted(span.start);
+            }
+        }
+        state.outstanding += 1;
+        // The submit may have waited for an earlier buffer, whose end a look would now catch.
+        self.look_at = if self.flight.is_empty() {
+            self.next_look(span.end)
+        } else {
+            Duration::ZERO
+        };
+        self.flight.push(closed, span, &mut self.latency);
+    }
+
+    /// The job's buffer could not be closed or submitted, so none of it ran.
+    pub fn refused(&mut self, job: JobId, fault: Fault) {
+        self.probing = false;
+        let lane = &mut self.lanes[job.lane];
+        let closed = lane.job.closed.take();
+        let closed =
+            closed.unwrap_or_else(|| Closed::aside(job, Purpose::Probe, lane.job.submitted));
+        lane.fail(fault, &closed, false);
+    }
+
+    /// The oldest outstanding buffer was still running at `now`. Past the wait limit it fails.
+    pub fn still_running(&mut self, now: Duration) {
+        self.flight.still_running(now);
+        self.look_at = self.next_look(now);
+        self.learn();
+        if self.deadline().is_some_and(|deadline| now >= deadline) {
+            self.failed(Fault::TimedOut(self.wait_limit));
+        }
+    }
+
+    /// The oldest outstanding buffer failed.
+    pub fn failed(&mut self, fault: Fault) {
+        while let Some(buffer) = self.flight.pop() {
+            if let Some(lane) = lane_of(&mut self.lanes, buffer.closed.job) {
+                lane.job.outstanding -= 1;
+                lane.fail(fault.clone(), &buffer.closed, true);
+            }
+            if !fault.is_fatal() {
+                if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
+                    pacer.drained(buffer.submit.end);
+                }
+                return;
+            }
+        }
+        self.broken = Some(fault).filter(Fault::is_fatal);
+    }
+
+    /// The oldest outstanding buffer is complete. If it was a batch, this gives its record.
+    pub fn completed(&mut self, completion: Completion) -> Option<Progress> {
+        let landed = self
+            .flight
+            .land(completion, self.unlearned.as_mut(), &self.latency)?;
+        let (now, buffer) = (landed.end.most, &landed.buffer);
+        let stop_time = now - buffer.submit.start;
+        if buffer.closed.purpose == Purpose::Probe {
+            self.latency.probed(stop_time, now);
+            self.refit();
+        }
+        if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
+            pacer.drained(now);
+        }
+        let progress = self.book(&landed, stop_time);
+        // Others may be complete too, and nothing is decided until that is known.
+        self.look_at = Duration::ZERO;
+        if self.bound.is_some() {
+            self.learn();
+            self.unlearned = Some(landed);
+            if self.flight.is_empty() {
+                self.learn();
+            }
+        } else if landed.buffer.closed.is_batch() {
+            let closed = landed.buffer.closed;
+            self.lanes[closed.job.lane].coalescer.recycle(closed.batch);
+        }
+        progress
+    }
+
+    fn next_look(&self, now: Duration) -> Duration {
+        self.bound
+            .as_ref()
+            .map_or(Duration::MAX, |bound| now + bound.look_every)
+    }
+
+    fn book(&mut self, landed: &Landed, stop_time: Duration) -> Option<Progress> {
+        let closed = &landed.buffer.closed;
+        let lane = lane_of(&mut self.lanes, closed.job)?;
+        lane.job.outstanding -= 1;
+        lane.job.report.readbacks += u64::from(closed.purpose == Purpose::Readback);
+        if !closed.is_batch() || !lane.trusts(closed) {
+            return None;
+        }
+        let progress = Progress {
+            job: closed.job,
+            batch: closed.index,
+            quanta: closed.quanta.clone(),
+            total: lane.job.total,
+            tally: closed.batch.tally(),
+            submit: landed.buffer.submit.clone(),
+            stop_time,
+            verdict: self
+                .bound
+                .as_ref()
+                .map_or(Verdict::Kept, |bound| bound.judge(landed)),
+        };
+        let report = &mut lane.job.report;
+        report.book(&progress, closed.batch.kinds().next().unwrap_or_default());
+        report.digest = closed.digest;
+        report.wall = landed.end.most.saturating_sub(lane.job.began_at);
+        if let Some(bound) = self.bound.as_ref().filter(|_| self.latency.is_measured()) {
+            report.latency = Some(self.latency.round_trip);
+            report.latency_hides_bound |= bound.hidden_by_latency;
+        }
+        Some(progress)
+    }
+
+    /// Teaches the cost model the latest completion, and forecasts all the rest again.
+    fn learn(&mut self) {
+        let (Some(landed), Some(bound)) = (self.unlearned.take(), &self.bound) else {
+            return;
+        };
+        let (took, buffer) = (landed.took(), landed.buffer);
+        let closed = buffer.closed;
+        if closed.is_batch() {
+            self.timed_batches = if bound.is_late(landed.end.width()) {
+                TIMED_AFTER_LATE
+            } else {
+                self.timed_batches.saturating_sub(1)
+            };
+            if took.least > closed.forecast.high + 3 * self.latency.jitter() {
+                self.latency.suspect();
+            }
+            let coalescer = &mut self.lanes[closed.job.lane].coalescer;
+            coalescer.observe(&closed.batch, took.least..=took.most);
+            coalescer.recycle(closed.batch);
+            let stop_time = landed.end.most - buffer.submit.start;
+            if stop_time < self.latency.round_trip {
+                self.latency.cap(stop_time);
+                self.refit();
+            }
+        }
+        for Lane { job, coalescer, .. } in &mut self.lanes {
+            if let Some(closed) = &mut job.closed {
+                closed.forecast = coalescer.forecast(&closed.batch);
+            }
+        }
+        let lanes = &self.lanes;
+        let forecast = |closed: &Closed| lanes[closed.job.lane].coalescer.forecast(&closed.batch);
+        self.flight.replan(&self.latency, forecast);
+    }
+}
+
+/// A buffer can outlive its job, and then belongs in nobody's books.
+fn lane_of(lanes: &mut [Lane], job: JobId) -> Option<&mut Lane> {
+    lanes
+        .get_mut(job.lane)
+        .filter(|lane| lane.in_use && lane.id == job)
+}

@@ -1,0 +1,135 @@
+//! One job's side of the machine: its open batch, its books and why it stopped.
+
+use std::time::Duration;
+
+use qslice_coalesce::{Coalescer, Rule};
+
+use super::{JobId, bound::Producer, flight::Closed};
+use crate::{Error, Failure, Fault, Position, Purpose, Report};
+
+#[derive(Debug)]
+pub(super) enum Stop {
+    Cancelled,
+    Abandoned,
+    Failed(Box<Failure>),
+}
+
+/// A lane outlives its job, and hands what its coalescer has learned to the next one.
+#[derive(Debug)]
+pub(super) struct Lane {
+    pub(super) coalescer: Coalescer,
+    pub(super) producer: Producer,
+    pub(super) id: JobId,
+    pub(super) in_use: bool,
+    pub(super) job: JobState,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct JobState {
+    pub(super) began_at: Duration,
+    pub(super) total: Option<u64>,
+    pub(super) report: Report,
+    /// The ends of what was accepted, of the last closed batch and of the last submitted one.
+    pub(super) accepted: Position,
+    pub(super) closed_to: Position,
+    pub(super) submitted: Position,
+    pub(super) digest: u64,
+    pub(super) closed: Option<Closed>,
+    /// When the caller was told to close it, until the next step shows how long that took.
+    pub(super) closing_since: Option<Duration>,
+    pub(super) outstanding: usize,
+    /// What the caller is waiting for.
+    pub(super) wants_room: bool,
+    pub(super) wants_close: bool,
+    pub(super) wants_readback: bool,
+    pub(super) wants_drain: bool,
+    /// Whether the next quantum may go into the open batch without another step.
+    pub(super) has_room: bool,
+    /// Whether control is with the producer, and not in the middle of a run of steps.
+    pub(super) producing: bool,
+    pub(super) stop: Option<Stop>,
+}
+
+impl Lane {
+    pub(super) fn new(id: JobId, rule: Rule) -> Self {
+        Self {
+            coalescer: Coalescer::new(rule),
+            producer: Producer::default(),
+            id,
+            in_use: false,
+            job: JobState::default(),
+        }
+    }
+
+    pub(super) fn close(&mut self, now: Duration) {
+        let (batch, job) = (self.coalescer.close(), &mut self.job);
+        job.closed = Some(Closed {
+            job: self.id,
+            purpose: Purpose::Batch,
+            index: job.report.command_buffers,
+            quanta: job.closed_to..job.accepted,
+            digest: job.digest,
+            forecast: self.coalescer.forecast(&batch),
+            batch,
+        });
+        job.closed_to = job.accepted;
+        job.closing_since = Some(now);
+        job.has_room = false;
+    }
+
+    /// Drops all that is not submitted. The first reason to stop stands.
+    pub(super) fn stop(&mut self, reason: Stop) {
+        let open = self.coalescer.close();
+        self.coalescer.recycle(open);
+        self.job.closed = None;
+        self.job.closing_since = None;
+        self.job.has_room = false;
+        self.job.stop.get_or_insert(reason);
+    }
+
+    /// A failure outranks a cancel, and one in flight outranks a later one that never ran.
+    pub(super) fn fail(&mut self, fault: Fault, buffer: &Closed, ran: bool) {
+        if matches!(&self.job.stop, Some(Stop::Failed(first)) if first.quanta.start <= buffer.quanta.start)
+        {
+            return;
+        }
+        // An invalid buffer is voided whole, but those behind it are not.
+        let voided = matches!(fault, Fault::Invalid(_));
+        let spoiled = if voided {
+            buffer.quanta.end
+        } else {
+            buffer.quanta.start
+        };
+        let failure = Failure {
+            fault,
+            batch: buffer.is_batch().then_some(buffer.index),
+            quanta: buffer.quanta.clone(),
+            kinds: buffer.batch.kinds().map(str::to_owned).collect(),
+            more_kinds: buffer.batch.has_more_kinds(),
+            later_work_may_have_run: ran && self.job.submitted > spoiled,
+            report: Report::default(),
+        };
+        self.job.stop = None;
+        self.stop(Stop::Failed(Box::new(failure)));
+    }
+
+    /// Whether a batch that completes now still moves the known-good position.
+    pub(super) fn trusts(&self, batch: &Closed) -> bool {
+        match &self.job.stop {
+            Some(Stop::Failed(failure)) => batch.quanta.end <= failure.quanta.start,
+            _ => true,
+        }
+    }
+
+    pub(super) fn error(&self) -> Option<Error> {
+        let report = || self.job.report.clone();
+        Some(match self.job.stop.as_ref()? {
+            Stop::Cancelled => Error::Cancelled(Box::new(report())),
+            Stop::Abandoned => Error::Abandoned(Box::new(report())),
+            Stop::Failed(failure) => Error::Failed(Box::new(Failure {
+                report: report(),
+                ..Failure::clone(failure)
+            })),
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The queue's fixed costs, measured apart from the work.
+
+use std::time::Duration;
+
+/// No measurement is trusted beyond this: a woken thread is late by about as much.
+const LEAST_JITTER: Duration = Duration::from_micros(30);
+/// Latencies between routine probes, which so cost 0.1% of the time.
+const ROUTINE: u32 = 1000;
+/// Latencies between probes while batches don't behave as predicted.
+const SUSPICIOUS: u32 = 50;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Latency {
+    /// From the start of an empty buffer's submit until its completion is known.
+    pub(super) round_trip: Duration,
+    /// What a submit costs the host when it doesn't block.
+    pub(super) submit: Duration,
+    jitter: Duration,
+    probes: u64,
+    probed_at: Duration,
+    suspicious: bool,
+    /// The last probe was far slower than the one before, and the next one settles it.
+    outlier: Option<Duration>,
+}
+
+impl Latency {
+    pub(super) fn is_measured(&self) -> bool {
+        self.probes > 0
+    }
+
+    pub(super) fn jitter(&self) -> Duration {
+        self.jitter.max(LEAST_JITTER)
+    }
+
+    /// The first probe also pays for whatever was queued before it, so there are two.
+    pub(super) fn wants_probe(&self, now: Duration) -> bool {
+        let interval = if self.suspicious { SUSPICIOUS } else { ROUTINE };
+        self.probes < 2
+            || self.outlier.is_some()
+            || now.saturating_sub(self.probed_at) > self.round_trip.max(LEAST_JITTER) * interval
+    }
+
+    pub(super) fn probed(&mut self, took: Duration, now: Duration) {
+        let distance = took.abs_diff(self.round_trip);
+        if self.probes == 0 {
+            self.round_trip = took;
+        } else if self.probes == 1 {
+            self.round_trip = self.round_trip.min(took);
+            self.jitter = distance.min(self.round_trip) / 2;
+        } else if let Some(outlier) = self.outlier.take() {
+            self.round_trip = outlier.min(took);
+        } else if took > self.round_trip + 6 * self.jitter() {
+            self.outlier = Some(took);
+        } else {
+            self.round_trip = ((3 * self.round_trip + took) / 4).min(took + 2 * self.jitter());
+            self.jitter = ((3 * self.jitter + distance) / 4).min(self.round_trip);
+        }
+        self.probes += 1;
+        self.probed_at = now;
+        self.suspicious = false;
+    }
+
+    /// A batch came back this long after its submit, so the latency is no more than that.
+    pub(super) fn cap(&mut self, stop_time: Duration) {
+        self.suspicious |= stop_time + 3 * self.jitter() < self.round_trip;
+        self.round_trip = self.round_trip.min(stop_time);
+    }
+
+    /// A batch took longer than it should have, and the cause may be the latency.
+    pub(super) fn suspect(&mut self) {
+        self.suspicious = true;
+    }
+
+    /// Learns from a submit, and says whether it seems to have waited for earlier work,
+    /// as every submit does on some drivers.
+    pub(super) fn submitted(&mut self, took: Duration, behind_work: bool) -> bool {
+        let blocked = behind_work && took > 3 * self.submit + 3 * LEAST_JITTER;
+        if self.submit.is_zero() {
+            self.submit = took;
+        } else if !blocked {
+            self.submit = ((3 * self.submit + took.min(2 * self.submit)) / 4).min(2 * took);
+        }
+        blocked
+    }
+}

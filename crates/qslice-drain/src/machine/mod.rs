@@ -1,0 +1,312 @@
+//! The state machine that makes every scheduling decision.
+
+mod bound;
+mod events;
+mod flight;
+mod lane;
+mod latency;
+mod steps;
+
+use std::{ops::Range, time::Duration};
+
+use qslice_coalesce::Rule;
+use qslice_pace::Pacer;
+
+pub use self::steps::Step;
+use self::{
+    bound::Bound,
+    flight::{Flight, Landed},
+    lane::{JobState, Lane, Stop},
+    latency::Latency,
+};
+use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices};
+
+/// A batch's upload bytes where the policy sets no cap.
+const DEFAULT_UPLOAD: u64 = 64 << 20;
+/// Upload bytes in flight, in batches' worth.
+const UPLOADS_IN_FLIGHT: u128 = 4;
+/// The depth under a bound. It only matters where the latency is many batches long.
+const BOUNDED_DEPTH: usize = 64;
+const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
+
+/// Names a job of a [`Machine`], from [`begin`](Machine::begin) until [`end`](Machine::end).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JobId {
+    lane: usize,
+    serial: u64,
+}
+
+/// Every scheduling decision, for a runtime that keeps its own encoder and submits.
+///
+/// It is told the time, and never sleeps, locks or calls a GPU. All moments are [`Duration`]s
+/// since one origin. The caller offers each quantum with [`accept`](Self::accept), does what
+/// [`step`](Self::step) says until that says [`Step::Continue`], and reports what happened.
+///
+/// ```
+/// use std::time::Duration;
+/// use qslice_drain::{Completion, Error, JobId, Machine, Quantum, Step};
+///
+/// /// A stand-in for a GPU, on which every buffer ends 1 ms after its submit.
+/// fn obey(machine: &mut Machine, job: JobId, now: &mut Duration) -> Result<(), Error> {
+///     loop {
+///         match machine.step(job, *now)? {
+///             Step::Continue => return Ok(()),
+///             Step::Close => { /* finish the encoder */ }
+///             Step::Submit | Step::Probe => machine.submitted(job, *now..*now),
+///             Step::Wait { .. } => {
+///                 *now += Duration::from_millis(1);
+///                 machine.completed(Completion::at(*now));
+///             }
+///             Step::Idle { until } => *now = until,
+///         }
+///     }
+/// }
+///
+/// let (mut machine, mut now) = (Machine::new("batch=4".parse()?), Duration::ZERO);
+/// let job = machine.begin(now);
+/// for _ in 0..10 {
+///     while !machine.accept(job, &Quantum::new("step")) {
+///         obey(&mut machine, job, &mut now)?;
+///     }
+///     // Encode the quantum here.
+///     obey(&mut machine, job, &mut now)?;
+/// }
+/// machine.drain(job);
+/// obey(&mut machine, job, &mut now)?;
+/// assert_eq!(machine.end(job).command_buffers, 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Machine {
+    policy: Policy,
+    rule: Rule,
+    depth: usize,
+    wait_limit: Duration,
+    bound: Option<Bound>,
+    pacer: Option<Pacer>,
+    latency: Latency,
+    flight: Flight,
+    lanes: Vec<Lane>,
+    jobs: u64,
+    /// The latest completion. It is learned from once the next look has shown it to be timely.
+    unlearned: Option<Landed>,
+    /// When the producer should next look for completions.
+    look_at: Duration,
+    /// Whether the step that was last given out was a probe.
+    probing: bool,
+    /// How many more batches are worth their timestamps.
+    timed_batches: u32,
+    /// Set once the queue is of no more use.
+    broken: Option<Fault>,
+}
+
+impl Machine {
+    /// A machine that has learned nothing.
+    pub fn new(policy: Policy) -> Self {
+        let mut rule = policy.rule();
+        if rule.upload_bytes().is_none() {
+            rule = rule.max_upload_bytes(DEFAULT_UPLOAD).unwrap_or(rule);
+        }
+        let depth = match (policy.pace(), policy.depth(), policy.bound()) {
+            (Some(pace), ..) if pace.drains_every_batch() => 1,
+            (_, depth, Some(_)) => depth.map_or(BOUNDED_DEPTH, |depth| depth.min(BOUNDED_DEPTH)),
+            (_, depth, None) => depth.unwrap_or(1),
+        };
+        Self {
+            policy,
+            rule,
+            depth,
+            wait_limit: DEFAULT_WAIT_LIMIT,
+            bound: policy.bound().map(|limit| Bound::new(limit, depth > 1)),
+            pacer: policy.pace().map(Pacer::new),
+            latency: Latency::default(),
+            flight: Flight::default(),
+            lanes: Vec::new(),
+            jobs: 0,
+            unlearned: None,
+            look_at: Duration::ZERO,
+            probing: false,
+            timed_batches: 0,
+            broken: None,
+        }
+    }
+
+    /// The policy that it follows.
+    pub fn policy(&self) -> Policy {
+        self.policy
+    }
+
+    /// How long one command buffer may run before it fails with [`Fault::TimedOut`].
+    /// The default is 60 s.
+    pub fn set_wait_limit(&mut self, limit: Duration) {
+        self.wait_limit = limit;
+    }
+
+    /// Begins a job. It inherits the costs that earlier jobs have learned.
+    pub fn begin(&mut self, now: Duration) -> JobId {
+        if let Some(pacer) = &mut self.pacer
+            && self.lanes.iter().all(|lane| !lane.in_use)
+        {
+            pacer.next_job();
+        }
+        self.jobs += 1;
+        let free = self.lanes.iter().position(|lane| !lane.in_use);
+        let id = JobId {
+            lane: free.unwrap_or(self.lanes.len()),
+            serial: self.jobs,
+        };
+        if free.is_none() {
+            self.lanes.push(Lane::new(id, self.rule));
+            self.refit();
+        }
+        let lane = &mut self.lanes[id.lane];
+        (lane.id, lane.in_use) = (id, true);
+        lane.job = JobState::default();
+        lane.job.began_at = now;
+        lane.job.report.bound = self.policy.bound();
+        lane.producer.began_at = now;
+        lane.producer.submitted = Duration::ZERO;
+        id
+    }
+
+    /// Says how many quanta the job has in all. That only feeds its progress records.
+    pub fn set_total(&mut self, job: JobId, quanta: u64) {
+        self.lanes[job.lane].job.total = Some(quanta);
+    }
+
+    /// Has a new job go on from where another stopped: its first quantum is the one at
+    /// `position`, less the items before the offset if it is divisible. It does nothing once
+    /// the job has accepted a quantum.
+    pub fn resume_at(&mut self, job: JobId, position: Position) {
+        let job = &mut self.lanes[job.lane].job;
+        if job.accepted == job.report.position && job.report.command_buffers == 0 {
+            (job.accepted, job.closed_to, job.submitted) = (position, position, position);
+            job.report.position = position;
+        }
+    }
+
+    /// Offers the next quantum. On `true` it is in the open batch: encode it. On `false`,
+    /// follow the steps and offer it again.
+    #[inline]
+    #[must_use = "a quantum that was not accepted must be offered again"]
+    pub fn accept(&mut self, job: JobId, quantum: &Quantum<'_>) -> bool {
+        let Lane { job, coalescer, .. } = &mut self.lanes[job.lane];
+        if !(job.has_room && coalescer.push(quantum)) {
+            (job.wants_room, job.wants_close) = (true, job.has_room);
+            return false;
+        }
+        job.accepted = Position::new(job.accepted.quanta().saturating_add(1), 0);
+        job.digest = quantum.digest_after(job.digest);
+        true
+    }
+
+    /// Offers the rest of a divisible quantum, and gives the slice to encode. On `None`,
+    /// follow the steps and offer it again. The quantum is complete once
+    /// [`Slices::remaining`] is empty after a slice.
+    #[must_use = "the slice must be encoded"]
+    pub fn accept_slice(
+        &mut self,
+        job: JobId,
+        quantum: &Quantum<'_>,
+        slices: &mut Slices,
+    ) -> Option<Range<u64>> {
+        let Lane { job, coalescer, .. } = &mut self.lanes[job.lane];
+        if slices.offset() < job.accepted.offset() {
+            *slices = slices.clone().resume_at(job.accepted.offset());
+        }
+        let slice = job.has_room.then(|| coalescer.push_slice(quantum, slices));
+        let Some(slice) = slice.flatten() else {
+            (job.wants_room, job.wants_close) = (true, job.has_room);
+            return None;
+        };
+        let quanta = job.accepted.quanta();
+        job.accepted = if slices.remaining().is_empty() {
+            job.digest = quantum.digest_after(job.digest);
+            Position::new(quanta.saturating_add(1), 0)
+        } else {
+            Position::new(quanta, slices.offset())
+        };
+        Some(slice)
+    }
+
+    /// Whether [`step`](Self::step) could have anything to say after a quantum was encoded.
+    /// Asking first spares a count rule a reading of the clock for each quantum.
+    #[inline]
+    pub fn needs_step(&self, job: JobId) -> bool {
+        self.bound.is_some() || self.lanes[job.lane].coalescer.is_full()
+    }
+
+    /// What the next batch's command buffer is for: a timed batch while completions are
+    /// being noticed late, and a plain one otherwise.
+    pub fn purpose(&self) -> Purpose {
+        if self.timed_batches > 0 {
+            Purpose::TimedBatch
+        } else {
+            Purpose::Batch
+        }
+    }
+
+    /// Makes the next steps submit the open batch.
+    pub fn flush(&mut self, job: JobId) {
+        self.lanes[job.lane].job.wants_close = true;
+    }
+
+    /// Makes the next steps submit the open batch, and wait until the whole job is done.
+    pub fn drain(&mut self, job: JobId) {
+        self.flush(job);
+        self.lanes[job.lane].job.wants_drain = true;
+    }
+
+    /// Makes the next steps close and submit a command buffer that is no batch, and wait for
+    /// it. Flush the job before that buffer is encoded.
+    pub fn read_back(&mut self, job: JobId) {
+        self.drain(job);
+        self.lanes[job.lane].job.wants_readback = true;
+    }
+
+    /// Drops all of the job that is not submitted: the caller drops its encoder too. The next
+    /// steps drain the rest, and end in [`Error::Cancelled`](crate::Error::Cancelled).
+    pub fn cancel(&mut self, job: JobId) {
+        self.lanes[job.lane].stop(Stop::Cancelled);
+    }
+
+    /// Like [`cancel`](Self::cancel), for when a quantum was only half encoded. The steps end
+    /// in [`Error::Abandoned`](crate::Error::Abandoned).
+    pub fn abandon(&mut self, job: JobId) {
+        self.lanes[job.lane].stop(Stop::Abandoned);
+    }
+
+    /// Ends a job at once and gives its books. What is not submitted is dropped.
+    pub fn end(&mut self, job: JobId) -> Report {
+        let lane = &mut self.lanes[job.lane];
+        lane.stop(Stop::Abandoned);
+        lane.in_use = false;
+        std::mem::take(&mut lane.job.report)
+    }
+
+    /// The end of what the job has accepted.
+    #[inline]
+    pub fn accepted(&self, job: JobId) -> Position {
+        self.lanes[job.lane].job.accepted
+    }
+
+    /// The end of what the job has submitted.
+    pub fn submitted_to(&self, job: JobId) -> Position {
+        self.lanes[job.lane].job.submitted
+    }
+
+    /// The job's books so far.
+    pub fn report(&self, job: JobId) -> &Report {
+        &self.lanes[job.lane].job.report
+    }
+
+    /// Passes the latest latency on to all that is sized by it.
+    fn refit(&mut self) {
+        let Some(bound) = &mut self.bound else { return };
+        bound.fit(&self.latency);
+        for Lane { coalescer, .. } in &mut self.lanes {
+            coalescer.set_time_limits(bound.typical, bound.worst);
+            coalescer.set_latency(self.latency.round_trip, self.latency.jitter());
+        }
+    }
+}

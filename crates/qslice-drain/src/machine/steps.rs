@@ -1,0 +1,230 @@
+//! What the caller should do next.
+
+use std::time::Duration;
+
+use super::{JobId, Machine, UPLOADS_IN_FLIGHT, flight::Closed};
+use crate::{Error, Purpose};
+
+/// What the caller of [`Machine::step`] should do next, before it asks again.
+///
+/// A caller must obey every step, so this list is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Step {
+    /// Nothing: what was asked for is done. Go on with the job.
+    Continue,
+    /// Finish the encoder, and keep the command buffer. On an error, call [`Machine::refused`].
+    Close,
+    /// Submit that command buffer. Then call [`Machine::submitted`] or [`Machine::refused`].
+    Submit,
+    /// Submit an empty command buffer. Then call [`Machine::submitted`] or [`Machine::refused`].
+    Probe,
+    /// Wait for the oldest outstanding command buffer. Then call [`Machine::completed`],
+    /// [`Machine::still_running`] or [`Machine::failed`].
+    Wait {
+        /// When to give up. A moment that has come asks for a look without a wait.
+        until: Duration,
+    },
+    /// Leave the queue empty. A cancel may cut this short.
+    Idle {
+        /// When to ask again.
+        until: Duration,
+    },
+}
+
+impl Machine {
+    /// What to do next for this job.
+    ///
+    /// # Errors
+    /// Once the job has stopped, and the queue holds none of its work.
+    #[inline]
+    pub fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
+        let lane = &mut self.lanes[job.lane];
+        if std::mem::take(&mut lane.job.producing) {
+            lane.producer.returned(now);
+        }
+        if lane.job.stop.is_some() || self.broken.is_some() {
+            return self.wind_down(job, now);
+        }
+        let step = self.next_step(job, now);
+        if step == Step::Continue {
+            let lane = &mut self.lanes[job.lane];
+            (lane.job.producing, lane.producer.resumed_at) = (true, now);
+        }
+        Ok(step)
+    }
+
+    #[cold]
+    fn wind_down(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
+        self.pace(job, |pacer| pacer.end_idle(now));
+        let lane = &mut self.lanes[job.lane];
+        if let Some(fault) = self.broken.clone().filter(|_| lane.job.stop.is_none()) {
+            let nothing = Closed::aside(job, Purpose::Probe, lane.job.submitted);
+            lane.fail(fault, &nothing, false);
+        }
+        match lane.error() {
+            Some(error) if lane.job.outstanding == 0 => Err(error),
+            _ => Ok(self.wait(None)),
+        }
+    }
+
+    #[inline]
+    fn next_step(&mut self, job: JobId, now: Duration) -> Step {
+        if now >= self.look_at && !self.flight.is_empty() {
+            return Step::Wait { until: now };
+        }
+        if self.lanes[job.lane].job.closed.is_some() {
+            return self.towards_submit(job, now);
+        }
+        if self.should_close(job, now) {
+            self.lanes[job.lane].close(now);
+            return Step::Close;
+        }
+        let state = &mut self.lanes[job.lane].job;
+        state.wants_close = false;
+        if std::mem::take(&mut state.wants_readback) {
+            state.closed = Some(Closed::aside(job, Purpose::Readback, state.accepted));
+            state.has_room = false;
+            return Step::Close;
+        }
+        if state.wants_drain && state.outstanding > 0 {
+            return self.wait(None);
+        }
+        state.wants_drain = false;
+        if state.wants_room {
+            return self.towards_room(job, now);
+        }
+        Step::Continue
+    }
+
+    #[inline]
+    fn should_close(&self, job: JobId, now: Duration) -> bool {
+        let lane = &self.lanes[job.lane];
+        let (coalescer, open) = (&lane.coalescer, lane.coalescer.open());
+        !open.is_empty()
+            && (lane.job.wants_close
+                || coalescer.is_full()
+                || self.bound.as_ref().is_some_and(|bound| {
+                    let open = (open.len(), coalescer.expected_of_open());
+                    bound.closes_early(now, open, &self.flight, &self.latency, &lane.producer)
+                }))
+    }
+
+    /// The steps before a batch is encoded: wait for room, then idle.
+    fn towards_room(&mut self, job: JobId, now: Duration) -> Step {
+        // A pipelined batch is encoded ahead, and takes its place only when it is submitted.
+        let encodes_ahead = self.bound.is_some() && self.depth > 1;
+        // What a first run teaches decides the size of the next batch.
+        let learning = self.flight.buffers.back().is_some_and(|newest| {
+            newest.closed.batch.runs_alone() && newest.closed.job.lane == job.lane
+        });
+        if learning || (!encodes_ahead && self.flight.buffers.len() >= self.depth) {
+            return self.wait(None);
+        }
+        if let Some(step) = self.rest(job, now) {
+            return step;
+        }
+        let state = &mut self.lanes[job.lane].job;
+        (state.wants_room, state.has_room) = (false, true);
+        Step::Continue
+    }
+
+    fn towards_submit(&mut self, job: JobId, now: Duration) -> Step {
+        let lane = &mut self.lanes[job.lane];
+        let Some(closed) = &lane.job.closed else {
+            return Step::Continue;
+        };
+        let is_batch = closed.is_batch();
+        if let Some(since) = lane.job.closing_since.take()
+            && self.bound.is_some()
+        {
+            let (pieces, expected) = (closed.batch.len(), closed.forecast.expected);
+            lane.producer
+                .closed(now.saturating_sub(since), pieces, expected);
+        }
+        if is_batch && let Some(step) = self.rest(job, now) {
+            return step;
+        }
+        self.probing = false;
+        if self.flight.is_empty() {
+            self.probing = is_batch && self.bound.is_some() && self.latency.wants_probe(now);
+            return if self.probing {
+                Step::Probe
+            } else {
+                Step::Submit
+            };
+        }
+        match self.submit_at(job) {
+            Some(moment) if moment <= now => Step::Submit,
+            moment => self.wait(moment),
+        }
+    }
+
+    /// When the closed buffer may go in behind those in flight. `None`: after a completion.
+    fn submit_at(&self, job: JobId) -> Option<Duration> {
+        let lane = &self.lanes[job.lane];
+        let (closed, newest) = (
+            lane.job.closed.as_ref()?,
+            &self.flight.buffers.back()?.closed,
+        );
+        let uploads = u128::from(closed.batch.tally().upload_bytes);
+        let upload_room = UPLOADS_IN_FLIGHT * u128::from(self.rule.upload_bytes()?);
+        if self.flight.buffers.len() >= self.depth
+            || (uploads > 0 && self.flight.upload_bytes + uploads > upload_room)
+        {
+            return None;
+        }
+        let Some(bound) = self.bound.as_ref().filter(|_| closed.is_batch()) else {
+            return Some(Duration::ZERO);
+        };
+        if closed.batch.runs_alone()
+            || newest.batch.runs_alone()
+            || newest.purpose == Purpose::Probe
+        {
+            return None;
+        }
+        bound.submit_at(closed.forecast, &self.flight, &self.latency, &lane.producer)
+    }
+
+    /// The next step of an idle that is due: drain the queue, then leave it empty.
+    fn rest(&mut self, job: JobId, now: Duration) -> Option<Step> {
+        if !self.pacer.as_ref()?.is_due(now) {
+            return None;
+        }
+        if !self.flight.is_empty() {
+            return Some(self.wait(None));
+        }
+        let until = self.pace(job, |pacer| pacer.idle_until(now))??;
+        Some(Step::Idle { until })
+    }
+
+    /// Calls the pacer, and books the idle that this adds to the job.
+    fn pace<T>(
+        &mut self,
+        job: JobId,
+        call: impl FnOnce(&mut qslice_pace::Pacer) -> T,
+    ) -> Option<T> {
+        let pacer = self.pacer.as_mut()?;
+        let before = pacer.idle();
+        let result = call(pacer);
+        let (after, idle) = (pacer.idle(), &mut self.lanes[job.lane].job.report.idle);
+        idle.count += after.count - before.count;
+        idle.requested = idle
+            .requested
+            .saturating_add(after.requested - before.requested);
+        idle.observed += after.observed - before.observed;
+        Some(result)
+    }
+
+    /// Waits for a completion, until `moment` at the latest, and never past the wait limit.
+    fn wait(&self, moment: Option<Duration>) -> Step {
+        let deadline = self.deadline().unwrap_or_default();
+        Step::Wait {
+            until: moment.map_or(deadline, |moment| moment.min(deadline)),
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Duration> {
+        Some(self.flight.oldest_since()?.saturating_add(self.wait_limit))
+    }
+}

@@ -1,0 +1,40 @@
+use std::{ops::Range, time::Duration};
+
+use crate::{JobId, Position, Tally};
+
+/// The record of one drained batch. Moments are on the queue's clock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The job that it belongs to.
+    pub job: JobId,
+    /// Its index in the job.
+    pub batch: u64,
+    /// Where it begins and ends. All before the end is done.
+    pub quanta: Range<Position>,
+    /// The job's number of quanta, if it was given one.
+    pub total: Option<u64>,
+    /// What its quanta add up to.
+    pub tally: Tally,
+    /// The span of its submit.
+    pub submit: Range<Duration>,
+    /// From the start of its submit until its completion was known.
+    pub stop_time: Duration,
+    /// How that compares with the bound.
+    pub verdict: Verdict,
+}
+
+/// How a batch's stop time compares with the bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It kept the bound, or there is no bound.
+    Kept,
+    /// It passed the bound.
+    Overrun,
+    /// It passed the bound, and was one quantum or slice on an empty queue, so no schedule
+    /// could have done better.
+    Oversized,
+    /// Its completion was noticed late, so its stop time is only an upper limit.
+    Unconfirmed,
+}

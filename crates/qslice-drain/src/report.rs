@@ -1,0 +1,123 @@
+use std::{fmt, time::Duration};
+
+use crate::{Idle, Position, Progress, StopTimes, Tally, Verdict};
+
+/// How many oversized kinds a report names.
+const NAMED_KINDS: usize = 32;
+
+/// A job's books. They count what is known to be done, apart from `command_buffers`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// How far the job got.
+    pub position: Position,
+    /// Its quanta, dispatches, work and upload bytes.
+    pub tally: Tally,
+    /// The most of each of those in one batch.
+    pub largest_batch: Tally,
+    /// A digest of the quanta's descriptors, in order. It is the same under every policy.
+    pub digest: u64,
+    /// Batches submitted.
+    pub command_buffers: u64,
+    /// Batches seen to complete.
+    pub drains: u64,
+    /// Command buffers that read results back. They are in no other count.
+    pub readbacks: u64,
+    /// Empty command buffers that measured the fixed latency. They are in no other count.
+    pub probes: u64,
+    /// Requested and observed idle.
+    pub idle: Idle,
+    /// From the job's start until the completion of its last batch.
+    pub wall: Duration,
+    /// The sum of the stop times. At depth 1 that is the time that the queue was occupied.
+    pub submit_through_drain: Duration,
+    /// The batches' stop times. An unconfirmed one enters at its upper limit.
+    pub stop_times: StopTimes,
+    /// The policy's bound.
+    pub bound: Option<Duration>,
+    /// Batches with the verdict [`Verdict::Overrun`].
+    pub overruns: u64,
+    /// Batches with the verdict [`Verdict::Oversized`].
+    pub oversized: u64,
+    /// The first 32 kinds among those, and how often each was.
+    pub oversized_kinds: Vec<(String, u64)>,
+    /// Batches with the verdict [`Verdict::Unconfirmed`].
+    pub unconfirmed: u64,
+    /// The queue's fixed latency, where a bound made the scheduler measure it.
+    pub latency: Option<Duration>,
+    /// Whether that latency alone was near the bound or above it. The work in flight was
+    /// then held to the bound by prediction, and the bound can't be confirmed.
+    pub latency_hides_bound: bool,
+}
+
+impl Report {
+    pub(crate) fn book(&mut self, batch: &Progress, first_kind: &str) {
+        self.position = batch.quanta.end;
+        self.tally += batch.tally;
+        self.largest_batch = self.largest_batch.max_each(batch.tally);
+        self.drains += 1;
+        self.submit_through_drain += batch.stop_time;
+        self.stop_times.record(batch.stop_time);
+        match batch.verdict {
+            Verdict::Kept => {}
+            Verdict::Overrun => self.overruns += 1,
+            Verdict::Unconfirmed => self.unconfirmed += 1,
+            Verdict::Oversized => {
+                self.oversized += 1;
+                let kinds = &mut self.oversized_kinds;
+                if let Some((_, count)) = kinds.iter_mut().find(|(kind, _)| kind == first_kind) {
+                    *count += 1;
+                } else if kinds.len() < NAMED_KINDS {
+                    kinds.push((first_kind.to_owned(), 1));
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tally, stops) = (self.tally, &self.stop_times);
+        writeln!(
+            f,
+            "{} and {} dispatches in {} command buffers, {:.1?}",
+            Position::new(tally.quanta, 0),
+            tally.dispatches,
+            self.command_buffers,
+            self.wall,
+        )?;
+        let (median, p99, max) = (stops.median(), stops.p99(), stops.max());
+        write!(
+            f,
+            "stop time: median {median:.1?}, p99 {p99:.1?}, max {max:.1?}"
+        )?;
+        if let Some(bound) = self.bound {
+            write!(
+                f,
+                "\nbound {bound:?}: {} overruns, {} oversized, {} unconfirmed",
+                self.overruns, self.oversized, self.unconfirmed,
+            )?;
+        }
+        for (kind, count) in &self.oversized_kinds {
+            write!(
+                f,
+                "\n  {kind:?} passed the bound by itself {count} times: make it divisible"
+            )?;
+        }
+        if let Some(latency) = self.latency.filter(|_| self.latency_hides_bound) {
+            write!(
+                f,
+                "\n  the bound can't be confirmed: this queue takes {latency:.1?} to report \
+                 any completion, so the work in flight was held to the bound by prediction",
+            )?;
+        }
+        if self.idle.count > 0 {
+            let (requested, observed) = (self.idle.requested, self.idle.observed);
+            write!(
+                f,
+                "\nidle: {requested:.1?} requested, {observed:.1?} observed"
+            )?;
+        }
+        Ok(())
+    }
+}
