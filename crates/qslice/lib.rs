@@ -1,1 +1,58 @@
-//! qslice
+//! Runs long GPU compute at full speed, and still stops within a time bound.
+//!
+//! One submit for each operation wastes the GPU, and big batches can't be cancelled. With qslice
+//! you say "stop within 16 ms". It learns what your work costs while it runs, and gives you all
+//! the speed that this bound allows, in the same order and with the same bits.
+//!
+//! ```
+//! use std::time::Duration;
+//! use qslice::{CancelToken, Policy, Quantum, wgpu::Scheduler};
+//!
+//! # fn run(
+//! #     device: &wgpu::Device, queue: &wgpu::Queue, pipeline: &wgpu::ComputePipeline,
+//! #     layers: &[wgpu::BindGroup], output: &wgpu::Buffer,
+//! # ) -> Result<(), Box<dyn std::error::Error>> {
+//! let mut gpu = Scheduler::new(device, queue, Policy::stop_within(Duration::from_millis(16))?);
+//! let cancel = CancelToken::new(); // a clone of it stops the job from any thread
+//! let mut job = gpu.job(&cancel);
+//! for layer in layers {
+//!     job.compute(Quantum::new("layer"), |pass| {
+//!         pass.set_pipeline(pipeline);
+//!         pass.set_bind_group(0, layer, &[]);
+//!         pass.dispatch_workgroups(256, 1, 1);
+//!     })?;
+//! }
+//! let result: Vec<f32> = job.read(output)?;
+//! println!("{}", job.finish()?);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! This crate only re-exports. Each module is a crate that can be used alone. Those marked with
+//! a feature are on by default.
+//!
+//! | Module | Feature | Its job |
+//! |---|---|---|
+//! | `wgpu` | `wgpu` | The scheduler on wgpu. Start here |
+//! | `coalesce` | | Where batches end: counts, caps and the learned cost model |
+//! | `pace` | | When to idle |
+//! | `drain` | | The scheduler for any queue, and its state machine |
+//! | `cpu` | `cpu` | A queue on a worker thread |
+//! | `sim` | `sim` | A queue in virtual time |
+//! | `bits` | `bits` | The raw-bit comparator |
+
+#[cfg(feature = "bits")]
+pub use qslice_bits as bits;
+pub use qslice_coalesce as coalesce;
+#[cfg(feature = "cpu")]
+pub use qslice_cpu as cpu;
+pub use qslice_drain as drain;
+pub use qslice_drain::{
+    CancelToken, Error, Failure, Fault, Policy, PolicyError, Position, Progress, Quantum, Report,
+    Slices, Verdict,
+};
+pub use qslice_pace as pace;
+#[cfg(feature = "sim")]
+pub use qslice_sim as sim;
+#[cfg(feature = "wgpu")]
+pub use qslice_wgpu as wgpu;

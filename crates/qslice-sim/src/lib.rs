@@ -1,1 +1,36 @@
 //! A qslice work queue that models a GPU in virtual time.
+//!
+//! The scheduler that ships runs on it unchanged, so timing logic can be tested exactly, and a
+//! minute of GPU work takes milliseconds. One host thread feeds one FIFO queue:
+//!
+//! 1. Encoding a quantum takes the host its own `host` time plus `dispatches × encode`.
+//!    A submit takes it `submit`.
+//! 2. A buffer starts `launch` after its submit ends, or when the buffer before it ends, and
+//!    runs for `buffer` plus the `gpu` times of its quanta.
+//! 3. The host learns of its end `notice` later.
+//!
+//! ```
+//! use std::time::Duration;
+//! use qslice_sim::{Cost, Device, SimQueue, Workload};
+//!
+//! let mut workload = Workload::new();
+//! for _ in 0..5_000 {
+//!     workload.push("step", 0, Cost::new(Duration::from_micros(200)));
+//! }
+//! let replay = workload.replay(SimQueue::new(Device::BROWSER), "bound=8ms".parse()?)?;
+//! assert_eq!(replay.overruns(Duration::from_millis(8)), 0);
+//! assert!(replay.wall() < workload.floor(Device::BROWSER).mul_f64(1.04));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod device;
+mod encoder;
+mod queue;
+mod replay;
+mod workload;
+
+pub use device::Device;
+pub use encoder::{Cost, SimBuffer, SimEncoder};
+pub use queue::{SimQueue, Submission};
+pub use replay::Replay;
+pub use workload::{Row, Workload};

@@ -1,1 +1,55 @@
-//! Run long wgpu compute at full speed and still stop within a time bound.
+//! Runs long wgpu compute at full speed, and still stops within a time bound.
+//!
+//! Give a [`Scheduler`] your device and queue, and push work to a [`Job`] where you would have
+//! encoded it. The scheduler decides where command buffers end and when they are submitted. It
+//! needs no optional feature, and leaves your device-lost callback and error handler in place.
+//!
+//! ```
+//! use std::time::Duration;
+//! use qslice_wgpu::{CancelToken, Policy, Quantum, Scheduler};
+//!
+//! # let Some(gpu) = qslice_workloads::adapter::Gpu::or_skip(wgpu::Features::empty()) else {
+//! #     return Ok(());
+//! # };
+//! # let (device, queue) = (gpu.device, gpu.queue);
+//! let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+//!     label: None,
+//!     size: 16,
+//!     usage: wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
+//!     mapped_at_creation: false,
+//! });
+//!
+//! let mut gpu = Scheduler::new(&device, &queue, Policy::stop_within(Duration::from_millis(16))?);
+//! let mut job = gpu.job(&CancelToken::new());
+//! job.write_buffer(&buffer, 0, &[1_u32, 2, 3, 4])?;
+//! job.encode(Quantum::new("clear"), |encoder| encoder.clear_buffer(&buffer, 4, Some(8)))?;
+//! assert_eq!(job.read::<u32>(&buffer)?, [1, 0, 0, 4]);
+//! println!("{}", job.finish()?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Limits
+//! - Consecutive compute quanta share a pass, so each must set its own pipeline and bindings.
+//!   [`Scheduler::isolating`] exposes one that doesn't.
+//! - A direct `submit`, `write_buffer`, map or `destroy` overtakes the open batch. Call
+//!   [`Job::flush`] first, or use the job's own uploads and reads.
+//! - wgpu panics inside `Device::poll` when a device is really lost. That panic is caught and
+//!   becomes [`Fault::Lost`], which can't be done under `panic = "abort"`.
+
+mod device;
+mod encoder;
+mod job;
+mod queue;
+mod read;
+mod scheduler;
+mod slice;
+mod staging;
+mod timestamps;
+mod upload;
+
+pub use job::Job;
+pub use qslice_drain::{
+    CancelToken, Error, Failure, Fault, Policy, Position, Progress, Quantum, Report, Slices,
+};
+pub use scheduler::Scheduler;
+pub use slice::{Slice, SliceUniform};

@@ -1,0 +1,93 @@
+use std::{
+    io, thread,
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+use qslice_drain::{Completion, Error, Fault, Job, Purpose, WorkQueue};
+
+use crate::worker::{Commands, work};
+
+/// A FIFO on a worker thread that owns a state of type `S`.
+///
+/// Dropping it waits for nothing. The worker ends once it has run what was submitted.
+#[derive(Debug)]
+pub struct CpuQueue<S> {
+    origin: Instant,
+    buffers: Sender<Commands<S>>,
+    ends: Receiver<Result<Duration, Fault>>,
+}
+
+impl<S: Send + 'static> CpuQueue<S> {
+    /// Starts the worker.
+    ///
+    /// # Errors
+    /// If the system refuses a thread.
+    pub fn new(state: S) -> io::Result<Self> {
+        let origin = Instant::now();
+        // The scheduler's depth is what bounds these.
+        let ((buffers, inbox), (outbox, ends)) = (unbounded(), unbounded());
+        thread::Builder::new()
+            .name("qslice-cpu".into())
+            .spawn(move || work(state, origin, &inbox, &outbox))?;
+        Ok(Self {
+            origin,
+            buffers,
+            ends,
+        })
+    }
+}
+
+fn worker_gone() -> Fault {
+    Fault::Lost("the worker stopped when a command panicked".into())
+}
+
+impl<S> WorkQueue for CpuQueue<S> {
+    type Encoder = Commands<S>;
+    type Buffer = Commands<S>;
+
+    fn now(&self) -> Duration {
+        self.origin.elapsed()
+    }
+
+    fn begin(&self, _: Purpose) -> Commands<S> {
+        Commands(Vec::new())
+    }
+
+    fn close(&self, commands: Commands<S>) -> Result<Commands<S>, Fault> {
+        Ok(commands)
+    }
+
+    fn submit(&self, commands: Commands<S>) -> Result<(), Fault> {
+        self.buffers.send(commands).map_err(|_| worker_gone())
+    }
+
+    fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
+        let end = match self.ends.try_recv() {
+            Ok(end) => return end.map(|moment| Some(Completion::at(moment))),
+            Err(_) if until <= self.now() => return Ok(None),
+            Err(_) => self.ends.recv_timeout(until.saturating_sub(self.now())),
+        };
+        match end {
+            // The caller knows only now that it is awake, and that is what a cancel waits for.
+            Ok(end) => end.map(|_| Some(Completion::at(self.now()))),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(worker_gone()),
+        }
+    }
+}
+
+/// Calls `look` on the worker's state, after all that the job has pushed, and gives its result.
+///
+/// # Errors
+/// If the job stops first.
+pub fn read<S, T: Send + 'static>(
+    job: &mut Job<'_, CpuQueue<S>>,
+    look: impl FnOnce(&S) -> T + Send + 'static,
+) -> Result<T, Error> {
+    let (sender, receiver) = bounded(1);
+    job.read_back(|commands| commands.run(move |state| drop(sender.send(look(state)))))?;
+    Ok(receiver
+        .try_recv()
+        .expect("a readback that succeeded has run its command"))
+}

@@ -1,0 +1,87 @@
+use std::{fmt, time::Duration};
+
+use qslice_drain::Purpose;
+
+use crate::SimQueue;
+
+/// What one quantum really costs. The scheduler never sees this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Cost {
+    /// Its time on the GPU.
+    pub gpu: Duration,
+    /// The program's own time on the host, besides encoding.
+    pub host: Duration,
+    /// Its dispatches, each of which takes the host the device's time to encode.
+    pub dispatches: u32,
+}
+
+impl Cost {
+    /// One dispatch that takes the GPU this long.
+    pub fn new(gpu: Duration) -> Self {
+        Self {
+            gpu,
+            host: Duration::ZERO,
+            dispatches: 1,
+        }
+    }
+
+    /// Sets the program's own time on the host.
+    pub fn host(self, host: Duration) -> Self {
+        Self { host, ..self }
+    }
+
+    /// Sets the number of dispatches.
+    pub fn dispatches(self, dispatches: u32) -> Self {
+        Self { dispatches, ..self }
+    }
+
+    pub(crate) fn on_host(&self, encode: Duration) -> Duration {
+        self.host + encode * self.dispatches
+    }
+}
+
+/// A modelled command buffer that is being filled.
+#[derive(Debug)]
+pub struct SimEncoder {
+    pub(crate) queue: SimQueue,
+    pub(crate) buffer: SimBuffer,
+}
+
+impl SimEncoder {
+    /// Encodes one quantum or slice, which moves the clock on by its time on the host.
+    pub fn run(&mut self, cost: Cost) {
+        self.queue.advance(cost.on_host(self.queue.device().encode));
+        self.buffer.gpu += cost.gpu;
+        self.buffer.pieces += 1;
+    }
+
+    /// Has `effect` called when the buffer completes, after those added before it.
+    pub fn then(&mut self, effect: impl FnOnce() + Send + 'static) {
+        self.buffer.effects.push(Box::new(effect));
+    }
+
+    /// Makes the whole buffer invalid, as one bad dispatch does on a real device.
+    pub fn invalidate(&mut self, message: &str) {
+        self.buffer.invalid = Some(message.to_owned());
+    }
+}
+
+/// A modelled command buffer that is ready to submit.
+pub struct SimBuffer {
+    pub(crate) purpose: Purpose,
+    pub(crate) gpu: Duration,
+    pub(crate) pieces: u64,
+    pub(crate) effects: Vec<Box<dyn FnOnce() + Send>>,
+    pub(crate) invalid: Option<String>,
+}
+
+impl fmt::Debug for SimBuffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SimBuffer")
+            .field("gpu", &self.gpu)
+            .field("pieces", &self.pieces)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,232 @@
+use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use qslice_drain::{CancelToken, Completion, Fault, Purpose, WorkQueue};
+
+use crate::{Device, SimBuffer, SimEncoder};
+
+/// The true times of one command buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Submission {
+    /// What it was for.
+    pub purpose: Purpose,
+    /// The quanta and slices in it.
+    pub pieces: u64,
+    /// The span of its submit.
+    pub submit: Range<Duration>,
+    /// Its span on the GPU.
+    pub gpu: Range<Duration>,
+    /// When a waiting host would know that it is complete.
+    pub known_at: Duration,
+    /// How many earlier buffers were not known to be complete at its submit.
+    pub ahead: usize,
+}
+
+impl Submission {
+    /// Whether it is a batch, and not a probe or a readback.
+    pub fn is_batch(&self) -> bool {
+        matches!(self.purpose, Purpose::Batch | Purpose::TimedBatch)
+    }
+
+    /// From the start of its submit until a waiting host would know that it is complete.
+    pub fn stop_time(&self) -> Duration {
+        self.known_at - self.submit.start
+    }
+
+    /// Whether it was one quantum or slice on an empty queue.
+    pub fn ran_alone(&self) -> bool {
+        self.pieces == 1 && self.ahead == 0
+    }
+}
+
+/// A modelled GPU and its virtual clock. Clones share them.
+#[derive(Clone, Debug)]
+pub struct SimQueue {
+    device: Device,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    now: Duration,
+    gpu_free_at: Duration,
+    running: VecDeque<(Submission, SimBuffer)>,
+    log: Option<Vec<Submission>>,
+    cancel: Option<(Duration, CancelToken)>,
+    notices_late: bool,
+    submit_blocks: bool,
+    timestamp_step: Option<Duration>,
+}
+
+impl State {
+    fn advance_to(&mut self, moment: Duration) {
+        self.now = self.now.max(moment);
+        if let Some((_, token)) = self.cancel.take_if(|(at, _)| *at <= self.now) {
+            token.cancel();
+        }
+    }
+}
+
+impl SimQueue {
+    /// An idle device at time zero. Each completion is stamped with its true moment even if
+    /// the host is busy, as a waiting thread would stamp it.
+    pub fn new(device: Device) -> Self {
+        let state = Arc::default();
+        Self { device, state }
+    }
+
+    fn with(self, change: impl FnOnce(&mut State)) -> Self {
+        change(&mut self.state.lock());
+        self
+    }
+
+    /// A busy host sees a completion only when it next looks, and can't tell when it was.
+    #[must_use]
+    pub fn noticing_late(self) -> Self {
+        self.with(|state| state.notices_late = true)
+    }
+
+    /// A submit waits until the buffer before it has ended, as lavapipe's does.
+    #[must_use]
+    pub fn with_blocking_submit(self) -> Self {
+        self.with(|state| state.submit_blocks = true)
+    }
+
+    /// The device has timestamps, which move in steps of `step`.
+    #[must_use]
+    pub fn with_timestamps(self, step: Duration) -> Self {
+        self.with(|state| state.timestamp_step = Some(step))
+    }
+
+    /// Keeps every [`Submission`] for [`log`](Self::log).
+    #[must_use]
+    pub fn with_log(self) -> Self {
+        self.with(|state| state.log = Some(Vec::new()))
+    }
+
+    /// Cancels `token` when the clock reaches `moment`.
+    pub fn cancel_at(&self, moment: Duration, token: &CancelToken) {
+        let mut state = self.state.lock();
+        state.cancel = Some((moment, token.clone()));
+        state.advance_to(Duration::ZERO);
+    }
+
+    /// Lets the host spend time on something else.
+    pub fn advance(&self, time: Duration) {
+        let mut state = self.state.lock();
+        let moment = state.now + time;
+        state.advance_to(moment);
+    }
+
+    /// The submissions so far. Empty without [`with_log`](Self::with_log).
+    pub fn log(&self) -> Vec<Submission> {
+        self.state.lock().log.clone().unwrap_or_default()
+    }
+
+    /// The device that it models.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+}
+
+impl WorkQueue for SimQueue {
+    type Encoder = SimEncoder;
+    type Buffer = SimBuffer;
+
+    fn now(&self) -> Duration {
+        self.state.lock().now
+    }
+
+    fn begin(&self, purpose: Purpose) -> SimEncoder {
+        let buffer = SimBuffer {
+            purpose,
+            gpu: Duration::ZERO,
+            pieces: 0,
+            effects: Vec::new(),
+            invalid: None,
+        };
+        let queue = self.clone();
+        SimEncoder { queue, buffer }
+    }
+
+    fn close(&self, mut encoder: SimEncoder) -> Result<SimBuffer, Fault> {
+        match encoder.buffer.invalid.take() {
+            Some(message) => Err(Fault::Invalid(message)),
+            None => Ok(encoder.buffer),
+        }
+    }
+
+    fn submit(&self, buffer: SimBuffer) -> Result<(), Fault> {
+        let (device, mut state) = (self.device, self.state.lock());
+        let start = state.now;
+        let unblocked = if state.submit_blocks {
+            start.max(state.gpu_free_at + device.notice)
+        } else {
+            start
+        };
+        let end = unblocked + device.submit;
+        state.advance_to(end);
+        let gpu_start = state.gpu_free_at.max(end + device.launch);
+        state.gpu_free_at = gpu_start + device.buffer + buffer.gpu;
+        let known = state
+            .running
+            .partition_point(|(earlier, _)| earlier.known_at <= start);
+        let submission = Submission {
+            purpose: buffer.purpose,
+            pieces: buffer.pieces,
+            submit: start..end,
+            gpu: gpu_start..state.gpu_free_at,
+            known_at: state.gpu_free_at + device.notice,
+            ahead: state.running.len() - known,
+        };
+        if let Some(log) = &mut state.log {
+            log.push(submission.clone());
+        }
+        state.running.push_back((submission, buffer));
+        Ok(())
+    }
+
+    fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
+        let mut state = self.state.lock();
+        let (now, limit) = (state.now, state.now.max(until));
+        let ready = state
+            .running
+            .front()
+            .is_some_and(|(oldest, _)| oldest.known_at <= limit);
+        let Some((submission, buffer)) = ready.then(|| state.running.pop_front()).flatten() else {
+            state.advance_to(until);
+            return Ok(None);
+        };
+        state.advance_to(submission.known_at);
+        let mut completion = if state.notices_late && submission.known_at <= now {
+            Completion::by(now)
+        } else {
+            Completion::at(submission.known_at)
+        };
+        if let Some(step) = state
+            .timestamp_step
+            .filter(|_| buffer.purpose == Purpose::TimedBatch)
+        {
+            let stamp = |moment: Duration| {
+                let past_step = moment.as_nanos().checked_rem(step.as_nanos()).unwrap_or(0);
+                moment - Duration::from_nanos(past_step as u64)
+            };
+            completion =
+                completion.gpu_time(stamp(submission.gpu.end) - stamp(submission.gpu.start));
+        }
+        drop(state);
+        buffer.effects.into_iter().for_each(|effect| effect());
+        Ok(Some(completion))
+    }
+
+    fn idle(&self, until: Duration, cancel: &CancelToken) {
+        let mut state = self.state.lock();
+        if let Some(&(moment, _)) = state.cancel.as_ref() {
+            state.advance_to(moment.min(until));
+        }
+        if !cancel.is_cancelled() {
+            state.advance_to(until);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+use std::time::Duration;
+
+use qslice_drain::{CancelToken, Error, Policy, Report, Scheduler};
+
+use crate::{SimQueue, Submission, Workload};
+
+/// A finished run of a [`Workload`], with the true times that a real queue can't give.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    /// The scheduler's own books.
+    pub report: Report,
+    /// Its batches, without the probes.
+    pub batches: Vec<Submission>,
+}
+
+impl Workload {
+    /// Runs the workload as one job of a scheduler that has learned nothing.
+    ///
+    /// # Errors
+    /// If the queue fails.
+    pub fn replay(&self, queue: SimQueue, policy: Policy) -> Result<Replay, Error> {
+        // One buffer may hold the whole workload, and virtual time is free.
+        let limit = self.floor(queue.device()).saturating_mul(100) + Duration::from_secs(60);
+        let mut scheduler = Scheduler::new(queue.with_log(), policy).with_wait_limit(limit);
+        let mut job = scheduler.job(&CancelToken::new());
+        for row in self.rows() {
+            job.push(row.quantum(), |encoder| encoder.run(row.cost))?;
+        }
+        let report = job.finish()?;
+        let mut batches = scheduler.queue().log();
+        batches.retain(Submission::is_batch);
+        Ok(Replay { report, batches })
+    }
+}
+
+impl Replay {
+    /// When the last batch was known to be complete.
+    pub fn wall(&self) -> Duration {
+        self.batches
+            .last()
+            .map_or(Duration::ZERO, |batch| batch.known_at)
+    }
+
+    /// The longest stop time.
+    pub fn max_stop(&self) -> Duration {
+        self.batches
+            .iter()
+            .map(Submission::stop_time)
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// The batches that passed `bound`, apart from lone quanta on an empty queue.
+    pub fn overruns(&self, bound: Duration) -> usize {
+        let overran = |batch: &&Submission| batch.stop_time() > bound && !batch.ran_alone();
+        self.batches.iter().filter(overran).count()
+    }
+
+    /// Whether at most 4 batches overran `bound` (or 0.5%, if that is more), and none of
+    /// those took over three times as long.
+    pub fn keeps(&self, bound: Duration) -> bool {
+        self.overruns(bound) <= (self.batches.len() / 200).max(4)
+            && self.overruns(bound.saturating_mul(3)) == 0
+    }
+}

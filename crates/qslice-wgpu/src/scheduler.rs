@@ -1,0 +1,64 @@
+use std::time::Duration;
+
+use qslice_drain::{CancelToken, Policy};
+
+use crate::{Job, SliceUniform, queue::WgpuQueue};
+
+/// Runs jobs on a wgpu queue, one after another.
+///
+/// Keep it for as long as the device: it remembers what each kind of quantum costs, and its
+/// memory doesn't grow with the number of batches. It acts only inside the calls of its
+/// [`Job`]s, and blocks the caller when it must wait.
+///
+/// If the device has [`wgpu::Features::TIMESTAMP_QUERY`], it times batches whose completions
+/// the host would notice late.
+#[derive(Debug)]
+pub struct Scheduler {
+    inner: qslice_drain::Scheduler<WgpuQueue>,
+    isolating: bool,
+}
+
+impl Scheduler {
+    /// A scheduler that has learned nothing. It keeps clones of the two handles.
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, policy: Policy) -> Self {
+        Self {
+            inner: qslice_drain::Scheduler::new(WgpuQueue::new(device, queue), policy),
+            isolating: false,
+        }
+    }
+
+    /// Gives each compute quantum a pass of its own. That is slower, and turns a quantum that
+    /// leans on its neighbour's pipeline or bindings into a validation error under any policy.
+    #[must_use]
+    pub fn isolating(mut self) -> Self {
+        self.isolating = true;
+        self
+    }
+
+    /// How long one command buffer may run before it fails with
+    /// [`Fault::TimedOut`](crate::Fault::TimedOut). The default is 60 s.
+    #[must_use]
+    pub fn with_wait_limit(mut self, limit: Duration) -> Self {
+        self.inner = self.inner.with_wait_limit(limit);
+        self
+    }
+
+    /// Begins a job that `cancel` can stop.
+    pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
+        Job {
+            upload_cap: self.policy().rule().upload_bytes(),
+            isolating: self.isolating,
+            inner: self.inner.job(cancel),
+        }
+    }
+
+    /// The uniform through which a shader reads the bounds of its slice.
+    pub fn slice_uniform(&self) -> &SliceUniform {
+        self.inner.queue().slice_uniform()
+    }
+
+    /// Its policy.
+    pub fn policy(&self) -> Policy {
+        self.inner.policy()
+    }
+}
