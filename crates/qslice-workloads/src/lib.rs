@@ -1,3 +1,10 @@
 //! The graphs and kernels that qslice's examples, benches and tests run.
 
 pub mod adapter;
+pub mod dit;
+pub mod journal;
+pub mod null;
+pub mod rounds;
+pub mod scenarios;
+pub mod setup;
+pub mod stage;
