@@ -56,3 +56,7 @@ pub use qslice_pace as pace;
 pub use qslice_sim as sim;
 #[cfg(feature = "wgpu")]
 pub use qslice_wgpu as wgpu;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;

@@ -99,10 +99,11 @@ impl fmt::Display for Report {
             )?;
         }
         for (kind, count) in &self.oversized_kinds {
-            write!(
-                f,
-                "\n  {kind:?} passed the bound by itself {count} times: make it divisible"
-            )?;
+            write!(f, "\n  {kind:?} passed the bound by itself ")?;
+            match count {
+                1 => f.write_str("once, as a first run may if it compiles")?,
+                _ => write!(f, "{count} times: make it divisible")?,
+            }
         }
         if let Some(latency) = self.latency.filter(|_| self.latency_hides_bound) {
             write!(

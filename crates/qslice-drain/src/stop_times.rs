@@ -66,7 +66,7 @@ mod tests {
         #[test]
         fn percentiles_are_rounded_up_by_under_half_a_percent(
             mut nanos in prop::collection::vec(prop_oneof![0..2000u64, 0..1u64 << 40], 1..300),
-            share in 0.01..=1.0,
+            share in 0.01..=1.0_f64,
         ) {
             let mut times = StopTimes::default();
             nanos.iter().for_each(|&time| times.record(Duration::from_nanos(time)));

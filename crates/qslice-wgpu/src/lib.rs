@@ -8,10 +8,12 @@
 //! use std::time::Duration;
 //! use qslice_wgpu::{CancelToken, Policy, Quantum, Scheduler};
 //!
-//! # let Some(gpu) = qslice_workloads::adapter::Gpu::or_skip(wgpu::Features::empty()) else {
+//! # let adapter = wgpu::Instance::default().request_adapter(&Default::default());
+//! # let Ok(adapter) = pollster::block_on(adapter) else {
+//! #     assert!(std::env::var_os("QSLICE_REQUIRE_GPU").is_none(), "wgpu found no adapter");
 //! #     return Ok(());
 //! # };
-//! # let (device, queue) = (gpu.device, gpu.queue);
+//! # let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
 //! let buffer = device.create_buffer(&wgpu::BufferDescriptor {
 //!     label: None,
 //!     size: 16,

@@ -24,7 +24,7 @@ pub(crate) fn check_range(
         format!("it was created without {usage:?}")
     } else if bytes.start > bytes.end || bytes.end > buffer.size() {
         format!("it has {} bytes", buffer.size())
-    } else if (bytes.start | bytes.end) % COPY_BUFFER_ALIGNMENT != 0 {
+    } else if !(bytes.start | bytes.end).is_multiple_of(COPY_BUFFER_ALIGNMENT) {
         "both ends must be multiples of 4".to_owned()
     } else {
         return Ok(bytes.end - bytes.start);
@@ -148,7 +148,7 @@ impl<'a> Rows<'a> {
         let block = format.block_copy_size(Some(texture.aspect));
         let block = block.ok_or_else(|| format!("{format:?} can't be copied in that aspect"))?;
         let (block_width, block_height) = format.block_dimensions();
-        if size.width % block_width != 0 || size.height % block_height != 0 {
+        if !size.width.is_multiple_of(block_width) || !size.height.is_multiple_of(block_height) {
             return Err(format!(
                 "the size must be whole blocks of {block_width}×{block_height}"
             ));

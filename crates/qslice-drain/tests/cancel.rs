@@ -1,0 +1,22 @@
+//! The cancel token.
+
+use std::{thread, time::Duration};
+
+use qslice_drain::CancelToken;
+
+#[test]
+fn a_cancel_from_another_thread_wakes_every_sleeper() {
+    for _ in 0..200 {
+        let cancel = CancelToken::new();
+        thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| {
+                    cancel.sleep(Duration::MAX);
+                    assert!(cancel.is_cancelled());
+                });
+            }
+            thread::yield_now();
+            cancel.clone().cancel();
+        });
+    }
+}

@@ -1,0 +1,38 @@
+//! Takes the figures of `docs/performance.md`. Run it on an idle machine.
+
+mod speed;
+
+use clap::Parser;
+use comfy_table::{CellAlignment, Table, presets};
+
+/// Takes the figures of docs/performance.md, and prints them as Markdown tables.
+#[derive(Parser)]
+enum Command {
+    /// Times the DiT graph under several schedules, in interleaved rounds
+    Speed(speed::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Speed(args) => speed::run(&args),
+    }
+}
+
+fn open_gpu() -> anyhow::Result<qslice_workloads::adapter::Gpu> {
+    let gpu = qslice_workloads::adapter::Gpu::open(wgpu::Features::TIMESTAMP_QUERY);
+    let gpu = gpu.ok_or_else(|| anyhow::anyhow!("wgpu found no adapter"))?;
+    println!("On {}\n", gpu.label());
+    Ok(gpu)
+}
+
+fn print_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    let mut table = Table::new();
+    table
+        .load_style(presets::ASCII_MARKDOWN)
+        .set_header(header)
+        .add_rows(rows);
+    for column in table.column_iter_mut().skip(1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    println!("{table}\n");
+}
