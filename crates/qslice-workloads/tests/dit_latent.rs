@@ -11,7 +11,7 @@ const DISPATCHES: usize = 6_833;
 /// Preparation and the first evaluation, which between them use every kernel and shape.
 const FIRST_EVALUATION_END: usize = 341;
 /// The most that a word may differ between the back ends. Words are of the order of 1.
-const TOLERANCE: f32 = 2e-5;
+const TOLERANCE: f32 = 1e-5;
 
 struct OnGpu {
     gpu: Gpu,
@@ -193,7 +193,7 @@ fn the_back_ends_agree_on_two_full_layers() {
 #[test]
 fn dropping_repeating_or_swapping_a_quantum_changes_the_cpu_latent() {
     let mut model = CpuModel::new(Scale::Tiny);
-    let mut places = sampled_places(17);
+    let mut places = sampled_places(29);
     // The cross-cache quanta don't read each other's data, so only the chain orders them.
     places.extend(2..25);
     assert_mistakes_show(&places, |order| run_on_cpu(&mut model, order));
@@ -202,7 +202,7 @@ fn dropping_repeating_or_swapping_a_quantum_changes_the_cpu_latent() {
 #[test]
 fn dropping_repeating_or_swapping_a_quantum_changes_the_gpu_latent() {
     if let Some(gpu) = OnGpu::or_skip(Scale::Tiny) {
-        assert_mistakes_show(&sampled_places(101), |order| gpu.run(order));
+        assert_mistakes_show(&sampled_places(151), |order| gpu.run(order));
     }
 }
 

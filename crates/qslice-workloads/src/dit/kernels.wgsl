@@ -140,12 +140,15 @@ fn attention(@builtin(global_invocation_id) id: vec3u) {
     let query_row = task % op.queries;
     let place = query_row * op.a.width + head * HEAD;
     let q = load_head(op.a.at + place) * inverseSqrt(f32(4u * HEAD));
-    var row = op.sliding * ((query_row + op.queries - op.keys / 2u) % op.queries);
+    let first = op.sliding * ((query_row + op.queries - op.keys / 2u) % op.queries);
     var sum = mat4x4f();
     var total = 0.0;
     // Queries and keys are normalised, so every score is far above this.
     var peak = -64.0;
-    for (var key = 0u; key < op.keys; key++) {
+    // Not a count up to `op.keys`: lavapipe would respecialise the shader for that uniform's value,
+    // which takes it over 1 ms at every dispatch.
+    for (var key = first; key < first + op.keys * op.step; key += op.step) {
+        let row = select(key, key - op.queries, key >= op.queries);
         let offset = row * op.b.width + head / 2u * HEAD;
         let k = load_head(op.b.at + offset);
         let score = dot(q[0], k[0]) + dot(q[1], k[1]) + dot(q[2], k[2]) + dot(q[3], k[3]);
@@ -155,8 +158,6 @@ fn attention(@builtin(global_invocation_id) id: vec3u) {
         sum = sum * fade + load_head(op.values + offset) * weight;
         total = total * fade + weight;
         peak = higher;
-        row += op.step;
-        row = select(row, row - op.queries, row >= op.queries);
     }
     store_head(op.out.at + place, sum * (1.0 / total), seed);
 }

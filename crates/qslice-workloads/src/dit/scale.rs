@@ -84,7 +84,7 @@ impl Scale {
             },
             // A 32nd of the rows and a 16th of the widths and keys: an 8,192nd of the work.
             Self::Small => Shape {
-                lanes: 32,
+                lanes: 64,
                 frames: 70,
                 rows: 72,
                 channels: 128,
