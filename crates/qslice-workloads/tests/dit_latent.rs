@@ -183,10 +183,11 @@ fn the_back_ends_agree_on_the_full_input_and_sampler() {
 }
 
 #[test]
-#[ignore = "takes minutes without a GPU"]
-fn the_back_ends_agree_on_two_full_layers() {
-    let mut quanta = first(53);
-    quanta.extend([QUANTA - 2, QUANTA - 1]);
+#[ignore = "takes half a minute or more without a GPU"]
+fn the_back_ends_agree_on_a_full_attention_block() {
+    // From the timestep to sliding attention, then a run of full attention and the projection.
+    let mut quanta: Vec<_> = (25..=30).collect();
+    quanta.extend([41, 31, QUANTA - 2, QUANTA - 1]);
     assert_back_ends_agree(Scale::Full, &quanta);
 }
 
