@@ -82,10 +82,7 @@ impl Rig for (qslice::wgpu::Scheduler, Journal) {
         from: Position,
         observer: Observer<'a>,
     ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
+        Box::new((self.0.resume(cancel, from).on_progress(observer), &self.1))
     }
 }
 
@@ -152,10 +149,7 @@ impl<Q: Host> Rig for (drain::Scheduler<Q>, Entries) {
         from: Position,
         observer: Observer<'a>,
     ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
+        Box::new((self.0.resume(cancel, from).on_progress(observer), &self.1))
     }
 }
 

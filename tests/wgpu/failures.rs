@@ -176,3 +176,29 @@ fn a_wrong_argument_is_refused_and_the_job_goes_on() {
     }
     assert_eq!(job.read::<u32>(&buffer).unwrap(), [5; 4]);
 }
+
+#[test]
+fn a_callback_that_fails_inside_a_call_never_hides_that_a_batch_ran() {
+    for panics in [false, true] {
+        let Some(gpu) = gpu() else { return };
+        let (journal, mut scheduler) = (Journal::new(&gpu.device), scheduler(&gpu, "batch=1"));
+        let device = gpu.device.clone();
+        gpu.queue.on_submitted_work_done(move || {
+            assert!(!panics, "planted");
+            storage(&device, 0);
+        });
+        let mut job = scheduler.job(&CancelToken::new());
+        let failure = failure(
+            append(&mut job, &journal, 0..1)
+                .and_then(|()| job.finish())
+                .unwrap_err(),
+        );
+        assert!(matches!(failure.fault, Fault::Callback(_)), "{failure}");
+        assert!(failure.later_work_may_have_run);
+        let words = scheduler
+            .job(&CancelToken::new())
+            .read(&journal.buffer)
+            .unwrap();
+        assert_eq!(Journal::entries(&words), [0]);
+    }
+}

@@ -119,6 +119,7 @@ fn a_layout_that_does_not_fit_its_data_is_refused() {
         (layout(0, 8, 6), SIZE, "needs 144 bytes"),
         (layout(u64::MAX, 8, 6), extent(1, 1, 1), "the data has 100"),
         (layout(0, 7, 6), SIZE, "bytes_per_row"),
+        (layout(0, 9, 6), extent(9, 1, 1), "doesn't fit"),
         (layout(0, 8, 5), SIZE, "rows_per_image"),
         (Default::default(), extent(2, 2, 1), "bytes_per_row"),
     ] {

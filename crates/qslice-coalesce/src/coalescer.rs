@@ -7,6 +7,7 @@ use std::{
 use crate::{
     Batch, Forecast, Quantum, Rule, Slices, Tally,
     cost_model::{Candidate, CostModel, MARGIN, Sums},
+    cost_table::Query,
 };
 
 /// Under a time limit a batch closes at this many kinds, which bounds the memory that it holds.
@@ -14,6 +15,10 @@ const MOST_TERMS: usize = 1024;
 /// A slice is at most this many times the largest that was measured: a small slice leaves
 /// most of a GPU unused, and says little about a large one.
 const SLICE_GROWTH: f64 = 8.0;
+/// A slice is doubled on trial only if it takes at most this many time limits as it is.
+const BOLD: f64 = 4.0;
+/// Equal sizes may differ by rounding.
+const ROUNDING: f64 = 1.0 + 1e-9;
 
 /// Fills one batch at a time, first in, first out.
 #[derive(Clone, Debug)]
@@ -46,6 +51,30 @@ impl Timing {
             && MARGIN * MARGIN * self.model.variance(sums) <= room * room
     }
 
+    /// The granules of the next slice, up to `most`, and whether it must run alone.
+    fn slice(&self, open: &Batch, kind: u64, most: u64, size: impl Fn(u64) -> f64) -> (u64, bool) {
+        let plateau = self.model.plateau(kind);
+        if plateau.size == 0.0 && most > 1 {
+            return (1, true);
+        }
+        let since = self.model.slices_since(kind);
+        let granules = last_that_fits(most, |granules| {
+            let size = size(granules);
+            let query = Query { kind, size, since };
+            (open.is_empty() && size <= plateau.size * ROUNDING)
+                || (size <= SLICE_GROWTH * plateau.largest * ROUNDING
+                    && self.allows(&self.model.consider(&open.terms, self.sums, query).sums))
+        });
+        // The model takes cost to follow size, and so would never try a longer slice that
+        // might cost no more. One that does cost more is oversized, once.
+        let doubled = granules.saturating_mul(2).min(most);
+        let stalled = size(granules) < 1.5 * plateau.size && doubled > granules;
+        if open.is_empty() && stalled && plateau.may_go_on() && plateau.cost <= BOLD * self.worst {
+            return (doubled, true);
+        }
+        (granules, false)
+    }
+
     /// The queue runs empty before a lone batch and after it.
     fn isolation_price(&self) -> f64 {
         2.0 * self.latency
@@ -60,23 +89,38 @@ impl Timing {
 impl Coalescer {
     /// A coalescer that has learned nothing.
     pub fn new(rule: Rule) -> Self {
-        let timing = rule.time().map(|limit| {
+        let mut coalescer = Self {
+            rule,
+            open: Batch::default(),
+            full: false,
+            timing: None,
+            spare: Vec::new(),
+        };
+        coalescer.set_rule(rule);
+        coalescer
+    }
+
+    /// Changes the rule, and drops the open batch. What was learned is kept if the new rule
+    /// has a time limit too.
+    pub fn set_rule(&mut self, rule: Rule) {
+        let open = self.close();
+        self.recycle(open);
+        self.rule = rule;
+        self.timing = rule.time().map(|limit| {
             let limit = limit.as_secs_f64();
+            let mut model = self
+                .timing
+                .take()
+                .map_or_else(CostModel::new, |old| old.model);
+            model.set_budget(limit);
             Timing {
-                model: CostModel::new(limit),
+                model,
                 sums: Sums::default(),
                 typical: limit,
                 worst: limit,
                 latency: 0.0,
             }
         });
-        Self {
-            rule,
-            open: Batch::default(),
-            full: false,
-            timing,
-            spare: Vec::new(),
-        }
     }
 
     /// Moves the time limit: a batch's expected time stays within `typical`, and its time
@@ -119,7 +163,7 @@ impl Coalescer {
         if self.full || !(self.open.is_empty() || self.rule.allows(&tally)) {
             return false;
         }
-        if self.timing.is_some() && !self.admit(quantum.kind_id, quantum.size()) {
+        if self.timing.is_some() && !self.admit(quantum.kind_id, quantum.size(), 0) {
             return false;
         }
         self.count(quantum, tally);
@@ -134,32 +178,23 @@ impl Coalescer {
         if self.full {
             return None;
         }
-        let fits = |granules| {
-            self.rule
-                .allows(&(self.open.tally + slices.tally(quantum, granules)))
-                && self.timing.as_ref().is_none_or(|timing| {
-                    let (model, kind) = (&timing.model, quantum.kind_id);
-                    let size = slices.size(quantum, granules);
-                    let sums = model
-                        .consider(&self.open.terms, timing.sums, kind, size)
-                        .sums;
-                    (granules == 1 || size <= SLICE_GROWTH * model.largest_measured(kind))
-                        && timing.allows(&sums)
-                })
-        };
+        let size = |granules| slices.size(quantum, granules);
+        let tally = |granules| self.open.tally + slices.tally(quantum, granules);
         let longest = slices.longest();
-        let granules = if fits(longest) {
-            longest
-        } else if self.open.is_empty() || fits(1) {
-            last_that_fits(longest, fits)
-        } else {
-            return None;
-        };
-        if !self.admit(quantum.kind_id, slices.size(quantum, granules)) {
+        let mut granules = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
+        let (mut alone, mut since) = (false, 0);
+        if let Some(timing) = &self.timing {
+            (granules, alone) = timing.slice(&self.open, quantum.kind_id, granules, size);
+            since = timing.model.slices_since(quantum.kind_id);
+        }
+        let (size, tally) = (size(granules), tally(granules));
+        let fits = self.open.is_empty() || (!alone && self.rule.allows(&tally));
+        if !fits || !self.admit(quantum.kind_id, size, since) {
             return None;
         }
-        self.count(quantum, self.open.tally + slices.tally(quantum, granules));
-        self.full |= granules < longest;
+        self.count(quantum, tally);
+        self.open.alone |= alone;
+        self.full |= alone || granules < longest;
         Some(slices.cut(granules))
     }
 
@@ -172,12 +207,15 @@ impl Coalescer {
     }
 
     /// Adds a quantum to the open batch's prediction, if the time limit allows.
-    fn admit(&mut self, kind: u64, size: f64) -> bool {
+    fn admit(&mut self, kind: u64, size: f64, since: u64) -> bool {
         let Some(timing) = &mut self.timing else {
             return true;
         };
         let open = &mut self.open;
-        let candidate = timing.model.consider(&open.terms, timing.sums, kind, size);
+        let candidate =
+            timing
+                .model
+                .consider(&open.terms, timing.sums, Query { kind, size, since });
         let (alone, allowed) = (timing.isolates(&candidate), timing.allows(&candidate.sums));
         if !open.is_empty() && (alone || !allowed) {
             return false;
@@ -226,7 +264,7 @@ impl Coalescer {
             && !batch.terms.is_empty()
         {
             let (least, most) = (took.start().as_secs_f64(), took.end().as_secs_f64());
-            timing.model.observe(&batch.terms, least.min(most), most);
+            timing.model.observe(batch, least.min(most), most);
             timing.sums = timing.model.sums(&self.open.terms);
         }
     }
@@ -239,9 +277,12 @@ impl Coalescer {
     }
 }
 
-/// Bisects `1..too_many` for the last count that fits, or gives 1.
-fn last_that_fits(mut too_many: u64, fits: impl Fn(u64) -> bool) -> u64 {
-    let mut enough = 1;
+/// Bisects `1..=most` for the last count that fits, or gives 1.
+fn last_that_fits(most: u64, fits: impl Fn(u64) -> bool) -> u64 {
+    if most == 1 || fits(most) {
+        return most;
+    }
+    let (mut enough, mut too_many) = (1, most);
     while too_many - enough > 1 {
         let middle = enough + (too_many - enough) / 2;
         if fits(middle) {

@@ -8,9 +8,10 @@
 use std::time::Duration;
 
 use crate::{
-    Forecast,
-    cost_table::{CostTable, Entry, State},
+    Batch, Forecast,
+    cost_table::{CostTable, Entry, Query, State},
     newcomers::Newcomers,
+    plateau::Plateau,
 };
 
 /// The margin, in standard deviations. Costs have a longer right tail than a normal curve,
@@ -22,6 +23,13 @@ const SURPRISE: f64 = 3.0;
 const ADAPTATION: f64 = 0.06;
 /// A first run may include a compile, so it leaves this much relative doubt.
 const FIRST_RUN_DOUBT: f64 = 0.3;
+/// A batch that is early by this share of its first-run costs shows that those held compiles.
+const COMPILE_SHARE: f64 = 0.4;
+/// How far one batch can move the common factor. A fall that is wrong causes overruns, and a
+/// rise that is wrong only smaller batches.
+const COMMON_STEP: (f64, f64) = (-0.2, 2.0);
+/// How many batches before its kind's latest a slice's measurement may be.
+const SLICE_MEMORY: u64 = 8;
 /// No cost is taken to be less, so that relative changes can always grow it again.
 const LEAST_COST: f64 = 1e-9;
 
@@ -54,6 +62,9 @@ struct Belief {
     variance: f64,
     noise: f64,
     newcomer: bool,
+    provisional: bool,
+    /// The part of `variance` that comes from drift since it was measured.
+    drift: f64,
 }
 
 impl Sums {
@@ -73,8 +84,7 @@ impl Sums {
 /// A quantum that might join the open batch.
 #[derive(Debug)]
 pub(crate) struct Candidate {
-    kind: u64,
-    size: f64,
+    query: Query,
     slot: Option<usize>,
     pub(crate) newcomer: bool,
     /// The open batch's sums if it joins.
@@ -104,13 +114,12 @@ pub(crate) struct CostModel {
 }
 
 impl CostModel {
-    pub(crate) fn new(budget: f64) -> Self {
-        let newcomers = Newcomers::default();
+    pub(crate) fn new() -> Self {
         Self {
             table: CostTable::default(),
-            prior: newcomers.prior(budget),
-            newcomers,
-            budget,
+            newcomers: Newcomers::default(),
+            prior: (0.0, 0.0),
+            budget: 0.0,
             jitter: 0.0,
             factor: 1.0,
             // The noise levels start where a steady desktop GPU would leave them, or above.
@@ -132,22 +141,36 @@ impl CostModel {
         self.batch += 1;
     }
 
-    /// The largest size of this kind that has been measured.
-    pub(crate) fn largest_measured(&self, kind: u64) -> f64 {
+    /// The batch from which a kind's measurements still hold for its slices. Items change along
+    /// a range, and most slice sizes were last seen at its start.
+    pub(crate) fn slices_since(&self, kind: u64) -> u64 {
+        self.table
+            .latest(kind)
+            .map_or(0, |latest| latest.measured_at.saturating_sub(SLICE_MEMORY))
+    }
+
+    /// What is known of this kind's sizes.
+    pub(crate) fn plateau(&self, kind: u64) -> Plateau {
         let first = self.table.by_key(kind);
-        first.map_or(0.0, |slot| self.table.entries[slot].largest)
+        first.map_or_else(Plateau::default, |slot| self.table.entries[slot].plateau)
     }
 
     #[inline]
     fn belief(&self, entry: Option<&Entry>) -> Belief {
         match entry {
             Some(entry) if entry.state != State::Newcomer => {
-                let variance = entry.variance + self.own_drift * entry.mean * entry.mean;
+                let mean = entry.mean * self.factor;
+                let age = (self.batch - entry.measured_at) as f64;
+                let drift = (self.own_drift * age).min(1.0) * mean * mean;
+                // What moved the common factor since then may not have touched this kind.
+                let moved = 0.25 * (entry.mean * entry.factor_then - mean).max(0.0);
                 Belief {
-                    mean: entry.mean * self.factor,
-                    variance: variance * self.factor * self.factor,
+                    mean,
+                    variance: entry.variance * self.factor * self.factor + drift + moved * moved,
                     noise: entry.noise,
                     newcomer: false,
+                    provisional: entry.provisional,
+                    drift,
                 }
             }
             _ => Belief {
@@ -155,6 +178,8 @@ impl CostModel {
                 variance: self.prior.1,
                 noise: 1.0,
                 newcomer: true,
+                provisional: false,
+                drift: 0.0,
             },
         }
     }
@@ -168,23 +193,22 @@ impl CostModel {
 
     /// What the open batch, with these terms and sums, would come to with one more quantum.
     #[inline]
-    pub(crate) fn consider(&self, terms: &[Term], sums: Sums, kind: u64, size: f64) -> Candidate {
-        let slot = self.table.find(kind, size);
+    pub(crate) fn consider(&self, terms: &[Term], sums: Sums, query: Query) -> Candidate {
+        let slot = self.table.find(query);
         let draft;
         let entry = match slot {
             Some(slot) => &self.table.entries[slot],
             None => {
-                draft = self.table.draft(kind, size);
+                draft = self.table.draft(query);
                 &draft
             }
         };
         let held = entry.batch == self.batch;
         let before = if held { terms[entry.term].units } else { 0.0 };
         let belief = self.belief(Some(entry));
-        let units = size / entry.size;
+        let units = query.size / entry.size;
         Candidate {
-            kind,
-            size,
+            query,
             slot,
             newcomer: belief.newcomer,
             sums: sums.plus(belief, before, units, units * units),
@@ -199,7 +223,7 @@ impl CostModel {
                 table.touch(slot);
                 slot
             }
-            None => table.insert(table.draft(candidate.kind, candidate.size)),
+            None => table.insert(table.draft(candidate.query)),
         };
         let entry = &mut table.entries[slot];
         if entry.batch != self.batch {
@@ -211,7 +235,7 @@ impl CostModel {
                 squares: 0.0,
             });
         }
-        let units = candidate.size / entry.size;
+        let units = candidate.query.size / entry.size;
         let term = &mut terms[entry.term];
         term.units += units;
         term.squares += units * units;
@@ -247,8 +271,12 @@ impl CostModel {
     }
 
     /// Learns that a batch took between `least` and `most`.
-    pub(crate) fn observe(&mut self, terms: &[Term], least: f64, most: f64) {
-        let sums = self.sums(terms);
+    pub(crate) fn observe(&mut self, batch: &Batch, least: f64, most: f64) {
+        let terms = &batch.terms;
+        let mut sums = self.sums(terms);
+        if most < sums.mean && self.forget_compiles(terms, sums.mean - most) {
+            sums = self.sums(terms);
+        }
         let total = self.variance(&sums) + self.jitter * self.jitter + LEAST_COST * LEAST_COST;
         let Some(reading) = Reading::new(sums.mean, total, least, most) else {
             self.newcomers.earn(sums.mean.min(most));
@@ -264,88 +292,121 @@ impl CostModel {
         let model = sums.doubt + common + f64::MIN_POSITIVE;
         let explained = (model + excess) / (total + excess) * reading.error;
         let common_change = if known > 0.0 {
-            (explained * common / model / known).clamp(-0.5, 2.0)
+            (explained * common / model / known).clamp(COMMON_STEP.0, COMMON_STEP.1)
         } else {
             0.0
         };
         let gain = (explained - common_change * known) / (sums.doubt + f64::MIN_POSITIVE);
 
-        let squared = (reading.error.powi(2) / total).min(SURPRISE * SURPRISE);
         // A vague reading can't tell whether the noise levels are right.
-        let misfit = (squared - 1.0) * reading.sharpness.powi(4);
+        let trust = reading.sharpness.powi(4);
+        let squared = (reading.error.powi(2) / total).min(SURPRISE * SURPRISE);
+        let misfit = (squared - 1.0) * trust;
         let factor = self.factor * (1.0 + common_change);
-        let (mut first_runs, mut first_total, mut own_drift) = (0.0, 0.0, 0.0);
+        let (mut first_runs, mut first_total, mut drift) = (0.0, 0.0, 0.0);
         for term in terms {
-            let belief = self.belief(self.entry(term));
-            let change = gain * belief.variance * term.units;
-            let share = belief.variance * term.units * term.units / total;
-            let mut variance = belief.variance * (1.0 - share * reading.sharpness);
-            let mut mean = belief.mean + change;
-            if belief.newcomer {
-                mean = mean.max(0.0);
+            let old = self.belief(self.entry(term));
+            let weight = term.units * term.units / total;
+            let change = gain * old.variance * term.units;
+            let mut new = old;
+            new.mean += change;
+            new.variance *= (1.0 - old.variance * weight * reading.sharpness).max(0.0);
+            if old.newcomer {
+                new.mean = new.mean.max(0.0);
                 first_runs += 1.0;
-                first_total += mean;
-                variance += (FIRST_RUN_DOUBT * mean).powi(2);
+                first_total += new.mean;
+                new.variance += (FIRST_RUN_DOUBT * new.mean).powi(2);
             } else {
-                mean += belief.mean * common_change;
+                new.mean += old.mean * common_change;
                 // A diagonal filter forgets that errors within a batch cancel, so left alone
                 // its doubt would fade far too slowly.
-                variance *= 1.0 + 0.2 * misfit.min(1.0) * sums.doubt / total;
+                new.variance *= 1.0 + 0.2 * misfit.min(1.0) * sums.doubt / total;
                 if surprised {
-                    variance +=
-                        (0.5 * change).powi(2) + (0.15 * common_change.max(0.0) * mean).powi(2);
+                    new.variance +=
+                        (0.5 * change).powi(2) + (0.15 * common_change.max(0.0) * new.mean).powi(2);
                 }
-                own_drift +=
-                    share.min(4.0 * self.own_drift * (belief.mean * term.units).powi(2) / total);
+                drift += (old.variance).min(4.0 * old.drift) * weight;
             }
-            let scatter = belief.noise * term.squares * belief.mean * belief.mean;
-            let noise = adapt(
-                belief.noise,
-                misfit * self.noise * scatter / total,
-                0.25,
-                64.0,
-            );
-            let mean = mean
-                .max(0.25 * variance.sqrt().min(belief.mean))
-                .max(LEAST_COST);
-            self.store(term, mean / factor, variance / (factor * factor), noise);
+            // No cost is negative, so no kind took longer than the whole batch.
+            let ceiling = 1.5 * (most + self.jitter) / term.units;
+            new.variance = new.variance.min(ceiling * ceiling / 4.0);
+            let least = 0.25 * new.variance.sqrt().min(old.mean);
+            new.mean = new.mean.min(ceiling).max(least).max(LEAST_COST);
+            let scatter = self.noise * old.noise * term.squares * old.mean * old.mean;
+            new.noise = adapt(old.noise, misfit * scatter / total, 0.25, 64.0);
+            new.provisional = old.newcomer || (old.provisional && trust < 0.5);
+            // A batch of one gives its cost directly, with none of the filter's lag.
+            let cost = if batch.len() == 1 {
+                (sums.mean + reading.error) / term.units
+            } else {
+                new.mean
+            };
+            self.store(term, new, factor, (cost, batch.alone));
         }
 
         self.factor = factor;
-        self.factor_variance =
-            (self.factor_variance + self.common_drift) * (1.0 - common / total * reading.sharpness);
+        self.factor_variance = (self.factor_variance + self.common_drift)
+            * (1.0 - common / total * reading.sharpness).max(0.0);
         if surprised {
-            self.factor_variance += (0.5 * common_change / (1.0 + common_change)).powi(2);
+            // Time that these kinds turn out not to take may belong to their usual neighbours.
+            let freed = (-reading.error).max(0.0) / self.budget;
+            let moved = common_change / (1.0 + common_change);
+            self.factor_variance += 0.25 * (moved * moved + freed * freed);
         }
         self.factor_variance = self.factor_variance.min(0.25);
         self.keep_factor_in_range();
 
         // Errors that repeat their sign mean that the filter lags behind a drift.
-        let error = squared.sqrt().copysign(reading.error) * reading.sharpness.powi(4);
+        let error = squared.sqrt().copysign(reading.error) * trust;
         let lag = (error * self.last_error).clamp(-4.0, 4.0);
         self.last_error = error;
-        self.noise = adapt(
-            self.noise,
-            misfit * self.noise * sums.scatter / total,
-            1e-4,
-            1.0,
+        let scatter = self.noise * sums.scatter;
+        self.noise = adapt(self.noise, misfit * scatter / total, 1e-4, 1.0);
+        self.common_drift = adapt(
+            self.common_drift,
+            (misfit + lag) * common / total,
+            1e-5,
+            0.04,
         );
-        self.common_drift = adapt(self.common_drift, misfit * common / total + lag, 1e-5, 0.04);
-        self.own_drift = adapt(self.own_drift, misfit * own_drift + lag, 1e-5, 0.04);
+        self.own_drift = adapt(self.own_drift, (misfit + lag) * drift, 1e-6, 0.04);
         if first_runs > 0.0 {
             self.newcomers.observe(first_runs, first_total);
             self.prior = self.newcomers.prior(self.budget);
         }
     }
 
-    fn store(&mut self, term: &Term, mean: f64, variance: f64, noise: f64) {
+    /// Where a batch came in far too early, blames the first runs behind its costs before
+    /// anything else. Says whether it did.
+    fn forget_compiles(&mut self, terms: &[Term], shortfall: f64) -> bool {
+        let suspect = |model: &Self, term: &Term| {
+            let belief = model.belief(model.entry(term));
+            belief.provisional.then_some(belief.mean * term.units)
+        };
+        let suspected: f64 = terms.iter().filter_map(|term| suspect(self, term)).sum();
+        if suspected == 0.0 || shortfall < COMPILE_SHARE * suspected {
+            return false;
+        }
+        let kept = (1.0 - shortfall / suspected).max(0.0);
+        for term in terms {
+            if suspect(self, term).is_some() {
+                let entry = &mut self.table.entries[term.slot];
+                entry.mean = (entry.mean * kept).max(LEAST_COST);
+            }
+        }
+        true
+    }
+
+    fn store(&mut self, term: &Term, belief: Belief, factor: f64, (cost, alone): (f64, bool)) {
         if self.entry(term).is_none() {
             return;
         }
         let entry = &mut self.table.entries[term.slot];
-        (entry.mean, entry.variance, entry.noise) = (mean, variance, noise);
+        (entry.mean, entry.variance) = (belief.mean / factor, belief.variance / (factor * factor));
+        (entry.noise, entry.provisional) = (belief.noise, belief.provisional);
+        (entry.measured_at, entry.factor_then) = (self.batch - 1, factor);
         entry.state = State::Measured;
-        let (kind, size) = (entry.kind, entry.size * (term.squares / term.units));
+        let units = term.squares / term.units;
+        let (kind, size) = (entry.kind, entry.size * units);
         let first = if kind == term.key {
             Some(term.slot)
         } else {
@@ -354,7 +415,7 @@ impl CostModel {
         if let Some(first) = first {
             let first = &mut self.table.entries[first];
             first.latest = term.key;
-            first.largest = first.largest.max(size);
+            first.plateau.measured(size, cost * units, alone);
         }
     }
 
@@ -364,6 +425,7 @@ impl CostModel {
         if !(1e-6..1e6).contains(&self.factor) {
             for entry in &mut self.table.entries {
                 entry.mean *= self.factor;
+                entry.factor_then /= self.factor;
                 entry.variance *= self.factor * self.factor;
             }
             self.factor = 1.0;

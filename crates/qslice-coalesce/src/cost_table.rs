@@ -1,8 +1,10 @@
 //! Where learned costs are kept: an entry for each kind and size class, in bounded memory.
 
+use std::cmp::Reverse;
+
 use nohash_hasher::IntMap;
 
-use crate::quantum::mix;
+use crate::{plateau::Plateau, quantum::mix};
 
 /// Past this many entries, a new one replaces one that hasn't been used lately.
 const CAPACITY: usize = 1 << 14;
@@ -19,13 +21,18 @@ pub(crate) struct Entry {
     /// How noisy its runs are, relative to those of other entries.
     pub(crate) noise: f64,
     pub(crate) state: State,
+    /// Whether `mean` rests on a first run, which may have included a compile.
+    pub(crate) provisional: bool,
+    /// The batch number and the common factor at the time of the measurement behind `mean`.
+    pub(crate) measured_at: u64,
+    pub(crate) factor_then: f64,
     /// The latest batch that held it, and its place among that batch's terms.
     pub(crate) batch: u64,
     pub(crate) term: usize,
-    /// In a kind's first entry: the key of the kind's latest measured entry, and the largest
-    /// size measured.
+    /// In a kind's first entry: the key of the kind's latest measured entry, and what its
+    /// sizes cost.
     pub(crate) latest: u64,
-    pub(crate) largest: f64,
+    pub(crate) plateau: Plateau,
     /// The key of the kind's first entry.
     pub(crate) kind: u64,
     used: bool,
@@ -38,6 +45,15 @@ pub(crate) enum State {
     /// Scaled from another size of its kind.
     Guessed,
     Measured,
+}
+
+/// What a cost is looked up by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Query {
+    pub(crate) kind: u64,
+    pub(crate) size: f64,
+    /// Measurements from before this batch are passed over.
+    pub(crate) since: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,45 +89,70 @@ impl CostTable {
     }
 
     #[inline]
-    pub(crate) fn find(&self, kind: u64, size: f64) -> Option<usize> {
-        self.find_class(kind, class_of(size))
+    pub(crate) fn find(&self, query: Query) -> Option<usize> {
+        self.find_class(query.kind, class_of(query.size))
+            .filter(|&slot| self.entries[slot].measured_at >= query.since)
     }
 
-    /// What a new entry for this kind and size would hold.
-    pub(crate) fn draft(&self, kind: u64, size: f64) -> Entry {
-        let class = class_of(size);
-        let first = self.by_key(kind);
+    /// The kind's latest measured entry, or its first one.
+    pub(crate) fn latest(&self, kind: u64) -> Option<&Entry> {
+        let first = &self.entries[self.by_key(kind)?];
+        Some(
+            self.by_key(first.latest)
+                .map_or(first, |slot| &self.entries[slot]),
+        )
+    }
+
+    /// What a new entry would hold.
+    pub(crate) fn draft(&self, query: Query) -> Entry {
+        let (kind, class) = (query.kind, class_of(query.size));
         let mut entry = Entry {
-            key: first.map_or(kind, |_| key_of(kind, class)),
+            key: kind,
             class,
-            size,
+            size: query.size,
             mean: 0.0,
             variance: 0.0,
             noise: 1.0,
             state: State::Newcomer,
+            provisional: false,
+            measured_at: 0,
+            factor_then: 1.0,
             batch: 0,
             term: 0,
             latest: kind,
-            largest: 0.0,
+            plateau: Plateau::default(),
             kind,
             used: false,
         };
-        if let Some(near) = first.and_then(|first| self.nearest(kind, class, first)) {
-            (entry.mean, entry.variance) = extrapolate(near, size);
-            entry.noise = near.noise;
+        let Some(first) = self.by_key(kind).map(|slot| &self.entries[slot]) else {
+            return entry;
+        };
+        if first.class == class {
+            (entry.latest, entry.plateau) = (first.latest, first.plateau);
+        } else {
+            entry.key = key_of(kind, class);
+        }
+        if let Some(near) = self.nearest(query) {
+            (entry.mean, entry.variance) = extrapolate(near, query.size);
+            (entry.noise, entry.provisional) = (near.noise, near.provisional);
+            (entry.measured_at, entry.factor_then) = (near.measured_at, near.factor_then);
             entry.state = State::Guessed;
         }
         entry
     }
 
-    fn nearest(&self, kind: u64, class: u32, first: usize) -> Option<&Entry> {
+    /// The freshest measurement within an octave, or else the freshest of all.
+    fn nearest(&self, query: Query) -> Option<&Entry> {
+        let class = class_of(query.size);
+        let usable =
+            |entry: &&Entry| entry.state == State::Measured && entry.measured_at >= query.since;
         [-1, 1, -2, 2]
             .into_iter()
-            .map(|step| self.find_class(kind, class.wrapping_add_signed(step)))
-            .chain([self.by_key(self.entries[first].latest)])
-            .flatten()
+            .filter_map(|step| self.find_class(query.kind, class.wrapping_add_signed(step)))
             .map(|slot| &self.entries[slot])
-            .find(|entry| entry.state == State::Measured)
+            .filter(usable)
+            .min_by_key(|entry| Reverse(entry.measured_at))
+            .or_else(|| self.latest(query.kind).filter(usable))
     }
 
     pub(crate) fn insert(&mut self, entry: Entry) -> usize {

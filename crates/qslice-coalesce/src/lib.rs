@@ -51,6 +51,7 @@ mod cost_model;
 mod cost_table;
 mod error;
 mod newcomers;
+mod plateau;
 mod quantum;
 mod rule;
 mod slices;

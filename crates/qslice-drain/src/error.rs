@@ -44,6 +44,10 @@ pub enum Fault {
     /// Memory for the command buffer could not be had or mapped. The queue is still usable.
     #[error("memory could not be allocated or mapped: {0}")]
     Memory(String),
+    /// One of the program's own callbacks failed or panicked while the queue was being
+    /// called. The command buffer may have run. The queue is still usable.
+    #[error("a callback of the program failed: {0}")]
+    Callback(String),
     /// The device is gone. Every later job of this scheduler fails too.
     #[error("the device was lost: {0}")]
     Lost(String),

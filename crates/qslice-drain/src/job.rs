@@ -25,10 +25,14 @@ pub struct Job<'a, Q: WorkQueue> {
 }
 
 impl<'a, Q: WorkQueue> Job<'a, Q> {
-    pub(crate) fn new(scheduler: &'a mut Scheduler<Q>, cancel: CancelToken) -> Self {
+    pub(crate) fn new(
+        scheduler: &'a mut Scheduler<Q>,
+        cancel: CancelToken,
+        from: Position,
+    ) -> Self {
         let Scheduler { queue, machine } = scheduler;
         Self {
-            id: machine.begin(queue.now()),
+            id: machine.resume(queue.now(), from),
             queue,
             machine,
             cancel,
@@ -48,14 +52,6 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
     pub fn with_total(self, quanta: u64) -> Self {
         self.machine.set_total(self.id, quanta);
-        self
-    }
-
-    /// Goes on from where another job stopped. Push from the quantum with the index
-    /// `position.quanta()`; if that one is divisible, its finished part is left out.
-    /// Positions go on counting from there. Call this before the first push.
-    pub fn resume_at(self, position: Position) -> Self {
-        self.machine.resume_at(self.id, position);
         self
     }
 
@@ -88,6 +84,13 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         self.check()?;
         while !self.machine.accept(self.id, &quantum) {
             self.run()?;
+            if self.position().offset() > 0 {
+                let message = format!(
+                    "the job resumes after {}, so that quantum must be divisible",
+                    self.position()
+                );
+                return Err(Error::Argument(message).into());
+            }
         }
         self.encode(encode)
     }
@@ -141,6 +144,12 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         self.run()
     }
 
+    /// Waits until all before `position` is done, so that its buffers can be reused.
+    pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
+        self.machine.wait_for(self.id, position);
+        self.run()
+    }
+
     /// Runs what `encode` records after all that was pushed, in a command buffer of its own,
     /// and waits for it. Queues build their reads on this.
     pub fn read_back<T>(&mut self, encode: impl FnOnce(&mut Q::Encoder) -> T) -> Result<T, Error> {
@@ -189,7 +198,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     }
 
     /// Whether all before `position` is known to be done, so that its buffers can be reused.
-    /// The job learns of completions inside its other calls.
+    /// The job learns of completions inside its other calls, and always in a flush.
     pub fn is_done(&self, position: Position) -> bool {
         position <= self.report().position
     }

@@ -97,6 +97,8 @@ impl fmt::Display for Report {
                 "\nbound {bound:?}: {} overruns, {} oversized, {} unconfirmed",
                 self.overruns, self.oversized, self.unconfirmed,
             )?;
+        } else if self.unconfirmed > 0 {
+            write!(f, " ({} noticed late)", self.unconfirmed)?;
         }
         for (kind, count) in &self.oversized_kinds {
             write!(f, "\n  {kind:?} passed the bound by itself ")?;

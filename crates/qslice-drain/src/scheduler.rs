@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{CancelToken, Job, Machine, Policy, WorkQueue};
+use crate::{CancelToken, Job, Machine, Policy, Position, WorkQueue};
 
 /// Runs jobs on a queue, one after another, and keeps what it learns.
 ///
@@ -28,12 +28,24 @@ impl<Q: WorkQueue> Scheduler<Q> {
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_, Q> {
-        Job::new(self, cancel.clone())
+        self.resume(cancel, Position::default())
+    }
+
+    /// Begins a job that goes on from where another stopped. Push from the quantum with the
+    /// index `position.quanta()`: if that one is divisible, its finished part is left out.
+    /// Positions count on from there.
+    pub fn resume(&mut self, cancel: &CancelToken, position: Position) -> Job<'_, Q> {
+        Job::new(self, cancel.clone(), position)
     }
 
     /// Its queue.
     pub fn queue(&self) -> &Q {
         &self.queue
+    }
+
+    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.machine.set_policy(policy);
     }
 
     /// Its policy.

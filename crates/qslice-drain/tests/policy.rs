@@ -29,6 +29,7 @@ fn a_wrong_policy_gets_an_error_that_names_the_cause() {
         ("work=1e30", "expected a whole number"),
         ("upload=99999999999999GiB", "expected a size"),
         ("bound=16", "expected a time with a unit"),
+        ("bound=18446744073709551615s 1000ms", "expected a time"),
         ("", "expected key=value"),
     ] {
         let error = text.parse::<Policy>().unwrap_err().to_string();

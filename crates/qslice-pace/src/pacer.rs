@@ -2,6 +2,9 @@ use std::time::Duration;
 
 use crate::{Every, Pace, Rest};
 
+/// A year is as good as for ever, and leaves room for arithmetic.
+const LONGEST: Duration = Duration::from_secs(365 * 86_400);
+
 /// The idle that was asked for, and the idle that happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,6 +31,8 @@ pub struct Pacer {
     busy: Duration,
     busy_since: Option<Duration>,
     drained_at: Duration,
+    /// How long the queue had already been empty when this job began.
+    rested: Duration,
     idle_end: Option<Duration>,
     idle: Idle,
 }
@@ -42,6 +47,7 @@ impl Pacer {
             busy: Duration::ZERO,
             busy_since: None,
             drained_at: Duration::ZERO,
+            rested: Duration::ZERO,
             idle_end: None,
             idle: Idle::default(),
         }
@@ -58,7 +64,16 @@ impl Pacer {
     pub fn drained(&mut self, now: Duration) {
         if let Some(since) = self.busy_since.take() {
             self.busy = self.busy.saturating_add(now.saturating_sub(since));
-            self.drained_at = now;
+            (self.drained_at, self.rested) = (now, Duration::ZERO);
+        }
+    }
+
+    /// The last drain was noticed late, and the queue had probably been empty for `time` by
+    /// then. A duty cycle counts that as idle already paid. A fixed idle is paid in full.
+    pub fn was_empty_for(&mut self, time: Duration) {
+        if let Rest::Duty(_) = self.pace.rest() {
+            self.busy = self.busy.saturating_sub(time);
+            self.rested += time;
         }
     }
 
@@ -82,6 +97,7 @@ impl Pacer {
                         .unwrap_or(Duration::MAX)
                 }
             };
+            let length = length.saturating_sub(self.rested).min(LONGEST);
             self.idle.count += 1;
             self.idle.requested = self.idle.requested.saturating_add(length);
             self.idle_end = Some(self.drained_at.saturating_add(length));
@@ -104,7 +120,10 @@ impl Pacer {
     ///
     /// A fixed idle by batch count stands between the batches of one job, so it starts afresh.
     /// A duty cycle and a timed interval are rates, which hold over a run of short jobs too.
-    pub fn next_job(&mut self) {
+    /// Time that the queue has stood empty since counts as paid, and is in no job's books.
+    pub fn next_job(&mut self, now: Duration) {
+        self.rested += now.saturating_sub(self.drained_at);
+        self.drained_at = self.drained_at.max(now);
         self.idle = Idle::default();
         self.idle_end = None;
         if let (Rest::Fixed(_), Every::Batches(_)) = (self.pace.rest(), self.pace.interval()) {

@@ -41,16 +41,29 @@ fn a_duty_cycle_holds_over_short_jobs_and_a_fixed_idle_starts_afresh() {
     for (pace, end) in [(Pace::duty(0.5).unwrap(), 30), (Pace::idle(MS(10)), 20)] {
         let mut pacer = Pacer::new(pace);
         let now = run(&mut pacer, MS(0), &[10]);
-        pacer.next_job();
+        pacer.next_job(now);
         assert_eq!(run(&mut pacer, now, &[10]), MS(end));
     }
+}
+
+#[test]
+fn time_between_jobs_pays_for_idle_and_is_not_booked() {
+    let mut pacer = Pacer::new(Pace::duty(0.5).unwrap());
+    run(&mut pacer, MS(0), &[10]);
+    pacer.next_job(MS(17));
+    assert_eq!(pacer.idle_until(MS(17)), Some(MS(20)));
+    assert_eq!(pacer.idle_until(MS(20)), None);
+    assert_eq!(
+        (pacer.idle().requested, pacer.idle().observed),
+        (MS(3), MS(3))
+    );
 }
 
 #[test]
 fn a_tiny_duty_does_not_overflow() {
     let mut pacer = Pacer::new(Pace::duty(f64::MIN_POSITIVE).unwrap());
     let now = run(&mut pacer, MS(0), &[10]);
-    assert_eq!(pacer.idle_until(now), Some(Duration::MAX));
+    assert_eq!(pacer.idle_until(now), Some(now + MS(365 * 86_400_000)));
 }
 
 proptest! {

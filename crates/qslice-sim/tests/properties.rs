@@ -124,7 +124,7 @@ fn run(
     journal: &Journal,
     observer: impl FnMut(&Progress),
 ) -> Result<Report, Error> {
-    let mut job = scheduler.job(cancel).resume_at(from).on_progress(observer);
+    let mut job = scheduler.resume(cancel, from).on_progress(observer);
     for (index, item) in (0..).zip(items).skip(from.quanta() as usize) {
         let quantum = Quantum::new(item.kind)
             .work(item.work)

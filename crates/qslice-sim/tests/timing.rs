@@ -208,3 +208,69 @@ fn a_wait_past_its_limit_fails_this_job_and_later_ones() {
         .push(Quantum::new("step"), |_| ());
     assert!(matches!(later, Err(Error::Failed(failure)) if failure.batch.is_none()));
 }
+
+#[test]
+fn a_duty_cycle_does_not_charge_for_the_time_that_the_host_was_away() {
+    for policy in ["batch=1,duty=20%", "bound=16ms,duty=20%"] {
+        let queue = SimQueue::new(Device::NATIVE).noticing_late();
+        let mut scheduler = Scheduler::new(queue.clone(), policy.parse().unwrap());
+        let mut job = scheduler.job(&CancelToken::new());
+        for _ in 0..3 {
+            job.push(Quantum::new("step"), |encoder| {
+                encoder.run(Cost::new(MS(1)))
+            })
+            .unwrap();
+            job.flush().unwrap();
+            queue.advance(MS(400));
+        }
+        assert_eq!(job.finish().unwrap().unconfirmed, 3);
+        assert!(queue.now() < MS(1210), "{policy}: {:?}", queue.now());
+    }
+}
+
+#[test]
+fn a_flush_looks_for_completions_and_a_wait_goes_no_further_than_asked() {
+    let (queue, mut scheduler) = scheduler("batch=1,depth=4");
+    let mut job = scheduler.job(&CancelToken::new());
+    let [first, second, third] = [(); 3].map(|()| {
+        job.push(Quantum::new("step"), |encoder| {
+            encoder.run(Cost::new(MS(10)))
+        })
+        .unwrap()
+    });
+    job.wait_for(first).unwrap();
+    assert!(job.is_done(first) && !job.is_done(second));
+    queue.advance(MS(11));
+    job.flush().unwrap();
+    assert!(job.is_done(second) && !job.is_done(third));
+}
+
+#[test]
+fn a_new_bound_keeps_the_learned_costs() {
+    let (_, mut scheduler) = scheduler("bound=4ms");
+    let mut first_batch = |policy: &str| {
+        scheduler.set_policy(policy.parse().unwrap());
+        let mut sizes = Vec::new();
+        let mut job = scheduler
+            .job(&CancelToken::new())
+            .on_progress(|batch| sizes.push(batch.tally.quanta));
+        for _ in 0..1000 {
+            job.push(Quantum::new("step"), |encoder| {
+                encoder.run(Cost::new(US(100)))
+            })
+            .unwrap();
+        }
+        job.finish().unwrap();
+        sizes[0]
+    };
+    assert_eq!(first_batch("bound=4ms,depth=1"), 1);
+    assert!(first_batch("bound=16ms,depth=1") > 100);
+}
+
+#[test]
+fn resuming_inside_a_quantum_that_is_not_divisible_is_refused() {
+    let (_, mut scheduler) = scheduler("batch=1");
+    let mut job = scheduler.resume(&CancelToken::new(), qslice_drain::Position::new(5, 100));
+    let error = job.push(Quantum::new("whole"), |_| ()).unwrap_err();
+    assert!(error.to_string().contains("must be divisible"));
+}

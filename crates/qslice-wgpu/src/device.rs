@@ -16,7 +16,7 @@ const MAP_PATIENCE: u32 = 10_000;
 
 /// Runs `call`, and catches the errors that it raises before they reach the caller's handler.
 ///
-/// Error scopes belong to a thread and must nest, so `call` never runs a user's code.
+/// Error scopes belong to a thread and must nest, so `call` never runs a quantum's closure.
 pub(crate) fn catching<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T, Fault> {
     let memory = device.push_error_scope(ErrorFilter::OutOfMemory);
     let internal = device.push_error_scope(ErrorFilter::Internal);
@@ -74,20 +74,25 @@ pub(crate) fn read<T>(
 ) -> Result<T, Fault> {
     let failed = |cause: &dyn std::fmt::Display| Fault::Memory(cause.to_string());
     let (sender, receiver) = crossbeam_channel::bounded(1);
-    catching(device, || {
-        buffer.map_async(wgpu::MapMode::Read, .., move |result| {
-            drop(sender.send(result))
-        });
-        for _ in 0..MAP_PATIENCE {
-            poll(device, wgpu::PollType::Poll)?;
-            if let Ok(result) = receiver.recv_timeout(Duration::from_millis(1)) {
-                result.map_err(|error| failed(&error))?;
-                let value = buffer.get_mapped_range(..).map(|bytes| look(&bytes));
-                buffer.unmap();
-                return value.map_err(|error| failed(&error));
-            }
+    let answer = move |result| drop(sender.send(result));
+    catching(device, || buffer.map_async(wgpu::MapMode::Read, .., answer))
+        .map_err(|fault| failed(&fault))?;
+    let mut polled = Ok(true);
+    for _ in 0..MAP_PATIENCE {
+        // A panic may come from someone else's callback, and then the map still completes.
+        polled = polled.and(poll(device, wgpu::PollType::Poll));
+        if let Ok(result) = receiver.recv_timeout(Duration::from_millis(1)) {
+            result.map_err(|error| failed(&error))?;
+            let value = buffer.get_mapped_range(..).map(|bytes| look(&bytes));
+            catching(device, || buffer.unmap()).map_err(|fault| failed(&fault))?;
+            return polled.and(value.map_err(|error| failed(&error)));
         }
-        Err(Fault::TimedOut(Duration::from_millis(MAP_PATIENCE.into())))
-    })
-    .map_err(|fault| failed(&fault))?
+        if polled.is_err() {
+            let _ = catching(device, || buffer.unmap());
+            break;
+        }
+    }
+    polled.and(Err(Fault::TimedOut(Duration::from_millis(
+        MAP_PATIENCE.into(),
+    ))))
 }

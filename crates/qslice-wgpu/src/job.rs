@@ -31,14 +31,6 @@ impl<'a> Job<'a> {
         Self { inner, ..self }
     }
 
-    /// Goes on from where another job stopped. Push from the quantum with the index
-    /// `position.quanta()`; if that one is divisible or an upload, its finished part is left
-    /// out. Positions go on counting from there. Call this before the first push.
-    pub fn resume_at(self, position: Position) -> Self {
-        let inner = self.inner.resume_at(position);
-        Self { inner, ..self }
-    }
-
     /// Pushes a quantum of dispatches. It shares a pass with its neighbours, so it must set
     /// its own pipeline and bindings.
     #[inline]
@@ -98,6 +90,11 @@ impl<'a> Job<'a> {
         self.inner.drain()
     }
 
+    /// Waits until all before `position` is done, so that its buffers can be reused.
+    pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
+        self.inner.wait_for(position)
+    }
+
     /// Runs the job to its end, and gives its books.
     ///
     /// # Errors
@@ -117,7 +114,7 @@ impl<'a> Job<'a> {
     }
 
     /// Whether all before `position` is known to be done, so that its buffers can be reused.
-    /// The job learns of completions inside its other calls.
+    /// The job learns of completions inside its other calls, and always in a flush.
     pub fn is_done(&self, position: Position) -> bool {
         self.inner.is_done(position)
     }

@@ -51,7 +51,8 @@ mod upload;
 
 pub use job::Job;
 pub use qslice_drain::{
-    CancelToken, Error, Failure, Fault, Policy, Position, Progress, Quantum, Report, Slices,
+    CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
+    Report, Rule, Slices, Verdict,
 };
 pub use scheduler::Scheduler;
 pub use slice::{Slice, SliceUniform};

@@ -14,11 +14,19 @@ use crate::{
 };
 
 #[derive(Debug)]
+struct Outstanding {
+    index: wgpu::SubmissionIndex,
+    stopwatch: Option<Stopwatch>,
+    /// What a callback that ran inside its submit raised.
+    stray: Option<Fault>,
+}
+
+#[derive(Debug)]
 pub(crate) struct WgpuQueue {
     pub(crate) device: wgpu::Device,
     queue: wgpu::Queue,
     origin: Instant,
-    outstanding: Mutex<VecDeque<(wgpu::SubmissionIndex, Option<Stopwatch>)>>,
+    outstanding: Mutex<VecDeque<Outstanding>>,
     /// `None` on a device without timestamps.
     stopwatches: Option<Mutex<Vec<Stopwatch>>>,
     /// Four bytes that no batch uses.
@@ -61,9 +69,13 @@ impl WgpuQueue {
         })
     }
 
-    /// On a lost device everything fails, and the loss is the cause to name.
+    /// On a lost device everything fails, and the loss is the cause to name. On one that is
+    /// alive, a panic came from the program's callbacks, which wgpu runs in polls and submits.
     pub(crate) fn cause_of(&self, fault: Fault) -> Fault {
-        self.check_alive().err().unwrap_or(fault)
+        match (self.check_alive(), fault) {
+            (Ok(()), Fault::Lost(panic)) => Fault::Callback(panic),
+            (Ok(()), fault) | (Err(_), fault @ Fault::Lost(_)) | (Err(fault), _) => fault,
+        }
     }
 
     fn is_complete(&self, index: &wgpu::SubmissionIndex, wait: Duration) -> Result<bool, Fault> {
@@ -124,32 +136,43 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn submit(&self, buffer: Finished) -> Result<(), Fault> {
-        let index = device::catching(&self.device, || self.queue.submit([buffer.commands]))
-            .and_then(|index| index.ok_or_else(|| Fault::Invalid("wgpu refused it".into())))
-            .map_err(|fault| self.cause_of(fault))?;
-        self.outstanding.lock().push_back((index, buffer.stopwatch));
+        let mut index = None;
+        let raised = device::catching(&self.device, || {
+            index = self.queue.submit([buffer.commands])
+        })
+        .err();
+        let Some(index) = index else {
+            return Err(
+                self.cause_of(raised.unwrap_or_else(|| Fault::Invalid("wgpu refused it".into())))
+            );
+        };
+        self.outstanding.lock().push_back(Outstanding {
+            index,
+            stopwatch: buffer.stopwatch,
+            stray: raised.map(|fault| Fault::Callback(fault.to_string())),
+        });
         Ok(())
     }
 
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
-        let Some(index) = self
+        let oldest = self
             .outstanding
             .lock()
             .front()
-            .map(|(index, _)| index.clone())
+            .map(|oldest| oldest.index.clone());
+        let Some(completion) = oldest.and_then(|index| self.completion(&index, until).transpose())
         else {
             return Ok(None);
         };
-        let Some(completion) = self.completion(&index, until).transpose() else {
-            return Ok(None);
-        };
-        let stopwatch = self
+        let (stopwatch, stray) = self
             .outstanding
             .lock()
             .pop_front()
-            .and_then(|(_, watch)| watch);
-        let mut completion = completion?;
-        self.check_alive()?;
+            .map_or((None, None), |oldest| (oldest.stopwatch, oldest.stray));
+        let confirmed = completion.and_then(|completion| self.check_alive().map(|()| completion));
+        let mut completion = stray
+            .map_or(confirmed, Err)
+            .map_err(|fault| self.cause_of(fault))?;
         if let (Some(stopwatch), Some(spare)) = (stopwatch, &self.stopwatches)
             && let Some(time) = stopwatch.read(&self.device, &self.queue)
         {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use qslice_drain::{CancelToken, Policy};
+use qslice_drain::{CancelToken, Policy, Position};
 
 use crate::{Job, SliceUniform, queue::WgpuQueue};
 
@@ -45,16 +45,28 @@ impl Scheduler {
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
+        self.resume(cancel, Position::default())
+    }
+
+    /// Begins a job that goes on from where another stopped. Push from the quantum with the
+    /// index `position.quanta()`: if that one is divisible, its finished part is left out.
+    /// Positions count on from there.
+    pub fn resume(&mut self, cancel: &CancelToken, position: Position) -> Job<'_> {
         Job {
             upload_cap: self.policy().rule().upload_bytes(),
             isolating: self.isolating,
-            inner: self.inner.job(cancel),
+            inner: self.inner.resume(cancel, position),
         }
     }
 
     /// The uniform through which a shader reads the bounds of its slice.
     pub fn slice_uniform(&self) -> &SliceUniform {
         self.inner.queue().slice_uniform()
+    }
+
+    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.inner.set_policy(policy);
     }
 
     /// Its policy.

@@ -19,8 +19,8 @@ const BINDING_SIZE: Option<NonZeroU64> = NonZeroU64::new(16);
 ///
 /// @compute @workgroup_size(64)
 /// fn main(@builtin(global_invocation_id) id: vec3u) {
+///     if id.x >= slice.end - slice.start { return; }
 ///     let item = slice.start + id.x;
-///     if item >= slice.end { return; }
 /// }
 /// ```
 ///

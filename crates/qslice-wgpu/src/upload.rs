@@ -66,7 +66,8 @@ impl Job<'_> {
     /// the kind `"write_texture"`.
     ///
     /// # Errors
-    /// [`Error::Argument`] if the layout doesn't describe `size` texels within `data`.
+    /// [`Error::Argument`] unless the texture has `COPY_DST` and room, and the layout
+    /// describes `size` texels within `data`.
     pub fn write_texture(
         &mut self,
         texture: wgpu::TexelCopyTextureInfo<'_>,
@@ -121,6 +122,39 @@ impl Job<'_> {
     }
 }
 
+fn check_target(
+    target: wgpu::TexelCopyTextureInfo<'_>,
+    size: wgpu::Extent3d,
+) -> Result<(), String> {
+    let (texture, origin, level) = (target.texture, target.origin, target.mip_level);
+    if !texture.usage().contains(wgpu::TextureUsages::COPY_DST) {
+        return Err("it was created without COPY_DST".into());
+    }
+    if level >= texture.mip_level_count() {
+        return Err(format!("it has no mip level {level}"));
+    }
+    let room = texture
+        .size()
+        .mip_level_size(level, texture.dimension())
+        .physical_size(texture.format());
+    let axes = [
+        (origin.x, size.width, room.width),
+        (origin.y, size.height, room.height),
+        (
+            origin.z,
+            size.depth_or_array_layers,
+            room.depth_or_array_layers,
+        ),
+    ];
+    if axes
+        .iter()
+        .any(|&(start, len, room)| start.checked_add(len).is_none_or(|end| end > room))
+    {
+        return Err(format!("{size:?} at {origin:?} doesn't fit in {room:?}"));
+    }
+    Ok(())
+}
+
 /// A texture upload as rows of blocks, numbered through all its images.
 struct Rows<'a> {
     texture: wgpu::TexelCopyTextureInfo<'a>,
@@ -144,6 +178,7 @@ impl<'a> Rows<'a> {
         layout: wgpu::TexelCopyBufferLayout,
         size: wgpu::Extent3d,
     ) -> Result<Self, String> {
+        check_target(texture, size)?;
         let format = texture.texture.format();
         let block = format.block_copy_size(Some(texture.aspect));
         let block = block.ok_or_else(|| format!("{format:?} can't be copied in that aspect"))?;

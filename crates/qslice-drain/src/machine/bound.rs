@@ -18,7 +18,7 @@ const PLANNED: f64 = 0.96;
 /// behind it still end within three bounds.
 const PIPELINED: f64 = 0.4;
 /// Its share with the margin, which leaves room for the doubt about the batch ahead.
-const PIPELINED_WORST: f64 = 0.7;
+const PIPELINED_WORST: f64 = 0.6;
 /// A batch that lasts this many round trips has paid for its submit, and a longer one would
 /// only add risk. Below the time, no driver's overhead is small enough to rely on that.
 const LONG_ENOUGH: (u32, Duration) = (50, Duration::from_millis(8));
@@ -133,9 +133,24 @@ impl Bound {
         if flight.is_overdue() || latency.round_trip + batch.high > self.planned {
             return None;
         }
-        let allowed = (flight.end.most + batch.high).saturating_sub(self.planned);
+        // The margins of the work ahead and of this batch would add as squares if their errors
+        // were independent, and plainly if they were the same. The truth lies between.
+        let ahead = flight
+            .end
+            .window
+            .most
+            .saturating_sub(flight.end.expected)
+            .as_secs_f64();
+        let own = batch.high.saturating_sub(batch.expected).as_secs_f64();
+        let margin = (ahead * ahead + own * own + 1.4 * ahead * own).sqrt();
+        let end = flight.end.expected + batch.expected + Duration::from_secs_f64(margin);
+        let allowed = end.saturating_sub(self.planned);
         let lead = (self.least_lead + producer.longest_gap).min(self.most_lead);
-        let needed = flight.end.least.saturating_sub(latency.round_trip + lead);
+        let needed = flight
+            .end
+            .window
+            .least
+            .saturating_sub(latency.round_trip + lead);
         Some(allowed.max(needed))
     }
 
@@ -155,7 +170,7 @@ impl Bound {
         }
         let closing = producer.close_per_piece * pieces.try_into().unwrap_or(u32::MAX);
         let ready = now + producer.recent_gap + closing + latency.round_trip + self.least_lead / 4;
-        if !flight.is_empty() && ready < flight.end.least {
+        if !flight.is_empty() && ready < flight.end.window.least {
             return false;
         }
         // Each submit costs the host a little, and work that is held back ends the job later

@@ -5,19 +5,23 @@ use std::{ops::Range, time::Duration};
 use super::{
     JobId, Machine,
     flight::{Closed, Landed},
-    lane::Lane,
+    lane::{Lane, lane_of},
 };
 use crate::{Completion, Fault, Progress, Purpose, Verdict};
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
 /// of microseconds a batch, and add nothing while the host sees completions on time.
 const TIMED_AFTER_LATE: u32 = 256;
+/// Without a bound to compare with, a completion counts as noticed late past this uncertainty.
+const LATE_WITHOUT_BOUND: Duration = Duration::from_millis(1);
 
 impl Machine {
     /// The buffer of [`Step::Submit`](super::Step::Submit) or [`Step::Probe`](super::Step::Probe)
     /// was submitted during `span`. A submit may block, so read the clock on both sides.
     pub fn submitted(&mut self, job: JobId, span: Range<Duration>) {
-        let lane = &mut self.lanes[job.lane];
+        let Some(lane) = lane_of(&mut self.lanes, job) else {
+            return;
+        };
         let state = &mut lane.job;
         let closed = if std::mem::take(&mut self.probing) {
             state.report.probes += 1;
@@ -49,7 +53,9 @@ impl Machine {
     /// The job's buffer could not be closed or submitted, so none of it ran.
     pub fn refused(&mut self, job: JobId, fault: Fault) {
         self.probing = false;
-        let lane = &mut self.lanes[job.lane];
+        let Some(lane) = lane_of(&mut self.lanes, job) else {
+            return;
+        };
         let closed = lane.job.closed.take();
         let closed =
             closed.unwrap_or_else(|| Closed::aside(job, Purpose::Probe, lane.job.submitted));
@@ -94,8 +100,15 @@ impl Machine {
             self.latency.probed(stop_time, now);
             self.refit();
         }
+        if buffer.closed.is_batch() && landed.end.width().is_zero() {
+            self.usual_stop_time = stop_time;
+        }
         if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
+            // A duty cycle must not take the time that the host was away for time on the GPU.
+            let likely =
+                buffer.submit.start + self.usual_stop_time.max(buffer.closed.forecast.high);
             pacer.drained(now);
+            pacer.was_empty_for(now.saturating_sub(likely.max(landed.end.least)));
         }
         let progress = self.book(&landed, stop_time);
         // Others may be complete too, and nothing is decided until that is known.
@@ -135,10 +148,11 @@ impl Machine {
             tally: closed.batch.tally(),
             submit: landed.buffer.submit.clone(),
             stop_time,
-            verdict: self
-                .bound
-                .as_ref()
-                .map_or(Verdict::Kept, |bound| bound.judge(landed)),
+            verdict: match &self.bound {
+                Some(bound) => bound.judge(landed),
+                None if landed.end.width() > LATE_WITHOUT_BOUND => Verdict::Unconfirmed,
+                None => Verdict::Kept,
+            },
         };
         let report = &mut lane.job.report;
         report.book(&progress, closed.batch.kinds().next().unwrap_or_default());
@@ -185,11 +199,4 @@ impl Machine {
         let forecast = |closed: &Closed| lanes[closed.job.lane].coalescer.forecast(&closed.batch);
         self.flight.replan(&self.latency, forecast);
     }
-}
-
-/// A buffer can outlive its job, and then belongs in nobody's books.
-fn lane_of(lanes: &mut [Lane], job: JobId) -> Option<&mut Lane> {
-    lanes
-        .get_mut(job.lane)
-        .filter(|lane| lane.in_use && lane.id == job)
 }

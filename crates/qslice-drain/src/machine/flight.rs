@@ -67,6 +67,22 @@ impl Window {
     }
 }
 
+/// When a buffer should end.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct End {
+    pub(super) window: Window,
+    pub(super) expected: Duration,
+}
+
+impl From<Window> for End {
+    fn from(window: Window) -> Self {
+        Self {
+            window,
+            expected: window.most,
+        }
+    }
+}
+
 /// A buffer whose completion is known.
 #[derive(Debug)]
 pub(super) struct Landed {
@@ -105,8 +121,8 @@ pub(super) struct Flight {
     /// When the last drained buffer ended.
     last_end: Window,
     /// When the oldest and the newest buffer should end.
-    oldest_end: Window,
-    pub(super) end: Window,
+    oldest_end: End,
+    pub(super) end: End,
     /// The last exact completion, until the next look shows that it came by itself.
     unverified: Option<Duration>,
 }
@@ -131,7 +147,7 @@ impl Flight {
             met_empty_queue: self.is_empty(),
         };
         if self.is_empty() {
-            self.end = predict(&buffer, self.last_end, latency);
+            self.end = predict(&buffer, self.last_end.into(), latency);
             self.oldest_end = self.end;
         } else {
             self.end = predict(&buffer, self.end, latency);
@@ -141,7 +157,7 @@ impl Flight {
 
     /// Works the ends out again, after a completion has changed what is known.
     pub(super) fn replan(&mut self, latency: &Latency, forecast: impl Fn(&Closed) -> Forecast) {
-        self.end = self.last_end;
+        self.end = self.last_end.into();
         for (index, buffer) in self.buffers.iter_mut().enumerate() {
             buffer.closed.forecast = forecast(&buffer.closed);
             self.end = predict(buffer, self.end, latency);
@@ -161,7 +177,7 @@ impl Flight {
     /// Whether the oldest buffer has outlived its forecast, so that no prediction holds.
     pub(super) fn is_overdue(&self) -> bool {
         let oldest = self.buffers.front();
-        oldest.is_some_and(|oldest| oldest.running_at > self.oldest_end.most)
+        oldest.is_some_and(|oldest| oldest.running_at > self.oldest_end.window.most)
     }
 
     /// Since when the oldest buffer has had the queue to itself.
@@ -235,13 +251,17 @@ fn start_of(buffer: &Submitted, previous_end: Window, latency: &Latency) -> Wind
     }
 }
 
-fn predict(buffer: &Submitted, previous_end: Window, latency: &Latency) -> Window {
+fn predict(buffer: &Submitted, previous: End, latency: &Latency) -> End {
     let (start, forecast) = (
-        start_of(buffer, previous_end, latency),
+        start_of(buffer, previous.window, latency),
         buffer.closed.forecast,
     );
-    Window {
-        least: start.least + forecast.low,
-        most: start.most + forecast.high + latency.jitter(),
+    let unhindered = start_of(buffer, Window::default(), latency).most;
+    End {
+        window: Window {
+            least: start.least + forecast.low,
+            most: start.most + forecast.high + latency.jitter(),
+        },
+        expected: previous.expected.max(unhindered) + forecast.expected,
     }
 }

@@ -42,7 +42,7 @@ pub(super) struct JobState {
     pub(super) wants_room: bool,
     pub(super) wants_close: bool,
     pub(super) wants_readback: bool,
-    pub(super) wants_drain: bool,
+    pub(super) wants_done: Option<Position>,
     /// Whether the next quantum may go into the open batch without another step.
     pub(super) has_room: bool,
     /// Whether control is with the producer, and not in the middle of a run of steps.
@@ -100,13 +100,14 @@ impl Lane {
         } else {
             buffer.quanta.start
         };
+        let uncertain = matches!(fault, Fault::Callback(_)) && buffer.is_batch();
         let failure = Failure {
             fault,
             batch: buffer.is_batch().then_some(buffer.index),
             quanta: buffer.quanta.clone(),
             kinds: buffer.batch.kinds().map(str::to_owned).collect(),
             more_kinds: buffer.batch.has_more_kinds(),
-            later_work_may_have_run: ran && self.job.submitted > spoiled,
+            later_work_may_have_run: uncertain || (ran && self.job.submitted > spoiled),
             report: Report::default(),
         };
         self.job.stop = None;
@@ -132,4 +133,12 @@ impl Lane {
             })),
         })
     }
+}
+
+/// `None` once the job has ended. Its buffers may outlive it, and are then in nobody's books.
+#[inline]
+pub(super) fn lane_of(lanes: &mut [Lane], job: JobId) -> Option<&mut Lane> {
+    lanes
+        .get_mut(job.lane)
+        .filter(|lane| lane.in_use && lane.id == job)
 }

@@ -16,7 +16,7 @@ pub use self::steps::Step;
 use self::{
     bound::Bound,
     flight::{Flight, Landed},
-    lane::{JobState, Lane, Stop},
+    lane::{JobState, Lane, Stop, lane_of},
     latency::Latency,
 };
 use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices};
@@ -30,6 +30,7 @@ const BOUNDED_DEPTH: usize = 64;
 const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
 
 /// Names a job of a [`Machine`], from [`begin`](Machine::begin) until [`end`](Machine::end).
+/// After that, calls that name it change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId {
     lane: usize,
@@ -96,6 +97,8 @@ pub struct Machine {
     probing: bool,
     /// How many more batches are worth their timestamps.
     timed_batches: u32,
+    /// The stop time of the latest batch whose completion was seen as it happened.
+    usual_stop_time: Duration,
     /// Set once the queue is of no more use.
     broken: Option<Fault>,
 }
@@ -103,22 +106,13 @@ pub struct Machine {
 impl Machine {
     /// A machine that has learned nothing.
     pub fn new(policy: Policy) -> Self {
-        let mut rule = policy.rule();
-        if rule.upload_bytes().is_none() {
-            rule = rule.max_upload_bytes(DEFAULT_UPLOAD).unwrap_or(rule);
-        }
-        let depth = match (policy.pace(), policy.depth(), policy.bound()) {
-            (Some(pace), ..) if pace.drains_every_batch() => 1,
-            (_, depth, Some(_)) => depth.map_or(BOUNDED_DEPTH, |depth| depth.min(BOUNDED_DEPTH)),
-            (_, depth, None) => depth.unwrap_or(1),
-        };
-        Self {
+        let mut machine = Self {
             policy,
-            rule,
-            depth,
+            rule: policy.rule(),
+            depth: 1,
             wait_limit: DEFAULT_WAIT_LIMIT,
-            bound: policy.bound().map(|limit| Bound::new(limit, depth > 1)),
-            pacer: policy.pace().map(Pacer::new),
+            bound: None,
+            pacer: None,
             latency: Latency::default(),
             flight: Flight::default(),
             lanes: Vec::new(),
@@ -127,8 +121,38 @@ impl Machine {
             look_at: Duration::ZERO,
             probing: false,
             timed_batches: 0,
+            usual_stop_time: Duration::ZERO,
             broken: None,
+        };
+        machine.set_policy(policy);
+        machine
+    }
+
+    /// Changes the policy between jobs. Learned costs are kept if the new one has a bound too.
+    /// A job that is still open is abandoned.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.policy = policy;
+        self.rule = policy.rule();
+        if self.rule.upload_bytes().is_none() {
+            self.rule = self
+                .rule
+                .max_upload_bytes(DEFAULT_UPLOAD)
+                .unwrap_or(self.rule);
         }
+        self.depth = match (policy.pace(), policy.depth(), policy.bound()) {
+            (Some(pace), ..) if pace.drains_every_batch() => 1,
+            (_, depth, Some(_)) => depth.map_or(BOUNDED_DEPTH, |depth| depth.min(BOUNDED_DEPTH)),
+            (_, depth, None) => depth.unwrap_or(1),
+        };
+        self.bound = policy
+            .bound()
+            .map(|limit| Bound::new(limit, self.depth > 1));
+        self.pacer = policy.pace().map(Pacer::new);
+        for lane in &mut self.lanes {
+            lane.stop(Stop::Abandoned);
+            lane.coalescer.set_rule(self.rule);
+        }
+        self.refit();
     }
 
     /// The policy that it follows.
@@ -144,10 +168,16 @@ impl Machine {
 
     /// Begins a job. It inherits the costs that earlier jobs have learned.
     pub fn begin(&mut self, now: Duration) -> JobId {
+        self.resume(now, Position::default())
+    }
+
+    /// Begins a job that goes on from where another stopped. Its first quantum is the one at
+    /// `position`, less the items before the offset, and its positions count on from there.
+    pub fn resume(&mut self, now: Duration, position: Position) -> JobId {
         if let Some(pacer) = &mut self.pacer
             && self.lanes.iter().all(|lane| !lane.in_use)
         {
-            pacer.next_job();
+            pacer.next_job(now);
         }
         self.jobs += 1;
         let free = self.lanes.iter().position(|lane| !lane.in_use);
@@ -161,8 +191,14 @@ impl Machine {
         }
         let lane = &mut self.lanes[id.lane];
         (lane.id, lane.in_use) = (id, true);
-        lane.job = JobState::default();
-        lane.job.began_at = now;
+        lane.job = JobState {
+            began_at: now,
+            accepted: position,
+            closed_to: position,
+            submitted: position,
+            ..JobState::default()
+        };
+        lane.job.report.position = position;
         lane.job.report.bound = self.policy.bound();
         lane.producer.began_at = now;
         lane.producer.submitted = Duration::ZERO;
@@ -171,18 +207,7 @@ impl Machine {
 
     /// Says how many quanta the job has in all. That only feeds its progress records.
     pub fn set_total(&mut self, job: JobId, quanta: u64) {
-        self.lanes[job.lane].job.total = Some(quanta);
-    }
-
-    /// Has a new job go on from where another stopped: its first quantum is the one at
-    /// `position`, less the items before the offset if it is divisible. It does nothing once
-    /// the job has accepted a quantum.
-    pub fn resume_at(&mut self, job: JobId, position: Position) {
-        let job = &mut self.lanes[job.lane].job;
-        if job.accepted == job.report.position && job.report.command_buffers == 0 {
-            (job.accepted, job.closed_to, job.submitted) = (position, position, position);
-            job.report.position = position;
-        }
+        self.change(job, |lane| lane.job.total = Some(quanta));
     }
 
     /// Offers the next quantum. On `true` it is in the open batch: encode it. On `false`,
@@ -190,7 +215,9 @@ impl Machine {
     #[inline]
     #[must_use = "a quantum that was not accepted must be offered again"]
     pub fn accept(&mut self, job: JobId, quantum: &Quantum<'_>) -> bool {
-        let Lane { job, coalescer, .. } = &mut self.lanes[job.lane];
+        let Some(Lane { job, coalescer, .. }) = lane_of(&mut self.lanes, job) else {
+            return false;
+        };
         if !(job.has_room && coalescer.push(quantum)) {
             (job.wants_room, job.wants_close) = (true, job.has_room);
             return false;
@@ -210,7 +237,7 @@ impl Machine {
         quantum: &Quantum<'_>,
         slices: &mut Slices,
     ) -> Option<Range<u64>> {
-        let Lane { job, coalescer, .. } = &mut self.lanes[job.lane];
+        let Lane { job, coalescer, .. } = lane_of(&mut self.lanes, job)?;
         if slices.offset() < job.accepted.offset() {
             *slices = slices.clone().resume_at(job.accepted.offset());
         }
@@ -246,42 +273,58 @@ impl Machine {
         }
     }
 
-    /// Makes the next steps submit the open batch.
+    /// Makes the next steps look for completions and submit the open batch.
     pub fn flush(&mut self, job: JobId) {
-        self.lanes[job.lane].job.wants_close = true;
+        self.look_at = Duration::ZERO;
+        self.change(job, |lane| lane.job.wants_close = true);
+    }
+
+    /// Makes the next steps wait until all before `position` is done. They submit the open
+    /// batch if that takes it.
+    pub fn wait_for(&mut self, job: JobId, position: Position) {
+        self.change(job, |Lane { job, .. }| {
+            job.wants_close |= position > job.closed_to;
+            job.wants_done = Some(position);
+        });
     }
 
     /// Makes the next steps submit the open batch, and wait until the whole job is done.
     pub fn drain(&mut self, job: JobId) {
-        self.flush(job);
-        self.lanes[job.lane].job.wants_drain = true;
+        self.wait_for(job, Position::new(u64::MAX, u64::MAX));
     }
 
     /// Makes the next steps close and submit a command buffer that is no batch, and wait for
     /// it. Flush the job before that buffer is encoded.
     pub fn read_back(&mut self, job: JobId) {
         self.drain(job);
-        self.lanes[job.lane].job.wants_readback = true;
+        self.change(job, |lane| lane.job.wants_readback = true);
     }
 
     /// Drops all of the job that is not submitted: the caller drops its encoder too. The next
     /// steps drain the rest, and end in [`Error::Cancelled`](crate::Error::Cancelled).
     pub fn cancel(&mut self, job: JobId) {
-        self.lanes[job.lane].stop(Stop::Cancelled);
+        self.change(job, |lane| lane.stop(Stop::Cancelled));
     }
 
     /// Like [`cancel`](Self::cancel), for when a quantum was only half encoded. The steps end
     /// in [`Error::Abandoned`](crate::Error::Abandoned).
     pub fn abandon(&mut self, job: JobId) {
-        self.lanes[job.lane].stop(Stop::Abandoned);
+        self.change(job, |lane| lane.stop(Stop::Abandoned));
     }
 
     /// Ends a job at once and gives its books. What is not submitted is dropped.
     pub fn end(&mut self, job: JobId) -> Report {
-        let lane = &mut self.lanes[job.lane];
-        lane.stop(Stop::Abandoned);
-        lane.in_use = false;
-        std::mem::take(&mut lane.job.report)
+        self.abandon(job);
+        lane_of(&mut self.lanes, job).map_or_else(Report::default, |lane| {
+            lane.in_use = false;
+            std::mem::take(&mut lane.job.report)
+        })
+    }
+
+    fn change(&mut self, job: JobId, change: impl FnOnce(&mut Lane)) {
+        if let Some(lane) = lane_of(&mut self.lanes, job) {
+            change(lane);
+        }
     }
 
     /// The end of what the job has accepted.

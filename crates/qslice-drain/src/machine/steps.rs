@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{JobId, Machine, UPLOADS_IN_FLIGHT, flight::Closed};
+use super::{JobId, Machine, UPLOADS_IN_FLIGHT, flight::Closed, lane::lane_of};
 use crate::{Error, Purpose};
 
 /// What the caller of [`Machine::step`] should do next, before it asks again.
@@ -39,7 +39,9 @@ impl Machine {
     /// Once the job has stopped, and the queue holds none of its work.
     #[inline]
     pub fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
-        let lane = &mut self.lanes[job.lane];
+        let Some(lane) = lane_of(&mut self.lanes, job) else {
+            return Err(Error::Argument("that job has ended".into()));
+        };
         if std::mem::take(&mut lane.job.producing) {
             lane.producer.returned(now);
         }
@@ -87,10 +89,14 @@ impl Machine {
             state.has_room = false;
             return Step::Close;
         }
-        if state.wants_drain && state.outstanding > 0 {
+        if state.outstanding > 0
+            && state
+                .wants_done
+                .is_some_and(|end| state.report.position < end)
+        {
             return self.wait(None);
         }
-        state.wants_drain = false;
+        state.wants_done = None;
         if state.wants_room {
             return self.towards_room(job, now);
         }

@@ -89,7 +89,11 @@ impl Policy {
         }
     }
 
-    fn with_bound(self, bound: Duration) -> Result<Self, PolicyError> {
+    /// Sets the bound, and keeps the other limits.
+    ///
+    /// # Errors
+    /// If the bound is zero.
+    pub fn with_bound(self, bound: Duration) -> Result<Self, PolicyError> {
         let rule = self.rule.max_time(bound);
         let rule = rule.map_err(|_| PolicyError::Zero("bound"))?;
         Ok(Self { rule, ..self })

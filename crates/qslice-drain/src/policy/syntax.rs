@@ -101,7 +101,8 @@ fn count(text: &str) -> Option<u64> {
 }
 
 fn time(text: &str) -> Option<Duration> {
-    humantime::parse_duration(text).ok()
+    // Only a longer text can reach the sum at which `humantime` panics.
+    (text.len() <= 20).then(|| humantime::parse_duration(text).ok())?
 }
 
 fn percent(text: &str) -> Option<f64> {
@@ -150,8 +151,11 @@ impl fmt::Display for Policy {
             }),
             pace.and_then(|pace| match pace.rest() {
                 Rest::Fixed(length) => Some(format!("idle={}", show_time(length))),
-                // Single precision hides the error of the division by 100.
-                Rest::Duty(share) => Some(format!("duty={}%", (share * 100.0) as f32)),
+                Rest::Duty(share) => {
+                    // Twelve digits hide the error of the division by 100.
+                    let percent: f64 = format!("{:.11e}", share * 100.0).parse().ok()?;
+                    Some(format!("duty={percent}%"))
+                }
                 _ => None,
             }),
             pace.and_then(|pace| match pace.interval() {

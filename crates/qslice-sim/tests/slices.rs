@@ -1,0 +1,58 @@
+//! Divisible quanta under a bound.
+
+use std::time::Duration;
+
+use qslice_drain::{CancelToken, Quantum, Report, Scheduler, Slices};
+use qslice_sim::{Cost, Device, SimQueue};
+
+/// Runs a range whose slices take `micros(slice)`.
+fn run(policy: &str, items: u64, micros: impl Fn(std::ops::Range<u64>) -> u64) -> Report {
+    let mut scheduler = Scheduler::new(SimQueue::new(Device::NATIVE), policy.parse().unwrap());
+    let mut job = scheduler.job(&CancelToken::new());
+    job.push_divisible(
+        Quantum::new("range"),
+        Slices::new(0..items),
+        |encoder, slice| {
+            encoder.run(Cost::new(Duration::from_micros(micros(slice))));
+        },
+    )
+    .unwrap();
+    job.finish().unwrap()
+}
+
+#[test]
+fn two_seconds_of_work_keep_the_bound_at_nearly_full_speed() {
+    for items in [1_000, 2_000_000, 2_000_000_000] {
+        let report = run("bound=16ms", items, |slice| {
+            (slice.end - slice.start) * 2_000_000 / items
+        });
+        assert_eq!((report.overruns, report.oversized), (0, 0));
+        assert!(report.wall < Duration::from_millis(2020), "{report}");
+    }
+}
+
+#[test]
+fn slices_shrink_as_the_items_get_dearer() {
+    let report = run("bound=16ms", 200_000, |slice| {
+        slice
+            .map(|item| 100_f64.powf(item as f64 / 2e5))
+            .sum::<f64>() as u64
+    });
+    assert!(report.overruns + report.oversized <= 2, "{report}");
+}
+
+#[test]
+fn slices_grow_where_a_longer_one_costs_no_more() {
+    for policy in ["bound=16ms", "bound=16ms,depth=1"] {
+        for wave in [1_000, 3_000, 3_500, 7_000, 12_000, 20_000] {
+            // The GPU runs 500 items side by side.
+            let report = run(policy, 200_000, |slice| {
+                (slice.end - slice.start).div_ceil(500) * wave
+            });
+            let ratio = report
+                .wall
+                .div_duration_f64(Duration::from_micros(400 * wave));
+            assert!(ratio < 2.1, "{policy}, a wave of {wave} µs: {ratio}");
+        }
+    }
+}
