@@ -14,17 +14,20 @@ use crate::Verdict;
 const HOPELESS: f64 = 0.8;
 /// The share of the room that is planned with. The rest is for the host to wake up in.
 const PLANNED: f64 = 0.96;
-/// A pipelined batch's share of the room. If costs triple without warning, it and the batch
-/// behind it still end within three bounds.
-const PIPELINED: f64 = 0.4;
-/// Its share with the margin, which leaves room for the doubt about the batch ahead.
-const PIPELINED_WORST: f64 = 0.6;
+/// A pipelined batch's share of the room, and its share with the margin. If costs triple without
+/// warning, it and the batch behind it still end within three bounds.
+const PIPELINED: (f64, f64) = (0.4, 0.6);
+/// The same where submits block. Each batch then costs a pause, and only one is ever queued.
+const BLOCKING: (f64, f64) = (0.55, 0.9);
 /// A batch that lasts this many round trips has paid for its submit, and a longer one would
 /// only add risk. Below the time, no driver's overhead is small enough to rely on that.
 const LONG_ENOUGH: (u32, Duration) = (50, Duration::from_millis(8));
 /// The least head start that a submit gets, against timers that fire late: this share of the
 /// room, up to this time.
 const LEAD: (f64, Duration) = (0.12, Duration::from_millis(2));
+/// Scales the size at which a batch closes early. Theory gives 2, and a batch costs the host
+/// about six times its `submit` call, with its encoder, its pass and its completion.
+const PATIENCE: f64 = 12.0;
 /// A producer is slow if one push takes as long as this many submits, or a batch this many.
 const SLOW_PRODUCER: (u32, u32) = (40, 200);
 /// A completion counts as noticed late if it is uncertain by more than this share of the bound.
@@ -36,8 +39,9 @@ pub(super) struct Producer {
     /// When control last went back to it, and when its open batch could have begun.
     pub(super) resumed_at: Duration,
     pub(super) began_at: Duration,
-    /// The expected GPU time of this job's batches so far.
-    pub(super) submitted: Duration,
+    /// The expected GPU time of this job's batches so far, and of all the last job's.
+    submitted: Duration,
+    last_job: Duration,
     /// The time of its latest push, and the longest over a few batches and over many.
     gap: Duration,
     recent_gap: Duration,
@@ -47,6 +51,16 @@ pub(super) struct Producer {
 }
 
 impl Producer {
+    pub(super) fn begin(&mut self, now: Duration) {
+        self.began_at = now;
+        self.last_job = std::mem::take(&mut self.submitted);
+    }
+
+    /// A guess at the GPU time of the whole job.
+    #[inline]
+    fn likely_total(&self) -> Duration {
+        self.submitted.max(self.last_job / 2)
+    }
     #[inline]
     pub(super) fn returned(&mut self, now: Duration) {
         self.gap = now.saturating_sub(self.resumed_at);
@@ -106,14 +120,16 @@ impl Bound {
             .saturating_sub(latency.jitter())
             .max(room / 2);
         self.planned = round_trip + room;
-        (self.typical, self.worst) = if self.pipelined {
+        (self.typical, self.worst) = if !self.pipelined {
+            (room, room)
+        } else if latency.submits_block() {
+            (room.mul_f64(BLOCKING.0), room.mul_f64(BLOCKING.1))
+        } else {
             let long_enough = (round_trip * LONG_ENOUGH.0).max(LONG_ENOUGH.1);
             (
-                room.mul_f64(PIPELINED).min(long_enough),
-                room.mul_f64(PIPELINED_WORST),
+                room.mul_f64(PIPELINED.0).min(long_enough),
+                room.mul_f64(PIPELINED.1),
             )
-        } else {
-            (room, room)
         };
         self.least_lead = room.mul_f64(LEAD.0).min(LEAD.1);
         self.most_lead = room;
@@ -176,7 +192,7 @@ impl Bound {
         // Each submit costs the host a little, and work that is held back ends the job later
         // by its own length, once. The sum is least where batches grow as this square root.
         let submit = latency.submit;
-        let worthwhile = 4.0 * submit.as_secs_f64() * producer.submitted.as_secs_f64();
+        let worthwhile = PATIENCE * submit.as_secs_f64() * producer.likely_total().as_secs_f64();
         expected.as_secs_f64().powi(2) >= worthwhile
             || producer.gap >= submit * SLOW_PRODUCER.0
             || age >= submit * SLOW_PRODUCER.1

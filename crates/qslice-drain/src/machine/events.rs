@@ -65,6 +65,11 @@ impl Machine {
     /// The oldest outstanding buffer was still running at `now`. Past the wait limit it fails.
     pub fn still_running(&mut self, now: Duration) {
         self.flight.still_running(now);
+        let blocked = self.latency.submits_block();
+        self.latency.settle(self.flight.buffers.len() > 1);
+        if blocked != self.latency.submits_block() {
+            self.refit();
+        }
         self.look_at = self.next_look(now);
         self.learn();
         if self.deadline().is_some_and(|deadline| now >= deadline) {

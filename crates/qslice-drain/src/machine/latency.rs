@@ -21,6 +21,10 @@ pub(super) struct Latency {
     suspicious: bool,
     /// The last probe was far slower than the one before, and the next one settles it.
     outlier: Option<Duration>,
+    /// The latest submit behind other work, until a look shows whether that work outlasted it.
+    unsettled: Option<Duration>,
+    /// The share of recent such submits that waited for the work ahead.
+    blocking: f64,
 }
 
 impl Latency {
@@ -71,15 +75,46 @@ impl Latency {
         self.suspicious = true;
     }
 
-    /// Learns from a submit, and says whether it seems to have waited for earlier work,
-    /// as every submit does on some drivers.
+    /// Whether a submit waits for the work ahead, as lavapipe's does. Batches can't overlap
+    /// on such a driver, and the GPU stands still for a moment between any two.
+    pub(super) fn submits_block(&self) -> bool {
+        self.blocking > 0.5
+    }
+
+    fn is_slow(&self, submit: Duration) -> bool {
+        submit > 3 * self.submit + 3 * LEAST_JITTER
+    }
+
+    /// Learns from a submit, and says whether it may have waited for earlier work.
     pub(super) fn submitted(&mut self, took: Duration, behind_work: bool) -> bool {
-        let blocked = behind_work && took > 3 * self.submit + 3 * LEAST_JITTER;
-        if self.submit.is_zero() {
-            self.submit = took;
-        } else if !blocked {
-            self.submit = ((3 * self.submit + took.min(2 * self.submit)) / 4).min(2 * took);
+        self.unsettled = behind_work.then_some(took);
+        let suspect = behind_work && self.is_slow(took);
+        if !suspect {
+            self.learn_submit(took);
         }
-        blocked
+        suspect
+    }
+
+    /// The looks after a submit are over, and found the work ahead of it running or not.
+    pub(super) fn settle(&mut self, ahead_is_running: bool) {
+        let Some(took) = self.unsettled.take() else {
+            return;
+        };
+        if ahead_is_running {
+            self.blocking *= 0.75;
+            if self.is_slow(took) {
+                self.learn_submit(took);
+            }
+        } else if self.is_slow(took) {
+            self.blocking = 0.75 * self.blocking + 0.25;
+        }
+    }
+
+    fn learn_submit(&mut self, took: Duration) {
+        self.submit = if self.submit.is_zero() {
+            took
+        } else {
+            ((3 * self.submit + took.min(2 * self.submit)) / 4).min(2 * took)
+        };
     }
 }

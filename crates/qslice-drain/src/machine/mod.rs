@@ -200,8 +200,7 @@ impl Machine {
         };
         lane.job.report.position = position;
         lane.job.report.bound = self.policy.bound();
-        lane.producer.began_at = now;
-        lane.producer.submitted = Duration::ZERO;
+        lane.producer.begin(now);
         id
     }
 
