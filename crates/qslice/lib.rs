@@ -40,6 +40,8 @@
 //! | `cpu` | `cpu` | A queue on a worker thread |
 //! | `sim` | `sim` | A queue in virtual time |
 //! | `bits` | `bits` | The raw-bit comparator |
+//!
+//! The `csv` feature, also on by default, lets a [`Recording`] be written for `qslice replay`.
 
 #[cfg(feature = "bits")]
 pub use qslice_bits as bits;
@@ -48,8 +50,8 @@ pub use qslice_coalesce as coalesce;
 pub use qslice_cpu as cpu;
 pub use qslice_drain as drain;
 pub use qslice_drain::{
-    CancelToken, Error, Failure, Fault, Policy, PolicyError, Position, Progress, Quantum, Report,
-    Slices, Verdict,
+    CancelToken, Error, Failure, Fault, Policy, PolicyError, Position, Progress, Quantum,
+    Recording, Report, Slices, Verdict,
 };
 pub use qslice_pace as pace;
 #[cfg(feature = "sim")]

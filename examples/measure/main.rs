@@ -1,5 +1,10 @@
 //! Takes the figures of `docs/performance.md`. Run it on an idle machine.
 
+mod cancel;
+#[path = "../own_encoder/runtime.rs"]
+mod runtime;
+mod simulated;
+mod slices;
 mod speed;
 
 use clap::Parser;
@@ -10,11 +15,32 @@ use comfy_table::{CellAlignment, Table, presets};
 enum Command {
     /// Times the DiT graph under several schedules, in interleaved rounds
     Speed(speed::Args),
+    /// Cancels the DiT graph at random moments from another thread, and times the return
+    Cancel(cancel::Args),
+    /// Times one long dispatch, whole and as a divisible quantum
+    Slices(slices::Args),
+    /// Replays the twelve scenarios on the simulator
+    Scenarios {
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
+    /// Replays random workloads on the simulator
+    Random {
+        /// The first seed
+        #[arg(long, default_value_t = 10_000)]
+        seed: u64,
+        #[arg(long, default_value_t = 2_000)]
+        count: u64,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Speed(args) => speed::run(&args),
+        Command::Cancel(args) => cancel::run(&args),
+        Command::Slices(args) => slices::run(&args),
+        Command::Scenarios { seed } => simulated::scenarios(seed),
+        Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),
     }
 }
 

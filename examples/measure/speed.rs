@@ -1,11 +1,18 @@
 //! The DiT graph under several schedules.
 
-use qslice::{CancelToken, Policy, bits};
+use std::time::Instant;
+
+use anyhow::Context;
+use qslice::{CancelToken, Policy, Progress, bits, wgpu::Scheduler};
 use qslice_workloads::{
-    dit::Scale,
+    adapter::Gpu,
+    dit::{self, GpuModel, Node, Scale},
+    peers::{self, Peer},
     rounds::{interleave, ms, percentile},
-    stage::Stage,
+    stage,
 };
+
+use crate::runtime::Runtime;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -13,43 +20,145 @@ pub(crate) struct Args {
     scale: Scale,
     #[arg(long, default_value_t = 21)]
     rounds: usize,
-    /// Policies, each run on a scheduler that has learned nothing. The first is the baseline
+    /// The first is the baseline. POLICY starts cold, warm:POLICY keeps its scheduler, own:POLICY
+    /// and warm:own:POLICY use the own_encoder runtime, 256x2 is a hand-written size and depth,
+    /// and `peers` stands for every peer's rule
     #[arg(required = true)]
-    arms: Vec<Policy>,
+    arms: Vec<String>,
+}
+
+enum Arm {
+    Scheduler(Box<Scheduler>),
+    Own(Box<Runtime>),
+    ByHand(Peer),
+}
+
+impl Arm {
+    fn new(name: &str, gpu: &Gpu) -> anyhow::Result<Self> {
+        let name = name.trim_start_matches("warm:");
+        Ok(if let Some(policy) = name.strip_prefix("own:") {
+            Self::Own(Box::new(Runtime::new(
+                &gpu.device,
+                &gpu.queue,
+                policy.parse()?,
+            )))
+        } else if let Some((quanta, depth)) = name.split_once('x') {
+            Self::ByHand(Peer::tuned(quanta.parse()?, depth.parse()?))
+        } else {
+            Self::Scheduler(Box::new(Scheduler::new(
+                &gpu.device,
+                &gpu.queue,
+                name.parse()?,
+            )))
+        })
+    }
+
+    /// Runs the graph until it is known to be done, and gives the number of command buffers.
+    fn run(
+        &mut self,
+        gpu: &Gpu,
+        model: &GpuModel,
+        graph: &[Node],
+        observer: impl FnMut(&Progress),
+    ) -> anyhow::Result<u64> {
+        let cancel = CancelToken::new();
+        let mut nodes = graph.iter().map(stage::quantum).enumerate();
+        Ok(match self {
+            Self::Scheduler(scheduler) => {
+                let mut job = scheduler.job(&cancel).on_progress(observer);
+                nodes.try_for_each(|(index, quantum)| {
+                    job.compute(quantum, |pass| model.encode(index, pass))
+                        .map(drop)
+                })?;
+                job.finish()?.command_buffers
+            }
+            Self::Own(runtime) => {
+                let mut stream = runtime.stream(&cancel, observer);
+                nodes.try_for_each(|(index, quantum)| {
+                    stream.launch(quantum, |pass| model.encode(index, pass))
+                })?;
+                stream.sync()?.command_buffers
+            }
+            Self::ByHand(peer) => peer.run(gpu, model, graph)? as u64,
+        })
+    }
+}
+
+struct Sample {
+    wall: f64,
+    buffers: u64,
+    stops: Vec<f64>,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let stage = Stage::wgpu(crate::open_gpu()?, args.scale);
-    let reference = stage
-        .run(Policy::batch(16)?, &CancelToken::new(), |_| ())?
-        .latent;
-    let samples = interleave(args.arms.len(), args.rounds, |arm| {
-        let mut stops = Vec::new();
-        let run = stage.run(args.arms[arm], &CancelToken::new(), |batch| {
+    let (gpu, graph) = (crate::open_gpu()?, dit::graph());
+    let model = GpuModel::new(&gpu.device, &gpu.queue, args.scale);
+    let mut arms = Vec::new();
+    for name in &args.arms {
+        if name == "peers" {
+            arms.extend(
+                peers::all(&graph, args.scale).map(|(name, peer)| (name, Arm::ByHand(peer))),
+            );
+        } else {
+            arms.push((name, Arm::new(name, &gpu).with_context(|| name.clone())?));
+        }
+    }
+    let mut plain = Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(16)?);
+    let reference = stage::run_on_wgpu(
+        &mut plain,
+        (&gpu, &model),
+        &graph,
+        &CancelToken::new(),
+        |_| (),
+    )?;
+    for (_, arm) in arms
+        .iter_mut()
+        .filter(|(name, _)| name.starts_with("warm:"))
+    {
+        arm.run(&gpu, &model, &graph, |_| ())?;
+    }
+
+    let samples = interleave(arms.len(), args.rounds, |index| {
+        let (name, arm) = &mut arms[index];
+        if !matches!(arm, Arm::ByHand(_)) && !name.starts_with("warm:") {
+            *arm = Arm::new(name, &gpu)?;
+        }
+        stage::reset(&gpu, &model);
+        let (start, mut stops) = (Instant::now(), Vec::new());
+        let buffers = arm.run(&gpu, &model, &graph, |batch| {
             stops.push(ms(batch.stop_time))
         })?;
-        bits::assert_bits_eq!(run.latent, reference);
-        anyhow::Ok((ms(run.report.wall), stops))
+        let wall = ms(start.elapsed());
+        bits::assert_bits_eq!(
+            stage::latent(&gpu, &model)?,
+            reference.latent,
+            "under {name}"
+        );
+        anyhow::Ok(Sample {
+            wall,
+            buffers,
+            stops,
+        })
     })?;
-    let wall = |arm: usize| percentile(samples[arm].iter().map(|run| run.0), 0.5);
-    let row = |(arm, runs): (usize, &Vec<(f64, Vec<f64>)>)| {
+
+    let wall = |runs: &[Sample]| percentile(runs.iter().map(|run| run.wall), 0.5);
+    let row = |((name, _), runs): (&(&str, Arm), &Vec<Sample>)| {
+        let p99 = percentile(runs.iter().flat_map(|run| run.stops.clone()), 0.99);
         [
-            args.arms[arm].to_string(),
-            format!("{:.1}", wall(arm)),
-            format!("{:.3}", wall(arm) / wall(0)),
-            format!(
-                "{}",
-                percentile(runs.iter().map(|run| run.1.len() as f64), 0.5)
-            ),
-            format!(
-                "{:.1}",
-                percentile(runs.iter().flat_map(|run| run.1.clone()), 0.99)
-            ),
+            (*name).to_owned(),
+            format!("{:.1}", wall(runs)),
+            format!("{:.3}", wall(runs) / wall(&samples[0])),
+            percentile(runs.iter().map(|run| run.buffers as f64), 0.5).to_string(),
+            if p99.is_nan() {
+                "-".into()
+            } else {
+                format!("{p99:.1}")
+            },
         ]
     };
     crate::print_table(
         ["Schedule", "Wall ms", "÷ first", "Buffers", "p99 stop ms"],
-        samples.iter().enumerate().map(row),
+        arms.iter().zip(&samples).map(row),
     );
     Ok(())
 }

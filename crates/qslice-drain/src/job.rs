@@ -1,8 +1,8 @@
 use std::{fmt, ops::Range};
 
 use crate::{
-    CancelToken, Error, Fault, JobId, Machine, Position, Progress, Purpose, Quantum, Report,
-    Scheduler, Slices, Step, WorkQueue,
+    CancelToken, Error, Fault, JobId, Machine, Position, Progress, Purpose, Quantum, Recording,
+    Report, Scheduler, Slices, Step, WorkQueue, recording::Recorder,
 };
 
 type Observer<'a> = Box<dyn FnMut(&Progress) + 'a>;
@@ -20,6 +20,7 @@ pub struct Job<'a, Q: WorkQueue> {
     encoder: Option<Q::Encoder>,
     buffer: Option<Q::Buffer>,
     observer: Option<Observer<'a>>,
+    recorder: Option<Recorder<'a>>,
     /// Set while a closure runs, so it is found set after one that panicked.
     encoding: bool,
 }
@@ -39,6 +40,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
             encoder: None,
             buffer: None,
             observer: None,
+            recorder: None,
             encoding: false,
         }
     }
@@ -46,6 +48,16 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
     pub fn on_progress(mut self, observer: impl FnMut(&Progress) + 'a) -> Self {
         self.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Adds this job's quanta and their measured costs to `recording`, so that the simulator can
+    /// replay them under other policies. It does nothing after the first push.
+    pub fn record(mut self, recording: &'a mut Recording) -> Self {
+        if self.encoder.is_none() && self.report().command_buffers == 0 {
+            self.machine.measure(self.id);
+            self.recorder = Some(Recorder::new(recording, self.queue.now()));
+        }
         self
     }
 
@@ -92,7 +104,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
                 return Err(Error::Argument(message).into());
             }
         }
-        self.encode(encode)
+        self.encode(&quantum, quantum.tally().work as u64, encode)
     }
 
     /// Pushes a divisible quantum: `encode` is called for slices that fit the policy, in
@@ -116,13 +128,18 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         mut slices: Slices,
         mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
     ) -> Result<Position, E> {
+        let items = slices.offset() + slices.remaining().end - slices.remaining().start;
         loop {
             self.check()?;
             let Some(slice) = self.machine.accept_slice(self.id, &quantum, &mut slices) else {
                 self.run()?;
                 continue;
             };
-            let position = self.encode(|encoder| encode(encoder, slice))?;
+            let work = match (quantum.tally().work, slice.end - slice.start) {
+                (0, len) => len,
+                (work, len) => (work * u128::from(len) / u128::from(items.max(1))) as u64,
+            };
+            let position = self.encode(&quantum, work, |encoder| encode(encoder, slice))?;
             if slices.remaining().is_empty() {
                 return Ok(position);
             }
@@ -224,9 +241,11 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     #[inline]
     fn encode<E: From<Error>>(
         &mut self,
+        quantum: &Quantum<'_>,
+        work: u64,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<Position, E> {
-        let begin = || self.queue.begin(self.machine.purpose());
+        let begin = || self.queue.begin(self.machine.purpose(self.id));
         let encoder = self.encoder.get_or_insert_with(begin);
         self.encoding = true;
         if let Err(error) = encode(encoder) {
@@ -235,6 +254,9 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
             return Err(error);
         }
         self.encoding = false;
+        if let Some(recorder) = &mut self.recorder {
+            recorder.encoded(quantum, work, self.queue.now());
+        }
         if self.machine.needs_step(self.id) {
             self.run()?;
         }
@@ -243,6 +265,9 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
 
     /// Does what the machine says, until it says to go on.
     fn run(&mut self) -> Result<(), Error> {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.pause(self.queue.now());
+        }
         loop {
             if self.encoding {
                 self.machine.abandon(self.id);
@@ -252,7 +277,12 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
                 self.machine.cancel(self.id);
             }
             match self.machine.step(self.id, now) {
-                Ok(Step::Continue) => return Ok(()),
+                Ok(Step::Continue) => {
+                    if let Some(recorder) = &mut self.recorder {
+                        recorder.unpause(now);
+                    }
+                    return Ok(());
+                }
                 Ok(step) => self.obey(step, now),
                 Err(error) => {
                     (self.encoder, self.buffer) = (None, None);
@@ -293,10 +323,13 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
                     // A thread can be held up after it looked, so the clock isn't read again.
                     Ok(None) => machine.still_running(until.max(now)),
                     Ok(Some(completion)) => {
-                        if let Some(progress) = machine.completed(completion)
-                            && let Some(observer) = &mut self.observer
-                        {
-                            observer(&progress);
+                        if let Some(progress) = machine.completed(completion) {
+                            if let Some(recorder) = &mut self.recorder {
+                                recorder.recording.drained_batch(&progress);
+                            }
+                            if let Some(observer) = &mut self.observer {
+                                observer(&progress);
+                            }
                         }
                     }
                     Err(fault) => machine.failed(fault),

@@ -1,4 +1,7 @@
-use std::{ops::Range, time::Duration};
+use std::{
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
 
 use crate::{JobId, Position, Tally};
 
@@ -16,6 +19,11 @@ pub struct Progress {
     pub total: Option<u64>,
     /// What its quanta add up to.
     pub tally: Tally,
+    /// The quanta and slices in it.
+    pub pieces: u64,
+    /// The least and the most that it can have run. Unless there is a bound or a recording, this
+    /// includes the queue's fixed latency.
+    pub ran: RangeInclusive<Duration>,
     /// The span of its submit.
     pub submit: Range<Duration>,
     /// From the start of its submit until its completion was known.

@@ -1,6 +1,6 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use qslice_drain::Quantum;
+use qslice_drain::{Quantum, Recording};
 
 use crate::{Cost, Device};
 
@@ -65,5 +65,16 @@ impl Workload {
             gpu = gpu.max(host) + cost.gpu;
         }
         gpu + device.round_trip()
+    }
+}
+
+impl From<&Recording> for Workload {
+    fn from(recording: &Recording) -> Self {
+        let mut workload = Self::new();
+        for row in recording.quanta() {
+            let cost = Cost::new(row.gpu).host(row.host).dispatches(row.dispatches);
+            workload.push(row.kind, row.work, cost);
+        }
+        workload
     }
 }

@@ -1,4 +1,4 @@
-use qslice_drain::{Error, Position, Progress, Quantum, Report};
+use qslice_drain::{Error, Position, Progress, Quantum, Recording, Report};
 
 use crate::queue::WgpuQueue;
 
@@ -22,6 +22,13 @@ impl<'a> Job<'a> {
     /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
     pub fn on_progress(self, observer: impl FnMut(&Progress) + 'a) -> Self {
         let inner = self.inner.on_progress(observer);
+        Self { inner, ..self }
+    }
+
+    /// Adds this job's quanta and their measured costs to `recording`, so that the simulator can
+    /// replay them under other policies. It does nothing after the first push.
+    pub fn record(self, recording: &'a mut Recording) -> Self {
+        let inner = self.inner.record(recording);
         Self { inner, ..self }
     }
 

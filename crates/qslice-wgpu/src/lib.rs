@@ -52,7 +52,7 @@ mod upload;
 pub use job::Job;
 pub use qslice_drain::{
     CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
-    Report, Rule, Slices, Verdict,
+    Recording, Report, Rule, Slices, Verdict,
 };
 pub use scheduler::Scheduler;
 pub use slice::{Slice, SliceUniform};

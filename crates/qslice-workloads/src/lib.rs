@@ -4,6 +4,8 @@ pub mod adapter;
 pub mod dit;
 pub mod journal;
 pub mod null;
+pub mod peers;
+pub mod random;
 pub mod rounds;
 pub mod scenarios;
 pub mod setup;

@@ -68,19 +68,11 @@ pub fn quantum(node: &Node) -> Quantum<'static> {
 }
 
 impl Stage {
-    /// On wgpu. Each kind runs once here, so that no arm pays for the driver's compiles.
+    /// On wgpu.
     pub fn wgpu(gpu: Gpu, scale: Scale) -> Self {
         let model = GpuModel::new(&gpu.device, &gpu.queue, scale);
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        if scale != Scale::Full {
-            let (graph, mut kinds) = (dit::graph(), std::collections::HashSet::new());
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            (0..graph.len())
-                .rev()
-                .filter(|&index| kinds.insert(graph[index].kind))
-                .for_each(|index| model.encode(index, &mut pass));
-        }
-        gpu.queue.submit([encoder.finish()]);
+        // The model's warm-up runs here, so that no arm pays for the driver's compiles.
+        reset(&gpu, &model);
         Self::on(Backend::Wgpu(Box::new((gpu, model))), scale)
     }
 
@@ -230,4 +222,12 @@ pub fn run_on_wgpu(
         latent,
         stage: start.elapsed(),
     })
+}
+
+/// Reads the latent that a run outside the scheduler has left.
+pub fn latent(gpu: &Gpu, model: &GpuModel) -> Result<Vec<f32>, Error> {
+    let policy = Policy::new(qslice_drain::Rule::unlimited());
+    qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy)
+        .job(&CancelToken::new())
+        .read(model.latent())
 }

@@ -145,12 +145,15 @@ impl Machine {
         if !closed.is_batch() || !lane.trusts(closed) {
             return None;
         }
+        let took = landed.took();
         let progress = Progress {
             job: closed.job,
             batch: closed.index,
             quanta: closed.quanta.clone(),
             total: lane.job.total,
             tally: closed.batch.tally(),
+            pieces: closed.batch.len(),
+            ran: took.least..=took.most,
             submit: landed.buffer.submit.clone(),
             stop_time,
             verdict: match &self.bound {

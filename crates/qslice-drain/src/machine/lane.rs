@@ -28,6 +28,8 @@ pub(super) struct Lane {
 pub(super) struct JobState {
     pub(super) began_at: Duration,
     pub(super) total: Option<u64>,
+    /// Whether its batches are timed as well as can be, even without a bound.
+    pub(super) measured: bool,
     pub(super) report: Report,
     /// The ends of what was accepted, of the last closed batch and of the last submitted one.
     pub(super) accepted: Position,

@@ -209,6 +209,11 @@ impl Machine {
         self.change(job, |lane| lane.job.total = Some(quanta));
     }
 
+    /// Has the job's batches timed as well as the queue allows, whatever the policy.
+    pub(crate) fn measure(&mut self, job: JobId) {
+        self.change(job, |lane| lane.job.measured = true);
+    }
+
     /// Offers the next quantum. On `true` it is in the open batch: encode it. On `false`,
     /// follow the steps and offer it again.
     #[inline]
@@ -262,10 +267,10 @@ impl Machine {
         self.bound.is_some() || self.lanes[job.lane].coalescer.is_full()
     }
 
-    /// What the next batch's command buffer is for: a timed batch while completions are
+    /// What the job's next command buffer is for: a timed batch while completions are
     /// being noticed late, and a plain one otherwise.
-    pub fn purpose(&self) -> Purpose {
-        if self.timed_batches > 0 {
+    pub fn purpose(&self, job: JobId) -> Purpose {
+        if self.timed_batches > 0 || self.lanes[job.lane].job.measured {
             Purpose::TimedBatch
         } else {
             Purpose::Batch

@@ -141,6 +141,7 @@ impl Machine {
             return Step::Continue;
         };
         let is_batch = closed.is_batch();
+        let measured = is_batch && (self.bound.is_some() || lane.job.measured);
         if let Some(since) = lane.job.closing_since.take()
             && self.bound.is_some()
         {
@@ -153,7 +154,7 @@ impl Machine {
         }
         self.probing = false;
         if self.flight.is_empty() {
-            self.probing = is_batch && self.bound.is_some() && self.latency.wants_probe(now);
+            self.probing = measured && self.latency.wants_probe(now);
             return if self.probing {
                 Step::Probe
             } else {
@@ -176,6 +177,7 @@ impl Machine {
         let uploads = u128::from(closed.batch.tally().upload_bytes);
         let upload_room = UPLOADS_IN_FLIGHT * u128::from(self.rule.upload_bytes()?);
         if self.flight.buffers.len() >= self.depth
+            || newest.purpose == Purpose::Probe
             || (uploads > 0 && self.flight.upload_bytes + uploads > upload_room)
         {
             return None;
@@ -183,10 +185,7 @@ impl Machine {
         let Some(bound) = self.bound.as_ref().filter(|_| closed.is_batch()) else {
             return Some(Duration::ZERO);
         };
-        if closed.batch.runs_alone()
-            || newest.batch.runs_alone()
-            || newest.purpose == Purpose::Probe
-        {
+        if closed.batch.runs_alone() || newest.batch.runs_alone() {
             return None;
         }
         bound.submit_at(closed.forecast, &self.flight, &self.latency, &lane.producer)

@@ -1,0 +1,242 @@
+//! CSV as people and spreadsheets save it: any common separator, a title above the header,
+//! empty rows, and headers in any case or order.
+
+use std::{cell::Cell, fs, path::Path};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use csv::StringRecord;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How far down the header may be.
+const HEADER_SEARCH: usize = 50;
+const MOST_BYTES: u64 = 1 << 30;
+
+/// Reads a text file. A directory, a device or a huge file is refused at once.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let size = fs::metadata(path)?.len();
+    ensure!(
+        size <= MOST_BYTES,
+        "it has {size} bytes, and the limit is 1 GiB"
+    );
+    let file = std::io::Read::take(fs::File::open(path)?, MOST_BYTES + 1);
+    let text = std::io::read_to_string(file).context("can't read it as UTF-8 text")?;
+    ensure!(
+        text.len() as u64 <= MOST_BYTES,
+        "it is longer than the limit of 1 GiB"
+    );
+    Ok(text)
+}
+
+/// A table whose header has been found.
+pub(crate) struct Sheet<'a> {
+    text: &'a str,
+    separator: u8,
+    /// The first cell of each row above the header.
+    pub(crate) preamble: Vec<String>,
+    header: Vec<String>,
+    /// The decimal mark that its numbers have used so far.
+    decimal_mark: Cell<Option<char>>,
+}
+
+/// A row below the header.
+pub(crate) struct Row<'a> {
+    sheet: &'a Sheet<'a>,
+    record: &'a StringRecord,
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+}
+
+/// A cell without the spaces around it, and without quotes that those spaces hid.
+fn bare(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    let quoted = trimmed
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
+}
+
+fn column_name(cell: &str) -> String {
+    bare(cell).to_lowercase().replace([' ', '-'], "_")
+}
+
+impl<'a> Sheet<'a> {
+    /// Takes as the header the first row that names all the `required` columns.
+    pub(crate) fn new(text: &'a str, required: &[&str]) -> Result<Self> {
+        for separator in SEPARATORS {
+            let mut preamble = Vec::new();
+            for record in reader(text, separator).records().take(HEADER_SEARCH) {
+                let record = record?;
+                let header: Vec<String> = record.iter().map(column_name).collect();
+                if required
+                    .iter()
+                    .all(|&name| header.iter().any(|cell| cell == name))
+                {
+                    let decimal_mark = Cell::new((separator == b',').then_some('.'));
+                    return Ok(Self {
+                        text,
+                        separator,
+                        preamble,
+                        header,
+                        decimal_mark,
+                    });
+                }
+                preamble.push(bare(record.get(0).unwrap_or_default()).to_owned());
+            }
+        }
+        let first: String = text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .take(80)
+            .collect();
+        bail!(
+            "found no header with the columns {}. The first line is {first:?}",
+            required.join(" and ")
+        )
+    }
+
+    /// The index of a column, if it is there.
+    pub(crate) fn column(&self, name: &str) -> Result<Option<usize>> {
+        let mut matches = (0..self.header.len()).filter(|&index| self.header[index] == name);
+        let first = matches.next();
+        ensure!(
+            matches.next().is_none(),
+            "the header has two columns named {name}"
+        );
+        Ok(first)
+    }
+
+    /// The named columns that are not among `known`.
+    pub(crate) fn other_columns(&self, known: &[&str]) -> Vec<&str> {
+        let other = |name: &&str| !name.is_empty() && !known.contains(name);
+        self.header
+            .iter()
+            .map(String::as_str)
+            .filter(other)
+            .collect()
+    }
+
+    /// Visits the rows that hold anything. An error gets the row's line.
+    pub(crate) fn for_each_row(&self, mut visit: impl FnMut(&Row<'_>) -> Result<()>) -> Result<()> {
+        let (mut reader, mut record) = (reader(self.text, self.separator), StringRecord::new());
+        for _ in 0..=self.preamble.len() {
+            reader.read_record(&mut record)?;
+        }
+        let width = self
+            .header
+            .iter()
+            .rposition(|name| !name.is_empty())
+            .map_or(0, |last| last + 1);
+        while reader.read_record(&mut record)? {
+            let filled = (0..record.len()).rfind(|&index| !bare(&record[index]).is_empty());
+            let repeats_header = record
+                .iter()
+                .zip(&self.header)
+                .all(|(cell, name)| bare(cell).len() == name.len() && column_name(cell) == *name);
+            let result = match filled {
+                None => Ok(()),
+                Some(_) if repeats_header && record.len() >= width => Ok(()),
+                Some(last) if last >= width || record.len() < width => Err(anyhow!(
+                    "it has {} cells, and the header has {width}",
+                    record.len()
+                )),
+                Some(_) => visit(&Row {
+                    sheet: self,
+                    record: &record,
+                }),
+            };
+            result.with_context(|| format!("line {}", self.line_of(&record)))?;
+        }
+        Ok(())
+    }
+
+    /// The reader's own line numbers lag behind after empty lines and CRLF.
+    fn line_of(&self, record: &StringRecord) -> usize {
+        let start = record
+            .position()
+            .map_or(0, |position| position.byte() as usize);
+        let bytes = self.text.as_bytes();
+        let blank = bytes[start..]
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte))
+            .count();
+        let count = |end: u8| {
+            bytes[..start + blank]
+                .iter()
+                .filter(|&&byte| byte == end)
+                .count()
+        };
+        1 + count(b'\n').max(count(b'\r'))
+    }
+}
+
+impl Row<'_> {
+    pub(crate) fn text(&self, column: usize) -> &str {
+        bare(self.record.get(column).unwrap_or_default())
+    }
+
+    /// A number from 0 to `most`, or `None` for an absent column or an empty cell.
+    ///
+    /// Where commas don't separate the cells, the decimal mark may be a comma.
+    pub(crate) fn number(&self, column: Option<usize>, most: f64) -> Result<Option<f64>> {
+        let Some((column, text)) = self.filled(column) else {
+            return Ok(None);
+        };
+        let name = &self.sheet.header[column];
+        let number = match text.chars().find(|mark| ['.', ','].contains(mark)) {
+            None => text.parse(),
+            Some(mark) => {
+                let usual = self.sheet.decimal_mark.replace(Some(mark)).unwrap_or(mark);
+                ensure!(
+                    usual == mark,
+                    "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
+                );
+                text.replacen(',', ".", 1).parse()
+            }
+        };
+        let number: f64 =
+            number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
+        ensure!(
+            (0.0..=most).contains(&number),
+            "{name} is {text:?}, outside 0 to {most}"
+        );
+        Ok(Some(number))
+    }
+
+    /// A whole number from 0 to `most`. A spreadsheet may have written it as `2.9E+10` or `3.0`.
+    pub(crate) fn count(&self, column: Option<usize>, most: u64) -> Result<Option<u64>> {
+        let Some((index, text)) = self.filled(column) else {
+            return Ok(None);
+        };
+        if let Some(count) = text.parse().ok().filter(|&count| count <= most) {
+            return Ok(Some(count));
+        }
+        let name = &self.sheet.header[index];
+        let grouped = text
+            .rsplit_once(['.', ','])
+            .is_some_and(|(_, digits)| digits == "000");
+        ensure!(
+            !grouped,
+            "{name} is {text:?}, which may or may not be in thousands: write only its digits"
+        );
+        let number = self.number(column, most as f64)?.unwrap_or_default();
+        ensure!(
+            number.fract() == 0.0,
+            "{name} is {text:?}, which is not a whole number"
+        );
+        Ok(Some(number as u64))
+    }
+
+    fn filled(&self, column: Option<usize>) -> Option<(usize, &str)> {
+        column
+            .map(|column| (column, self.text(column)))
+            .filter(|(_, text)| !text.is_empty())
+    }
+}

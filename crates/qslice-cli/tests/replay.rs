@@ -1,0 +1,286 @@
+//! `qslice replay`, as a script would call it.
+
+use std::{fs, io::Write, path::Path, time::Duration};
+
+use qslice_drain::{CancelToken, Quantum, Recording, Scheduler};
+use qslice_sim::{Cost, Device, SimQueue};
+use serde_json::Value;
+
+/// Version 1 of the workload format. This file never changes.
+const FROZEN: &str = include_str!("data/workload-1.csv");
+
+fn run(file: &Path, args: &[&str]) -> Result<String, String> {
+    let output = assert_cmd::cargo::cargo_bin_cmd!("qslice")
+        .arg("replay")
+        .arg(file)
+        .args(args)
+        .output()
+        .unwrap();
+    if output.status.success() {
+        return Ok(String::from_utf8(output.stdout).unwrap());
+    }
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
+    Err(String::from_utf8(output.stderr).unwrap())
+}
+
+fn replay(contents: impl AsRef<[u8]>, args: &[&str]) -> Result<String, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, contents).unwrap();
+    run(file.path(), args)
+}
+
+fn json(contents: impl AsRef<[u8]>, args: &[&str]) -> Value {
+    serde_json::from_str(&replay(contents, &[args, &["--json"]].concat()).unwrap()).unwrap()
+}
+
+#[test]
+fn the_frozen_sample_gives_the_figures_of_the_model() {
+    let outcome = json(FROZEN, &["--policy", "batch=2,idle=1ms", "--bound", "2ms"]);
+    // The first quantum is encoded at 0.256 ms, the GPU then never waits, and the round trip is 0.11.
+    assert_eq!(outcome["floor_ms"], 4.366);
+    let arm = &outcome["arms"][0];
+    assert_eq!(arm["batches"][0]["submit_start_ms"], 0.258);
+    assert_eq!(arm["batches"][1]["submit_start_ms"], 4.503);
+    assert_eq!(
+        (&arm["wall_ms"], &arm["max_stop_ms"]),
+        (&6.988.into(), &2.485.into())
+    );
+    assert_eq!(
+        (&arm["command_buffers"], &arm["overruns"]),
+        (&2.into(), &1.into())
+    );
+    assert_eq!(json(FROZEN, &["--notice", "100.05ms"])["floor_ms"], 104.366);
+}
+
+#[test]
+fn a_recording_is_written_in_the_frozen_format() {
+    let (mut device, mut recording, mut file) = (Device::NATIVE, Recording::new(), Vec::new());
+    device.encode = Duration::ZERO;
+    let mut scheduler = Scheduler::new(SimQueue::new(device), "batch=1".parse().unwrap());
+    let mut job = scheduler.job(&CancelToken::new()).record(&mut recording);
+    for (kind, work, dispatches, gpu, host) in [
+        ("matmul", 28_588_376_064, 3, 1500, 250),
+        ("norm, \"rms\"", 0, 1, 125, 0),
+        ("matmul", 1000, 3, 2000, 0),
+        ("attention", 100, 2, 375, 1500),
+    ] {
+        let cost = Cost::new(Duration::from_micros(gpu)).host(Duration::from_micros(host));
+        job.push(
+            Quantum::new(kind).work(work).dispatches(dispatches),
+            |encoder| encoder.run(cost),
+        )
+        .unwrap();
+    }
+    job.finish().unwrap();
+    recording.write_csv(&mut file).unwrap();
+    assert_eq!(String::from_utf8(file).unwrap(), FROZEN);
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_result() {
+    let clean = "kind,work,gpu_ms\na,20000000000,1.5\nb,3,0.25\n";
+    for saved in [
+        "\u{feff}kind,work,gpu_ms\r\na,20000000000,1.5\r\nb,3,0.25",
+        "My run;;\n;;\nKind;Work;GPU ms\na;2,00E+10;1,5\n;;\nb;3;0,25\n",
+        "gpu_ms\tkind\twork\t\n1.5\ta\t2e10\t\n\n0.25\tb\t3.0\t\n",
+        "kind, work, gpu_ms, note\n \"a\", 20000000000, 1.5, x\nkind, work, gpu_ms, note\nb, 3, .25,\n",
+    ] {
+        assert_eq!(json(saved, &[]), json(clean, &[]), "{saved:?}");
+    }
+}
+
+#[test]
+fn a_wrong_file_gets_the_line_and_the_cause() {
+    for (contents, cause) in [
+        (&b""[..], "no header with the columns kind and gpu_ms"),
+        (b"kind,ms\na,1\n", "The first line is \"kind,ms\""),
+        (b"kind,gpu_ms\n", "no quanta"),
+        (
+            b"kind,gpu_ms\r\na,1\r\n\r\nb,fast\r\n",
+            "line 4: gpu_ms is \"fast\"",
+        ),
+        (b"kind,gpu_ms\na,-1\n", "line 2: gpu_ms is \"-1\", outside"),
+        (b"kind,gpu_ms\na,NaN\n", "outside"),
+        (b"kind,gpu_ms\na,1e300\n", "outside"),
+        (b"kind,gpu_ms\na,\n", "gpu_ms is empty"),
+        (b"kind,gpu_ms\na,1,5\n", "line 2: it has 3 cells"),
+        (b"kind,gpu_ms,host_ms\na,1,0\na,1", "line 3: it has 2 cells"),
+        (b"kind,gpu_ms\na,\"1,234\"\n", "decimal mark"),
+        (
+            b"kind;gpu_ms\na;0,5\nb;1.234\n",
+            "line 3: gpu_ms is \"1.234\", but",
+        ),
+        (b"kind;gpu_ms;work\na;1;2.000\n", "thousands"),
+        (b"kind,gpu_ms,work\na,1,2.5\n", "not a whole number"),
+        (b"kind,gpu_ms,gpu_ms\na,1,2\n", "two columns named gpu_ms"),
+        (b"# qslice workload 2\nkind,gpu_ms\na,1\n", "version \"2\""),
+        (b"\xff\xfek\0i\0", "UTF-8"),
+    ] {
+        let error = replay(contents, &[]).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert!(
+        run(Path::new("absent.csv"), &[])
+            .unwrap_err()
+            .contains("absent.csv")
+    );
+    assert!(
+        replay(FROZEN, &["--policy", "depth=0"])
+            .unwrap_err()
+            .contains("depth is zero")
+    );
+}
+
+#[test]
+fn without_a_policy_it_sweeps_bounds_and_peers_and_plots_them() {
+    let plot = tempfile::NamedTempFile::new().unwrap();
+    for contents in [FROZEN, "kind,gpu_ms\n</svg>,0\n"] {
+        let table = replay(contents, &["--plot", plot.path().to_str().unwrap()]).unwrap();
+        let svg = fs::read_to_string(&plot).unwrap();
+        for name in ["bound=16ms", "CubeCL", "floor"] {
+            assert!(table.contains(name) && svg.contains(name), "{name}");
+        }
+        assert_eq!(svg.matches("<circle").count(), 17);
+    }
+}
+
+#[test]
+fn the_reference_scenarios_meet_their_figures() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/scenarios");
+    if !folder.is_dir() {
+        // The test harness would hide an `eprintln!`.
+        writeln!(
+            std::io::stderr(),
+            "SKIPPED the_reference_scenarios_meet_their_figures: the files are absent"
+        )
+        .unwrap();
+        return;
+    }
+    // The floor, three fixed rules as wall ÷ floor / overruns, and the figure to beat at depth 1.
+    let table = [
+        (
+            "dit-cool",
+            "browser",
+            100,
+            "59180.6 1.095/0 1.006/160 1.000/80",
+            1.021,
+        ),
+        (
+            "dit-heating",
+            "browser",
+            250,
+            "124333.1 1.045/0 1.003/158 1.000/80",
+            1.008,
+        ),
+        (
+            "dit-fast-gpu",
+            "browser",
+            16,
+            "1186.3 5.756/0 1.318/0 1.004/79",
+            1.144,
+        ),
+        (
+            "tiny-ops",
+            "native",
+            4,
+            "100.2 222.978/0 15.238/0 1.063/575",
+            1.432,
+        ),
+        (
+            "frame-budget",
+            "browser",
+            8,
+            "1001.4 12.003/0 1.705/0 1.008/156",
+            1.228,
+        ),
+        (
+            "watchdog",
+            "native",
+            100,
+            "24967.9 1.044/0 1.003/63 1.000/32",
+            1.002,
+        ),
+        (
+            "growing-context",
+            "native",
+            33,
+            "5092.4 1.700/0 1.047/68 1.000/95",
+            1.008,
+        ),
+        (
+            "cold-and-mixed",
+            "browser",
+            100,
+            "7088.1 2.899/0 1.122/36 1.001/191",
+            1.028,
+        ),
+        (
+            "contended",
+            "native",
+            16,
+            "7519.1 2.331/0 1.085/187 1.000/281",
+            1.012,
+        ),
+        (
+            "training-loop",
+            "native",
+            16,
+            "12592.8 1.502/0 1.254/188 1.003/94",
+            1.250,
+        ),
+        (
+            "many-kinds",
+            "browser",
+            16,
+            "3562.2 6.939/0 1.381/0 1.004/299",
+            1.159,
+        ),
+        (
+            "late-notice",
+            "laggy",
+            50,
+            "5019.0 14.350/0 1.837/0 1.002/156",
+            1.404,
+        ),
+    ];
+    let mut logs = 0.0;
+    for (name, device, bound, fixed, single) in table {
+        let args = format!(
+            "--device {device} --policy bound={bound}ms --policy bound={bound}ms,depth=1 --policy batch=1,idle=1ms \
+             --policy batch=16,idle=1ms --policy batch=32,depth=unbounded"
+        );
+        let outcome = json(
+            fs::read(folder.join(format!("{name}.csv"))).unwrap(),
+            &args.split(' ').collect::<Vec<_>>(),
+        );
+        let figure = |arm: usize, field: &str| outcome["arms"][arm][field].as_f64().unwrap();
+        let cells = [2, 3, 4].map(|arm| {
+            format!(
+                "{:.3}/{}",
+                figure(arm, "wall_over_floor"),
+                figure(arm, "overruns")
+            )
+        });
+        assert_eq!(
+            format!(
+                "{:.1} {}",
+                outcome["floor_ms"].as_f64().unwrap(),
+                cells.join(" ")
+            ),
+            fixed
+        );
+        for (arm, most) in [(0, 1.04), (1, single * 1.01)] {
+            assert!(figure(arm, "wall_over_floor") <= most, "{name}");
+            assert!(
+                figure(arm, "overruns") <= (figure(arm, "command_buffers") / 200.0).max(4.0),
+                "{name}"
+            );
+            assert!(
+                figure(arm, "max_stop_ms") <= 3.0 * f64::from(bound),
+                "{name}"
+            );
+        }
+        logs += figure(0, "wall_over_floor").ln();
+    }
+    assert!((logs / 12.0).exp() <= 1.01);
+}

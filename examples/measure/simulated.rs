@@ -1,0 +1,109 @@
+//! The time bound on the simulator, from a cold start.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use qslice::{Policy, sim::SimQueue};
+use qslice_workloads::{
+    random,
+    rounds::{ms, percentile},
+    scenarios::{self, Scenario, with_stalls},
+};
+
+pub(crate) fn scenarios(seed: u64) -> anyhow::Result<()> {
+    let (mut rows, mut logs) = (Vec::new(), 0.0);
+    for Scenario {
+        name,
+        device,
+        bound,
+        workload,
+    } in scenarios::all(seed)
+    {
+        let (floor, policy) = (workload.floor(device), Policy::stop_within(bound)?);
+        let replay = |policy| workload.replay(SimQueue::new(device), policy);
+        let cell = |policy| {
+            let run = replay(policy)?;
+            anyhow::Ok(format!(
+                "{:.3} / {}",
+                run.wall().div_duration_f64(floor),
+                run.overruns(bound)
+            ))
+        };
+        logs += replay(policy)?.wall().div_duration_f64(floor).ln();
+        let stalled = with_stalls(&workload, 0.02, seed)
+            .replay(SimQueue::new(device).noticing_late(), policy)?;
+        rows.push([
+            name,
+            ms(bound).to_string(),
+            cell("batch=16,idle=1ms".parse()?)?,
+            cell("batch=32,depth=unbounded".parse()?)?,
+            cell(policy.with_depth(1)?)?,
+            cell(policy)?,
+            format!("{} of {}", stalled.overruns(bound), stalled.batches.len()),
+        ]);
+    }
+    let mean = (logs / rows.len() as f64).exp();
+    crate::print_table(
+        [
+            "Scenario",
+            "Bound ms",
+            "`batch=16,idle=1ms`",
+            "`batch=32,depth=unbounded`",
+            "Bound, depth 1",
+            "Bound",
+            "Overruns with stalls",
+        ],
+        rows,
+    );
+    println!("Simulated. The geometric mean of the Bound column is {mean:.4}.");
+    Ok(())
+}
+
+pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
+    let mut groups = BTreeMap::<String, Vec<(bool, f64)>>::new();
+    for seed in seeds {
+        let Scenario {
+            name,
+            device,
+            bound,
+            workload,
+        } = random::scenario(seed);
+        let run = workload.replay(
+            SimQueue::new(device).noticing_late(),
+            Policy::stop_within(bound)?,
+        )?;
+        let ratio = run.wall().div_duration_f64(workload.floor(device));
+        for group in name.split(", ").chain(["(all)"]) {
+            groups
+                .entry(group.to_owned())
+                .or_default()
+                .push((run.keeps(bound), ratio));
+        }
+    }
+    let row = |(group, runs): (String, Vec<(bool, f64)>)| {
+        let kept = runs.iter().filter(|run| run.0).count() as f64 / runs.len() as f64;
+        let at = |share| format!("{:.3}", percentile(runs.iter().map(|run| run.1), share));
+        [
+            group,
+            runs.len().to_string(),
+            format!("{:.1}%", 100.0 * kept),
+            at(0.5),
+            at(0.9),
+            at(0.99),
+            at(1.0),
+        ]
+    };
+    crate::print_table(
+        [
+            "Workloads",
+            "Runs",
+            "Keep the bound",
+            "Median",
+            "p90",
+            "p99",
+            "Worst",
+        ],
+        groups.into_iter().map(row),
+    );
+    println!("Simulated. The last four columns are wall ÷ floor.");
+    Ok(())
+}
