@@ -96,6 +96,10 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
         (b"kind,ms\na,1\n", "The first line is \"kind,ms\""),
         (b"kind,gpu_ms\n", "no quanta"),
         (
+            b"kind,gpu_ms\na,1\nb,2\nTotal,3\n",
+            "line 4: this row is the total",
+        ),
+        (
             b"kind,gpu_ms\r\na,1\r\n\r\nb,fast\r\n",
             "line 4: gpu_ms is \"fast\"",
         ),

@@ -3,10 +3,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Quantum, cost_model::Term};
-
-/// How many kinds a batch remembers by name.
-const NAMED_KINDS: usize = 16;
+use crate::{cost_model::Term, kind_names::KindNames};
 
 /// What a run of quanta adds up to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,9 +38,10 @@ impl Add for Tally {
     #[inline]
     fn add(self, other: Self) -> Self {
         Self {
-            quanta: self.quanta.saturating_add(other.quanta),
-            dispatches: self.dispatches.saturating_add(other.dispatches),
-            work: self.work.saturating_add(other.work),
+            // Only declared bytes can overflow within a lifetime of real quanta.
+            quanta: self.quanta.wrapping_add(other.quanta),
+            dispatches: self.dispatches.wrapping_add(other.dispatches),
+            work: self.work.wrapping_add(other.work),
             upload_bytes: self.upload_bytes.saturating_add(other.upload_bytes),
         }
     }
@@ -63,10 +61,7 @@ pub struct Batch {
     pub(crate) pieces: u64,
     pub(crate) alone: bool,
     pub(crate) terms: Vec<Term>,
-    /// The first distinct kinds: their names end to end, and each one's hash and end.
-    names: String,
-    kinds: Vec<(u64, usize)>,
-    more_kinds: bool,
+    pub(crate) names: Option<Box<KindNames>>,
 }
 
 impl Batch {
@@ -90,36 +85,21 @@ impl Batch {
 
     /// Its first 16 distinct kinds, in order, for messages.
     pub fn kinds(&self) -> impl Iterator<Item = &str> {
-        self.kinds.iter().scan(0, |start, &(_, end)| {
-            Some(&self.names[std::mem::replace(start, end)..end])
-        })
+        self.names.iter().flat_map(|names| names.iter())
     }
 
     /// Whether it has kinds that [`kinds`](Self::kinds) leaves out.
     pub fn has_more_kinds(&self) -> bool {
-        self.more_kinds
-    }
-
-    #[inline]
-    pub(crate) fn name(&mut self, quantum: &Quantum<'_>) {
-        if self.more_kinds || self.kinds.iter().any(|&(id, _)| id == quantum.kind_id) {
-            return;
-        }
-        self.more_kinds = self.kinds.len() == NAMED_KINDS;
-        if !self.more_kinds {
-            self.names.push_str(quantum.kind());
-            self.kinds.push((quantum.kind_id, self.names.len()));
-        }
+        self.names.as_ref().is_some_and(|names| names.overflowed)
     }
 
     /// Empties it, and keeps its memory.
     #[inline]
     pub(crate) fn clear(&mut self) {
         (self.tally, self.pieces) = (Tally::default(), 0);
-        (self.alone, self.more_kinds) = (false, false);
+        self.alone = false;
         self.terms.clear();
-        self.names.clear();
-        self.kinds.clear();
+        self.names.iter_mut().for_each(|names| names.clear());
     }
 
     /// Whether it is the first run of a kind, which should meet an empty queue and be timed

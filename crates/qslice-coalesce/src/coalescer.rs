@@ -160,7 +160,7 @@ impl Coalescer {
     #[must_use = "a quantum that doesn't fit was not added"]
     pub fn push(&mut self, quantum: &Quantum<'_>) -> bool {
         let tally = self.open.tally + quantum.tally();
-        if self.full || !(self.open.is_empty() || self.rule.allows(&tally)) {
+        if self.full || !(self.rule.allows(&tally) || self.open.is_empty()) {
             return false;
         }
         if self.timing.is_some() && !self.admit(quantum.kind_id, quantum.size(), 0) {
@@ -200,13 +200,14 @@ impl Coalescer {
 
     #[inline]
     fn count(&mut self, quantum: &Quantum<'_>, tally: Tally) {
-        self.open.name(quantum);
+        self.open.names.get_or_insert_default().add(quantum);
         self.open.tally = tally;
         self.open.pieces += 1;
         self.full |= self.rule.quanta() == Some(self.open.pieces);
     }
 
     /// Adds a quantum to the open batch's prediction, if the time limit allows.
+    #[inline]
     fn admit(&mut self, kind: u64, size: f64, since: u64) -> bool {
         let Some(timing) = &mut self.timing else {
             return true;

@@ -74,6 +74,7 @@ fn key_of(kind: u64, class: u32) -> u64 {
 }
 
 impl CostTable {
+    #[inline]
     pub(crate) fn by_key(&self, key: u64) -> Option<usize> {
         self.slots.get(&key).copied()
     }

@@ -50,6 +50,7 @@ mod coalescer;
 mod cost_model;
 mod cost_table;
 mod error;
+mod kind_names;
 mod newcomers;
 mod plateau;
 mod quantum;

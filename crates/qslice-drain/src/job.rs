@@ -1,4 +1,4 @@
-use std::{fmt, ops::Range};
+use std::{fmt, ops::Range, time::Duration};
 
 use crate::{
     CancelToken, Error, Fault, JobId, Machine, Position, Progress, Purpose, Quantum, Recording,
@@ -268,11 +268,12 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         if let Some(recorder) = &mut self.recorder {
             recorder.pause(self.queue.now());
         }
+        let mut fresh = None;
         loop {
             if self.encoding {
                 self.machine.abandon(self.id);
             }
-            let now = self.queue.now();
+            let now = fresh.take().unwrap_or_else(|| self.queue.now());
             if self.cancel.is_cancelled() {
                 self.machine.cancel(self.id);
             }
@@ -283,7 +284,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
                     }
                     return Ok(());
                 }
-                Ok(step) => self.obey(step, now),
+                Ok(step) => fresh = self.obey(step, now),
                 Err(error) => {
                     (self.encoder, self.buffer) = (None, None);
                     return Err(error);
@@ -292,54 +293,58 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         }
     }
 
+    /// Takes one step. If it ended with a reading of the clock, it gives that, to spare another.
     #[inline(never)]
-    fn obey(&mut self, step: Step, now: std::time::Duration) {
-        let (queue, machine, id) = (self.queue, &mut *self.machine, self.id);
-        let submit = |machine: &mut Machine, buffer, start| {
-            queue
-                .submit(buffer)
-                .map(|()| machine.submitted(id, start..queue.now()))
-        };
+    fn obey(&mut self, step: Step, now: Duration) -> Option<Duration> {
+        let queue = self.queue;
         let result = match step {
-            Step::Continue => Ok(()),
-            Step::Close => self.encoder.take().map_or(Ok(()), |encoder| {
-                queue
-                    .close(encoder)
-                    .map(|buffer| self.buffer = Some(buffer))
+            Step::Continue => Ok(None),
+            Step::Close => queue.close(self.encoder.take()?).map(|buffer| {
+                self.buffer = Some(buffer);
+                None
             }),
-            Step::Submit => self
-                .buffer
-                .take()
-                .map_or(Ok(()), |buffer| submit(machine, buffer, now)),
+            Step::Submit => {
+                let buffer = self.buffer.take()?;
+                self.submit(buffer, now)
+            }
             Step::Probe => queue
                 .close(queue.begin(Purpose::Probe))
-                .and_then(|buffer| submit(machine, buffer, queue.now())),
+                .and_then(|buffer| self.submit(buffer, queue.now())),
             Step::Idle { until } => {
                 queue.idle(until, &self.cancel);
-                Ok(())
+                Ok(None)
             }
-            Step::Wait { until } => {
-                match queue.wait(until) {
-                    // A thread can be held up after it looked, so the clock isn't read again.
-                    Ok(None) => machine.still_running(until.max(now)),
-                    Ok(Some(completion)) => {
-                        if let Some(progress) = machine.completed(completion) {
-                            if let Some(recorder) = &mut self.recorder {
-                                recorder.recording.drained_batch(&progress);
-                            }
-                            if let Some(observer) = &mut self.observer {
-                                observer(&progress);
-                            }
-                        }
-                    }
-                    Err(fault) => machine.failed(fault),
-                }
-                Ok(())
-            }
+            Step::Wait { until } => Ok(self.wait(until, now)),
         };
-        if let Err(fault) = result {
-            machine.refused(id, fault);
+        result
+            .map_err(|fault| self.machine.refused(self.id, fault))
+            .ok()?
+    }
+
+    fn submit(&mut self, buffer: Q::Buffer, start: Duration) -> Result<Option<Duration>, Fault> {
+        self.queue.submit(buffer)?;
+        let end = self.queue.now();
+        self.machine.submitted(self.id, start..end);
+        Ok(Some(end))
+    }
+
+    fn wait(&mut self, until: Duration, now: Duration) -> Option<Duration> {
+        match self.queue.wait(until) {
+            // A thread can be held up after it looked, so the clock isn't read again.
+            Ok(None) => self.machine.still_running(until.max(now)),
+            Ok(Some(completion)) => {
+                let progress = self.machine.completed(completion)?;
+                if let Some(recorder) = &mut self.recorder {
+                    recorder.recording.drained_batch(&progress);
+                }
+                match &mut self.observer {
+                    Some(observer) => observer(&progress),
+                    None => return Some(completion.moment.max(now)),
+                }
+            }
+            Err(fault) => self.machine.failed(fault),
         }
+        None
     }
 }
 

@@ -70,6 +70,12 @@ pub(super) fn svg(outcome: &Outcome) -> Result<String> {
             label.1 -= 13;
         }
         labelled.push(label);
+        if label.1 < y - 19 {
+            root.draw(&PathElement::new(
+                [(x, y), (x, label.1 + 12)],
+                colour.mix(0.25),
+            ))?;
+        }
         root.draw(&Circle::new((x, y), 4, colour.filled()))?;
         root.draw(&Text::new(number.clone(), label, style.clone()))?;
         let name = arm

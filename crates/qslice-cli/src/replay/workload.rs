@@ -35,7 +35,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         (kind?.unwrap_or_default(), gpu?, work?, dispatches?, host?);
 
     let time = |ms: f64| Duration::from_secs_f64(ms / 1e3);
-    let mut workload = Workload::new();
+    let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
     sheet.for_each_row(|row| {
         ensure!(
             workload.rows().len() < MOST_ROWS,
@@ -46,8 +46,13 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         ))
         .host(time(row.number(host, LONGEST_MS)?.unwrap_or(0.0)))
         .dispatches(row.count(dispatches, 1_000_000)?.unwrap_or(1) as u32);
-        workload.push(
-            row.text(kind),
+        let is_total = ["total", "totals", "sum"].iter().any(|name| row.text(kind).eq_ignore_ascii_case(name));
+ensure!(
+!(is_total && workload.rows().len() > 1 && cost.gpu.abs_diff(sum) <= sum / 1000),
+"this row is the total of those above it, not a quantum: remove it, or give it another kind",
+);
+sum += cost.gpu;
+workload.push(row.text(kind),
             row.count(work, u64::MAX)?.unwrap_or(0),
             cost,
         );

@@ -48,6 +48,11 @@ pub(super) struct Producer {
     longest_gap: Duration,
     /// What closing a batch costs it, for each piece.
     close_per_piece: Duration,
+    /// The open batch may close early once it is this long, one push takes this long, or it is
+    /// this late. They are worked out once for each batch.
+    worthwhile: Duration,
+    slow_gap: Duration,
+    overdue_at: Duration,
 }
 
 impl Producer {
@@ -170,6 +175,23 @@ impl Bound {
         Some(allowed.max(needed))
     }
 
+    /// Works out what would make the producer's next batch worth closing early.
+    pub(super) fn open_batch(&self, producer: &mut Producer, latency: &Latency) {
+        let submit = latency.submit;
+        let patience = if self.pipelined {
+            // Each submit costs the host a little, and work that is held back ends the job later
+            // by its own length, once. The sum is least where batches grow as this square root.
+            let product = PATIENCE * submit.as_secs_f64() * producer.likely_total().as_secs_f64();
+            producer.worthwhile = Duration::from_secs_f64(product.sqrt());
+            producer.slow_gap = submit * SLOW_PRODUCER.0;
+            submit * SLOW_PRODUCER.1
+        } else {
+            (producer.worthwhile, producer.slow_gap) = (Duration::MAX, Duration::MAX);
+            self.limit.max(latency.round_trip * SLOW_PRODUCER.1)
+        };
+        producer.overdue_at = producer.began_at + patience;
+    }
+
     /// Whether an open batch should close before it is full, so that the GPU isn't kept waiting.
     #[inline]
     pub(super) fn closes_early(
@@ -180,22 +202,15 @@ impl Bound {
         latency: &Latency,
         producer: &Producer,
     ) -> bool {
-        let age = now.saturating_sub(producer.began_at);
-        if !self.pipelined {
-            return age > latency.round_trip * SLOW_PRODUCER.1 && age > self.limit;
-        }
-        let closing = producer.close_per_piece * pieces.try_into().unwrap_or(u32::MAX);
-        let ready = now + producer.recent_gap + closing + latency.round_trip + self.least_lead / 4;
-        if !flight.is_empty() && ready < flight.end.window.least {
-            return false;
-        }
-        // Each submit costs the host a little, and work that is held back ends the job later
-        // by its own length, once. The sum is least where batches grow as this square root.
-        let submit = latency.submit;
-        let worthwhile = PATIENCE * submit.as_secs_f64() * producer.likely_total().as_secs_f64();
-        expected.as_secs_f64().powi(2) >= worthwhile
-            || producer.gap >= submit * SLOW_PRODUCER.0
-            || age >= submit * SLOW_PRODUCER.1
+        let worth_a_submit = expected >= producer.worthwhile
+            || producer.gap >= producer.slow_gap
+            || now >= producer.overdue_at;
+        worth_a_submit
+            && (flight.is_empty() || {
+                let closing = producer.close_per_piece * pieces.try_into().unwrap_or(u32::MAX);
+                let next_chance = now + producer.recent_gap + closing + self.least_lead / 4;
+                next_chance + latency.round_trip >= flight.end.window.least
+            })
     }
 
     pub(super) fn is_late(&self, uncertainty: Duration) -> bool {

@@ -146,7 +146,9 @@ impl Flight {
             submit,
             met_empty_queue: self.is_empty(),
         };
-        if self.is_empty() {
+        if buffer.closed.forecast.high.is_zero() && buffer.closed.is_batch() {
+            // Without a cost model nothing reads the predictions.
+        } else if self.is_empty() {
             self.end = predict(&buffer, self.last_end.into(), latency);
             self.oldest_end = self.end;
         } else {

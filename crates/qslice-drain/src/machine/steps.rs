@@ -130,8 +130,11 @@ impl Machine {
         if let Some(step) = self.rest(job, now) {
             return step;
         }
-        let state = &mut self.lanes[job.lane].job;
-        (state.wants_room, state.has_room) = (false, true);
+        let lane = &mut self.lanes[job.lane];
+        (lane.job.wants_room, lane.job.has_room) = (false, true);
+        if let Some(bound) = &self.bound {
+            bound.open_batch(&mut lane.producer, &self.latency);
+        }
         Step::Continue
     }
 
