@@ -32,6 +32,8 @@ const PATIENCE: f64 = 12.0;
 const SLOW_PRODUCER: (u32, u32) = (40, 200);
 /// A completion counts as noticed late if it is uncertain by more than this share of the bound.
 const LATE: u32 = 16;
+/// Past this share, timestamps are worth what they cost.
+const BLIND: u32 = 4;
 
 /// What is known of the thread that feeds a job.
 #[derive(Clone, Debug, Default)]
@@ -61,11 +63,16 @@ impl Producer {
         self.last_job = std::mem::take(&mut self.submitted);
     }
 
-    /// A guess at the GPU time of the whole job.
-    #[inline]
-    fn likely_total(&self) -> Duration {
-        self.submitted.max(self.last_job / 2)
+    /// The GPU time that the size of an early batch is weighed against. A job like the last
+    /// one gets batches of one size. Past that, or with no last job, they grow as it goes on.
+    fn horizon(&self) -> Duration {
+        if self.submitted < self.last_job.mul_f64(1.5) {
+            self.last_job / 5
+        } else {
+            self.submitted
+        }
     }
+
     #[inline]
     pub(super) fn returned(&mut self, now: Duration) {
         self.gap = now.saturating_sub(self.resumed_at);
@@ -151,7 +158,10 @@ impl Bound {
         latency: &Latency,
         producer: &Producer,
     ) -> Option<Duration> {
-        if flight.is_overdue() || latency.round_trip + batch.high > self.planned {
+        // A submit that blocks gains microseconds by coming early, and adds all its wait to
+        // the stop time.
+        let pointless = latency.submits_block() && 2 * batch.expected > self.typical;
+        if pointless || flight.is_overdue() || latency.round_trip + batch.high > self.planned {
             return None;
         }
         // The margins of the work ahead and of this batch would add as squares if their errors
@@ -181,7 +191,7 @@ impl Bound {
         let patience = if self.pipelined {
             // Each submit costs the host a little, and work that is held back ends the job later
             // by its own length, once. The sum is least where batches grow as this square root.
-            let product = PATIENCE * submit.as_secs_f64() * producer.likely_total().as_secs_f64();
+            let product = PATIENCE * submit.as_secs_f64() * producer.horizon().as_secs_f64();
             producer.worthwhile = Duration::from_secs_f64(product.sqrt());
             producer.slow_gap = submit * SLOW_PRODUCER.0;
             submit * SLOW_PRODUCER.1
@@ -213,7 +223,12 @@ impl Bound {
             })
     }
 
-    pub(super) fn is_late(&self, uncertainty: Duration) -> bool {
+    /// Whether a completion was so late that only timestamps could have taught its cost.
+    pub(super) fn is_blind(&self, uncertainty: Duration) -> bool {
+        uncertainty > self.limit / BLIND
+    }
+
+    fn is_late(&self, uncertainty: Duration) -> bool {
         uncertainty > self.limit / LATE
     }
 

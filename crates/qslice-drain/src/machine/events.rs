@@ -11,7 +11,7 @@ use crate::{Completion, Fault, Progress, Purpose, Verdict};
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
 /// of microseconds a batch, and add nothing while the host sees completions on time.
-const TIMED_AFTER_LATE: u32 = 256;
+const TIMED_AFTER_LATE: u32 = 64;
 /// Without a bound to compare with, a completion counts as noticed late past this uncertainty.
 const LATE_WITHOUT_BOUND: Duration = Duration::from_millis(1);
 
@@ -102,8 +102,10 @@ impl Machine {
         let (now, buffer) = (landed.end.most, &landed.buffer);
         let stop_time = now - buffer.submit.start;
         if buffer.closed.purpose == Purpose::Probe {
-            self.latency.probed(stop_time, now);
+            self.latency.probed(stop_time);
             self.refit();
+        } else {
+            self.latency.worked(stop_time);
         }
         if buffer.closed.is_batch() && landed.end.width().is_zero() {
             self.usual_stop_time = stop_time;
@@ -181,7 +183,7 @@ impl Machine {
         let (took, buffer) = (landed.took(), landed.buffer);
         let closed = buffer.closed;
         if closed.is_batch() {
-            self.timed_batches = if bound.is_late(landed.end.width()) {
+            self.timed_batches = if bound.is_blind(landed.end.width()) {
                 TIMED_AFTER_LATE
             } else {
                 self.timed_batches.saturating_sub(1)

@@ -17,7 +17,8 @@ pub(super) struct Latency {
     pub(super) submit: Duration,
     jitter: Duration,
     probes: u64,
-    probed_at: Duration,
+    /// The stop times of the batches since the last probe. A queue at rest earns no probes.
+    busy: Duration,
     suspicious: bool,
     /// The last probe was far slower than the one before, and the next one settles it.
     outlier: Option<Duration>,
@@ -37,14 +38,14 @@ impl Latency {
     }
 
     /// The first probe also pays for whatever was queued before it, so there are two.
-    pub(super) fn wants_probe(&self, now: Duration) -> bool {
+    pub(super) fn wants_probe(&self) -> bool {
         let interval = if self.suspicious { SUSPICIOUS } else { ROUTINE };
         self.probes < 2
             || self.outlier.is_some()
-            || now.saturating_sub(self.probed_at) > self.round_trip.max(LEAST_JITTER) * interval
+            || self.busy > self.round_trip.max(LEAST_JITTER) * interval
     }
 
-    pub(super) fn probed(&mut self, took: Duration, now: Duration) {
+    pub(super) fn probed(&mut self, took: Duration) {
         let distance = took.abs_diff(self.round_trip);
         if self.probes == 0 {
             self.round_trip = took;
@@ -60,8 +61,12 @@ impl Latency {
             self.jitter = ((3 * self.jitter + distance) / 4).min(self.round_trip);
         }
         self.probes += 1;
-        self.probed_at = now;
+        self.busy = Duration::ZERO;
         self.suspicious = false;
+    }
+
+    pub(super) fn worked(&mut self, time: Duration) {
+        self.busy += time;
     }
 
     /// A batch came back this long after its submit, so the latency is no more than that.

@@ -157,7 +157,7 @@ impl Machine {
         }
         self.probing = false;
         if self.flight.is_empty() {
-            self.probing = measured && self.latency.wants_probe(now);
+            self.probing = measured && self.latency.wants_probe();
             return if self.probing {
                 Step::Probe
             } else {
