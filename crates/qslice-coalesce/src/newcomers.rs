@@ -4,6 +4,8 @@
 const ALWAYS_ALONE: f64 = 4.0;
 /// The share of the running time that may go to running later newcomers alone.
 const CAUTION_SHARE: f64 = 0.01;
+/// The batches without a newcomer that make the first lull.
+const LULL: u64 = 4;
 /// The least weight of a new sample, so that the figures follow a program through its phases.
 const LEAST_WEIGHT: f64 = 0.05;
 
@@ -17,6 +19,9 @@ pub(crate) struct Newcomers {
     peak: f64,
     /// Time that may still be spent on leaving the queue empty around newcomers.
     credit: f64,
+    /// Batches since the last newcomer, and how often a lull has earned a lone run.
+    lull: u64,
+    lulls: u64,
 }
 
 impl Newcomers {
@@ -33,20 +38,30 @@ impl Newcomers {
     /// That is the only sure way with a kind that turns out longer than the budget. It costs
     /// a round trip, so it is done as often as the running time pays for.
     pub(crate) fn can_isolate(&self, price: f64) -> bool {
-        self.seen < ALWAYS_ALONE || self.credit > price
+        self.seen < ALWAYS_ALONE || self.credit > price || self.follows_lull()
+    }
+
+    /// A newcomer after a lull often begins a new phase, of which earlier ones say nothing.
+    /// Each lull must be longer than the last, so that a steady trickle costs ever less.
+    fn follows_lull(&self) -> bool {
+        self.lull >= LULL * (1 + self.lulls)
     }
 
     pub(crate) fn pay(&mut self, price: f64) {
+        self.lulls += u64::from(self.credit <= price && self.follows_lull());
+        self.lull = 0;
         self.credit = (self.credit - price).max(0.0);
     }
 
     pub(crate) fn earn(&mut self, ran: f64) {
         self.credit += CAUTION_SHARE * ran;
+        self.lull += 1;
     }
 
     /// Learns that `count` newcomers took `total` between them.
     pub(crate) fn observe(&mut self, count: f64, total: f64) {
         self.seen += count;
+        self.lull = 0;
         self.batches += 1.0;
         let weight = self.batches.recip().max(LEAST_WEIGHT);
         let excess = total - count * self.mean;

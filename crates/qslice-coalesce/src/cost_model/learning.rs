@@ -1,22 +1,10 @@
-//! Learns what each kind costs from the times of whole batches.
-//!
-//! This is a Kalman filter. Its state is a cost for each kind and size class, and one factor
-//! that is common to them all, so that a single batch can teach it that the chip got hot. Its
-//! covariance is diagonal, which makes an update linear in the kinds of the batch. It tunes
-//! its own noise levels from the errors of its predictions. Times are seconds.
+//! The update of the filter: what one batch's time changes.
 
-use std::time::Duration;
+use std::ops::Range;
 
-use crate::{
-    Batch, Forecast,
-    cost_table::{CostTable, Entry, Query, State},
-    newcomers::Newcomers,
-    plateau::Plateau,
-};
+use super::{Belief, CostModel, Term};
+use crate::{Batch, cost_table::State};
 
-/// The margin, in standard deviations. Costs have a longer right tail than a normal curve,
-/// and the deviation is itself an estimate, so three is a little short of one miss in 500.
-pub(crate) const MARGIN: f64 = 3.3;
 /// An error past this many deviations is a change, not noise.
 const SURPRISE: f64 = 3.0;
 /// How fast the noise levels follow the errors. Faster makes the margin itself noisy.
@@ -28,248 +16,12 @@ const COMPILE_SHARE: f64 = 0.4;
 /// How far one batch can move the common factor. A fall that is wrong causes overruns, and a
 /// rise that is wrong only smaller batches.
 const COMMON_STEP: (f64, f64) = (-0.2, 2.0);
-/// How many batches before its kind's latest a slice's measurement may be.
-const SLICE_MEMORY: u64 = 8;
+/// Surprises this many batches apart are no change of pace, but costs that are erratic.
+const ERRATIC: Range<u64> = 3..24;
 /// No cost is taken to be less, so that relative changes can always grow it again.
 const LEAST_COST: f64 = 1e-9;
 
-/// All the quanta of one batch that share an entry.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Term {
-    slot: usize,
-    key: u64,
-    /// The sum of their sizes, in units of the entry's size, and the sum of the squares.
-    units: f64,
-    squares: f64,
-}
-
-/// The parts of a prediction that add up over the quanta of a batch.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sums {
-    pub(crate) mean: f64,
-    /// The part of `mean` that comes from newcomers.
-    unknown: f64,
-    /// Variance from doubt about the entries' costs.
-    doubt: f64,
-    /// Variance from run to run, in units of the model's noise level.
-    scatter: f64,
-}
-
-/// One entry's cost now: with the common factor and the drift of one more batch.
-#[derive(Clone, Copy, Debug)]
-struct Belief {
-    mean: f64,
-    variance: f64,
-    noise: f64,
-    newcomer: bool,
-    provisional: bool,
-    /// The part of `variance` that comes from drift since it was measured.
-    drift: f64,
-}
-
-impl Sums {
-    /// Adds `units` of an entry, of which the batch already holds `before`.
-    #[inline]
-    fn plus(mut self, belief: Belief, before: f64, units: f64, squares: f64) -> Self {
-        self.mean += belief.mean * units;
-        if belief.newcomer {
-            self.unknown += belief.mean * units;
-        }
-        self.doubt += belief.variance * units * (units + 2.0 * before);
-        self.scatter += belief.noise * squares * belief.mean * belief.mean;
-        self
-    }
-}
-
-/// A quantum that might join the open batch.
-#[derive(Debug)]
-pub(crate) struct Candidate {
-    query: Query,
-    slot: Option<usize>,
-    pub(crate) newcomer: bool,
-    /// The open batch's sums if it joins.
-    pub(crate) sums: Sums,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct CostModel {
-    table: CostTable,
-    pub(crate) newcomers: Newcomers,
-    /// The mean and variance of a newcomer's cost.
-    prior: (f64, f64),
-    budget: f64,
-    /// The standard deviation of a measurement's own error.
-    pub(crate) jitter: f64,
-    factor: f64,
-    /// The variances below are relative.
-    factor_variance: f64,
-    /// What a batch adds to the variance of the common factor, and of each entry in it.
-    common_drift: f64,
-    own_drift: f64,
-    /// The variance of one run of one quantum.
-    noise: f64,
-    last_error: f64,
-    /// Numbers the open batch.
-    batch: u64,
-}
-
 impl CostModel {
-    pub(crate) fn new() -> Self {
-        Self {
-            table: CostTable::default(),
-            newcomers: Newcomers::default(),
-            prior: (0.0, 0.0),
-            budget: 0.0,
-            jitter: 0.0,
-            factor: 1.0,
-            // The noise levels start where a steady desktop GPU would leave them, or above.
-            factor_variance: 0.02 * 0.02,
-            common_drift: 0.02 * 0.02,
-            own_drift: 0.01 * 0.01,
-            noise: 0.1 * 0.1,
-            last_error: 0.0,
-            batch: 1,
-        }
-    }
-
-    pub(crate) fn set_budget(&mut self, budget: f64) {
-        self.budget = budget;
-        self.prior = self.newcomers.prior(budget);
-    }
-
-    pub(crate) fn begin_batch(&mut self) {
-        self.batch += 1;
-    }
-
-    /// The batch from which a kind's measurements still hold for its slices. Items change along
-    /// a range, and most slice sizes were last seen at its start.
-    pub(crate) fn slices_since(&self, kind: u64) -> u64 {
-        self.table
-            .latest(kind)
-            .map_or(0, |latest| latest.measured_at.saturating_sub(SLICE_MEMORY))
-    }
-
-    /// What is known of this kind's sizes.
-    pub(crate) fn plateau(&self, kind: u64) -> Plateau {
-        let first = self.table.by_key(kind);
-        first.map_or_else(Plateau::default, |slot| self.table.entries[slot].plateau)
-    }
-
-    #[inline]
-    fn belief(&self, entry: Option<&Entry>) -> Belief {
-        match entry {
-            Some(entry) if entry.state != State::Newcomer => {
-                let mean = entry.mean * self.factor;
-                let age = (self.batch - entry.measured_at) as f64;
-                let drift = (self.own_drift * age).min(1.0) * mean * mean;
-                // What moved the common factor since then may not have touched this kind.
-                let moved = 0.25 * (entry.mean * entry.factor_then - mean).max(0.0);
-                Belief {
-                    mean,
-                    variance: entry.variance * self.factor * self.factor + drift + moved * moved,
-                    noise: entry.noise,
-                    newcomer: false,
-                    provisional: entry.provisional,
-                    drift,
-                }
-            }
-            _ => Belief {
-                mean: self.prior.0,
-                variance: self.prior.1,
-                noise: 1.0,
-                newcomer: true,
-                provisional: false,
-                drift: 0.0,
-            },
-        }
-    }
-
-    /// A term whose entry was evicted counts as a newcomer.
-    #[inline]
-    fn entry(&self, term: &Term) -> Option<&Entry> {
-        let entry = self.table.entries.get(term.slot)?;
-        (entry.key == term.key).then_some(entry)
-    }
-
-    /// What the open batch, with these terms and sums, would come to with one more quantum.
-    #[inline]
-    pub(crate) fn consider(&self, terms: &[Term], sums: Sums, query: Query) -> Candidate {
-        let slot = self.table.find(query);
-        let draft;
-        let entry = match slot {
-            Some(slot) => &self.table.entries[slot],
-            None => {
-                draft = self.table.draft(query);
-                &draft
-            }
-        };
-        let held = entry.batch == self.batch;
-        let before = if held { terms[entry.term].units } else { 0.0 };
-        let belief = self.belief(Some(entry));
-        let units = query.size / entry.size;
-        Candidate {
-            query,
-            slot,
-            newcomer: belief.newcomer,
-            sums: sums.plus(belief, before, units, units * units),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn admit(&mut self, terms: &mut Vec<Term>, candidate: &Candidate) {
-        let table = &mut self.table;
-        let slot = match candidate.slot {
-            Some(slot) => {
-                table.touch(slot);
-                slot
-            }
-            None => table.insert(table.draft(candidate.query)),
-        };
-        let entry = &mut table.entries[slot];
-        if entry.batch != self.batch {
-            (entry.batch, entry.term) = (self.batch, terms.len());
-            terms.push(Term {
-                slot,
-                key: entry.key,
-                units: 0.0,
-                squares: 0.0,
-            });
-        }
-        let units = candidate.query.size / entry.size;
-        let term = &mut terms[entry.term];
-        term.units += units;
-        term.squares += units * units;
-    }
-
-    pub(crate) fn sums(&self, terms: &[Term]) -> Sums {
-        terms.iter().fold(Sums::default(), |sums, term| {
-            sums.plus(self.belief(self.entry(term)), 0.0, term.units, term.squares)
-        })
-    }
-
-    #[inline]
-    fn common_variance(&self, sums: &Sums) -> f64 {
-        (self.factor_variance + self.common_drift) * (sums.mean - sums.unknown).powi(2)
-    }
-
-    #[inline]
-    pub(crate) fn variance(&self, sums: &Sums) -> f64 {
-        // Newcomers share the error of the mean that they are all given.
-        let shared = (0.25 * sums.unknown).powi(2);
-        sums.doubt + self.common_variance(sums) + self.noise * sums.scatter + shared
-    }
-
-    pub(crate) fn forecast(&self, sums: &Sums) -> Forecast {
-        let deviation = self.variance(sums).sqrt();
-        // A year is as good as for ever, and leaves room to add forecasts up.
-        let time = |seconds: f64| Duration::from_nanos((seconds.min(3e7) * 1e9) as u64);
-        Forecast {
-            low: time(sums.mean - 2.0 * deviation),
-            expected: time(sums.mean),
-            high: time(sums.mean + MARGIN * deviation),
-        }
-    }
-
     /// Learns that a batch took between `least` and `most`.
     pub(crate) fn observe(&mut self, batch: &Batch, least: f64, most: f64) {
         let terms = &batch.terms;
@@ -289,6 +41,13 @@ impl CostModel {
         // A surprise is blamed on the costs, not on noise, each in proportion to its doubt.
         let excess = (reading.error.powi(2) - SURPRISE * SURPRISE * total).max(0.0);
         let surprised = excess > 0.0;
+        let erratic = surprised
+            && reading.error > 0.0
+            && sums.unknown == 0.0
+            && self
+                .surprised_at
+                .replace(self.batch)
+                .is_some_and(|last| ERRATIC.contains(&(self.batch - last)));
         let model = sums.doubt + common + f64::MIN_POSITIVE;
         let explained = (model + excess) / (total + excess) * reading.error;
         let common_change = if known > 0.0 {
@@ -361,7 +120,10 @@ impl CostModel {
         let lag = (error * self.last_error).clamp(-4.0, 4.0);
         self.last_error = error;
         let scatter = self.noise * sums.scatter;
-        self.noise = adapt(self.noise, misfit * scatter / total, 1e-4, 1.0);
+        if erratic {
+            self.noise = (4.0 * self.noise).max(reading.error.powi(2) / sums.scatter / 16.0);
+        }
+        self.noise = adapt(self.noise, misfit * scatter / total, 1e-4, 25.0);
         self.common_drift = adapt(
             self.common_drift,
             (misfit + lag) * common / total,
