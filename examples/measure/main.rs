@@ -24,6 +24,8 @@ enum Command {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Records a scenario under batch=1 on the simulator, and prints it for `qslice replay`
+    Export { name: String },
     /// Replays random workloads on the simulator
     Random {
         /// The first seed
@@ -40,6 +42,7 @@ fn main() -> anyhow::Result<()> {
         Command::Cancel(args) => cancel::run(&args),
         Command::Slices(args) => slices::run(&args),
         Command::Scenarios { seed } => simulated::scenarios(seed),
+        Command::Export { name } => simulated::export(&name),
         Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),
     }
 }

@@ -1,8 +1,9 @@
 //! The time bound on the simulator, from a cold start.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
-use qslice::{Policy, sim::SimQueue};
+use anyhow::Context;
+use qslice::{CancelToken, Policy, Recording, drain::Scheduler, sim::SimQueue};
 use qslice_workloads::{
     random,
     rounds::{ms, percentile},
@@ -56,6 +57,29 @@ pub(crate) fn scenarios(seed: u64) -> anyhow::Result<()> {
     );
     println!("Simulated. The geometric mean of the Bound column is {mean:.4}.");
     Ok(())
+}
+
+pub(crate) fn export(name: &str) -> anyhow::Result<()> {
+    let found = scenarios::all(1)
+        .into_iter()
+        .find(|scenario| scenario.name == name);
+    let Scenario {
+        mut device,
+        workload,
+        ..
+    } = found.context("no scenario has that name")?;
+    // A replay adds the time of encoding again.
+    device.encode = Duration::ZERO;
+    let (mut scheduler, mut recording) = (
+        Scheduler::new(SimQueue::new(device), Policy::batch(1)?),
+        Recording::new(),
+    );
+    let mut job = scheduler.job(&CancelToken::new()).record(&mut recording);
+    for row in workload.rows() {
+        job.push(row.quantum(), |encoder| encoder.run(row.cost))?;
+    }
+    job.finish()?;
+    Ok(recording.write_csv(std::io::stdout())?)
 }
 
 pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {

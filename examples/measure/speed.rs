@@ -143,11 +143,17 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 
     let wall = |runs: &[Sample]| percentile(runs.iter().map(|run| run.wall), 0.5);
     let row = |((name, _), runs): (&(&str, Arm), &Vec<Sample>)| {
+        let paired = runs
+            .iter()
+            .zip(&samples[0])
+            .map(|(run, first)| run.wall / first.wall);
+        let [low, high] = [0.25, 0.75].map(|share| percentile(paired.clone(), share));
         let p99 = percentile(runs.iter().flat_map(|run| run.stops.clone()), 0.99);
         [
             (*name).to_owned(),
             format!("{:.1}", wall(runs)),
             format!("{:.3}", wall(runs) / wall(&samples[0])),
+            format!("{low:.2}–{high:.2}"),
             percentile(runs.iter().map(|run| run.buffers as f64), 0.5).to_string(),
             if p99.is_nan() {
                 "-".into()
@@ -157,7 +163,14 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         ]
     };
     crate::print_table(
-        ["Schedule", "Wall ms", "÷ first", "Buffers", "p99 stop ms"],
+        [
+            "Schedule",
+            "Wall ms",
+            "÷ first",
+            "Quartiles by round",
+            "Buffers",
+            "p99 stop ms",
+        ],
         arms.iter().zip(&samples).map(row),
     );
     Ok(())

@@ -123,7 +123,8 @@ impl Builder {
     fn training_loop(&mut self) {
         for _ in 0..1500 {
             self.push("forward", 1, 12, 2.0, 0.1);
-            self.push("backward", 1, 20, 6.379, 2.219);
+            let host = self.rng.random_range(1.0..2.65);
+            self.push("backward", 1, 20, 6.379, host);
         }
     }
 
