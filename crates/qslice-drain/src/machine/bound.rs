@@ -18,7 +18,7 @@ const PLANNED: f64 = 0.96;
 /// warning, it and the batch behind it still end within three bounds.
 const PIPELINED: (f64, f64) = (0.4, 0.6);
 /// The same where submits block. Each batch then costs a pause, and only one is ever queued.
-const BLOCKING: (f64, f64) = (0.55, 0.9);
+const BLOCKING: (f64, f64) = (0.68, 0.9);
 /// A batch that lasts this many round trips has paid for its submit, and a longer one would
 /// only add risk. Below the time, no driver's overhead is small enough to rely on that.
 const LONG_ENOUGH: (u32, Duration) = (50, Duration::from_millis(8));
