@@ -33,6 +33,9 @@ pub struct Report {
     pub submit_through_drain: Duration,
     /// The batches' stop times. An unconfirmed one enters at its upper limit.
     pub stop_times: StopTimes,
+    /// How long a cancel took to stop the job, with any run to a stop point. Where the cancel came
+    /// during a wait, this counts from the start of that wait.
+    pub cancel_time: Option<Duration>,
     /// The policy's bound.
     pub bound: Option<Duration>,
     /// Batches with the verdict [`Verdict::Overrun`].
@@ -113,6 +116,9 @@ impl fmt::Display for Report {
                 "\n  the bound can't be confirmed: this queue takes {latency:.1?} to report \
                  any completion, so the work in flight was held to the bound by prediction",
             )?;
+        }
+        if let Some(time) = self.cancel_time {
+            write!(f, "\nthe cancel took at most {time:.1?}")?;
         }
         if self.idle.count > 0 {
             let (requested, observed) = (self.idle.requested, self.idle.observed);

@@ -1,6 +1,6 @@
 use std::{fmt, time::Duration};
 
-use qslice_drain::Purpose;
+use qslice_drain::{Fault, Purpose};
 
 use crate::SimQueue;
 
@@ -64,7 +64,7 @@ impl SimEncoder {
 
     /// Makes the whole buffer invalid, as one bad dispatch does on a real device.
     pub fn invalidate(&mut self, message: &str) {
-        self.buffer.invalid = Some(message.to_owned());
+        self.buffer.fault = Some(Fault::Invalid(message.to_owned()));
     }
 }
 
@@ -74,7 +74,7 @@ pub struct SimBuffer {
     pub(crate) gpu: Duration,
     pub(crate) pieces: u64,
     pub(crate) effects: Vec<Box<dyn FnOnce() + Send>>,
-    pub(crate) invalid: Option<String>,
+    pub(crate) fault: Option<Fault>,
 }
 
 impl fmt::Debug for SimBuffer {

@@ -9,6 +9,8 @@
 //!    runs for `buffer` plus the `gpu` times of its quanta.
 //! 3. The host learns of its end `notice` later.
 //!
+//! A [`Mishap`] plants a lost device, a watchdog, a hang or late completions.
+//!
 //! ```
 //! use std::time::Duration;
 //! use qslice_sim::{Cost, Device, SimQueue, Workload};
@@ -25,12 +27,14 @@
 
 mod device;
 mod encoder;
+mod mishap;
 mod queue;
 mod replay;
 mod workload;
 
 pub use device::Device;
 pub use encoder::{Cost, SimBuffer, SimEncoder};
+pub use mishap::Mishap;
 pub use queue::{SimQueue, Submission};
 pub use replay::Replay;
 pub use workload::{Row, Workload};

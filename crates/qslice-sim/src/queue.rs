@@ -3,7 +3,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use qslice_drain::{CancelToken, Completion, Fault, Purpose, WorkQueue};
 
-use crate::{Device, SimBuffer, SimEncoder};
+use crate::{Device, Mishap, SimBuffer, SimEncoder, mishap::Fate};
 
 /// The true times of one command buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,7 @@ struct State {
     notices_late: bool,
     submit_blocks: bool,
     timestamp_step: Option<Duration>,
+    fate: Fate,
 }
 
 impl State {
@@ -97,6 +98,12 @@ impl SimQueue {
     #[must_use]
     pub fn with_timestamps(self, step: Duration) -> Self {
         self.with(|state| state.timestamp_step = Some(step))
+    }
+
+    /// Plants a fault. It spares buffers that are already submitted.
+    #[must_use]
+    pub fn with_mishap(self, mishap: Mishap) -> Self {
+        self.with(|state| state.fate.plant(mishap))
     }
 
     /// Keeps every [`Submission`] for [`log`](Self::log).
@@ -144,22 +151,23 @@ impl WorkQueue for SimQueue {
             gpu: Duration::ZERO,
             pieces: 0,
             effects: Vec::new(),
-            invalid: None,
+            fault: None,
         };
         let queue = self.clone();
         SimEncoder { queue, buffer }
     }
 
     fn close(&self, mut encoder: SimEncoder) -> Result<SimBuffer, Fault> {
-        match encoder.buffer.invalid.take() {
-            Some(message) => Err(Fault::Invalid(message)),
+        match encoder.buffer.fault.take() {
+            Some(fault) => Err(fault),
             None => Ok(encoder.buffer),
         }
     }
 
-    fn submit(&self, buffer: SimBuffer) -> Result<(), Fault> {
+    fn submit(&self, mut buffer: SimBuffer) -> Result<(), Fault> {
         let (device, mut state) = (self.device, self.state.lock());
         let start = state.now;
+        state.fate.check(start)?;
         let unblocked = if state.submit_blocks {
             start.max(state.gpu_free_at + device.notice)
         } else {
@@ -172,7 +180,7 @@ impl WorkQueue for SimQueue {
         let known = state
             .running
             .partition_point(|(earlier, _)| earlier.known_at <= start);
-        let submission = Submission {
+        let mut submission = Submission {
             purpose: buffer.purpose,
             pieces: buffer.pieces,
             submit: start..end,
@@ -180,6 +188,7 @@ impl WorkQueue for SimQueue {
             known_at: state.gpu_free_at + device.notice,
             ahead: state.running.len() - known,
         };
+        buffer.fault = state.fate.befall(&mut submission).err();
         if let Some(log) = &mut state.log {
             log.push(submission.clone());
         }
@@ -199,6 +208,9 @@ impl WorkQueue for SimQueue {
             return Ok(None);
         };
         state.advance_to(submission.known_at);
+        if let Some(fault) = buffer.fault {
+            return Err(fault);
+        }
         let mut completion = if state.notices_late && submission.known_at <= now {
             Completion::by(now)
         } else {

@@ -84,6 +84,15 @@ impl<'a> Job<'a> {
             .try_push(quantum, |batch| encode(batch.commands()))
     }
 
+    /// Marks a place where the job may stop, for work that must not be left half done, such as
+    /// a token of a model that updates its state in place. Mark one before the first push too.
+    ///
+    /// From the first one on, a cancel runs on to the next stop point, which may take longer than
+    /// the bound: see [`Report::cancel_time`]. A failure still stops the job where it happens.
+    pub fn stop_point(&mut self) -> Result<(), Error> {
+        self.inner.stop_point()
+    }
+
     /// Submits the open batch, and doesn't wait for it to run. It may wait for room.
     ///
     /// Call this before the thread goes off to other work, and before any direct submit, write,

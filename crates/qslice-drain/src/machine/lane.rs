@@ -50,9 +50,47 @@ pub(super) struct JobState {
     /// Whether control is with the producer, and not in the middle of a run of steps.
     pub(super) producing: bool,
     pub(super) stop: Option<Stop>,
+    /// Present once the job may stop only at the points that it marks.
+    pub(super) stop_points: Option<StopPoints>,
+    /// Whether a cancel has been asked for, and since when it may have been waiting.
+    pub(super) cancelled: bool,
+    pub(super) cancelled_since: Option<Duration>,
+    /// When the last step began, if it was one that a cancel can't cut short.
+    pub(super) blocked_since: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StopPoints {
+    /// The latest one, and the latest at which a batch ended. A batch can't be cut, so a point
+    /// inside one is of no use.
+    latest: Position,
+    at_batch_end: Position,
 }
 
 impl Lane {
+    pub(super) fn mark_stop_point(&mut self) {
+        let job = &mut self.job;
+        let points = job.stop_points.get_or_insert(StopPoints {
+            latest: job.accepted,
+            at_batch_end: job.submitted,
+        });
+        points.latest = job.accepted;
+        if job.closed_to == job.accepted {
+            points.at_batch_end = job.accepted;
+        }
+    }
+
+    /// Stops the job if it may stop where its submitted work ends. If not, it runs on.
+    pub(super) fn cancel(&mut self) {
+        let job = &mut self.job;
+        job.cancelled = true;
+        match job.stop_points {
+            Some(points) if points.at_batch_end != job.submitted => {
+                job.wants_close |= points.latest == job.accepted
+            }
+            _ => self.stop(Stop::Cancelled),
+        }
+    }
     pub(super) fn new(id: JobId, rule: Rule) -> Self {
         Self {
             coalescer: Coalescer::new(rule),
@@ -75,6 +113,13 @@ impl Lane {
             batch,
         });
         job.closed_to = job.accepted;
+        if let Some(points) = job
+            .stop_points
+            .as_mut()
+            .filter(|points| points.latest == job.accepted)
+        {
+            points.at_batch_end = job.accepted;
+        }
         job.closing_since = Some(now);
         job.has_room = false;
     }

@@ -304,10 +304,17 @@ impl Machine {
         self.change(job, |lane| lane.job.wants_readback = true);
     }
 
-    /// Drops all of the job that is not submitted: the caller drops its encoder too. The next
-    /// steps drain the rest, and end in [`Error::Cancelled`](crate::Error::Cancelled).
+    /// Drops all of the job that is not submitted: the next steps drain the rest, and end in
+    /// [`Error::Cancelled`](crate::Error::Cancelled). The caller then drops its encoder.
     pub fn cancel(&mut self, job: JobId) {
-        self.change(job, |lane| lane.stop(Stop::Cancelled));
+        self.change(job, Lane::cancel);
+    }
+
+    /// Marks the end of what the job has accepted as a stop point. From the first one on, a
+    /// [`cancel`](Self::cancel) that would leave the job between two of them lets it run on to
+    /// the next, with no idle. Take a step after this call.
+    pub fn mark_stop_point(&mut self, job: JobId) {
+        self.change(job, Lane::mark_stop_point);
     }
 
     /// Like [`cancel`](Self::cancel), for when a quantum was only half encoded. The steps end

@@ -45,12 +45,20 @@ impl Machine {
         if std::mem::take(&mut lane.job.producing) {
             lane.producer.returned(now);
         }
+        if lane.job.cancelled {
+            lane.cancel();
+            let since = lane.job.blocked_since.unwrap_or(now);
+            let since = *lane.job.cancelled_since.get_or_insert(since);
+            lane.job.report.cancel_time = Some(now.saturating_sub(since));
+        }
         if lane.job.stop.is_some() || self.broken.is_some() {
             return self.wind_down(job, now);
         }
         let step = self.next_step(job, now);
+        let lane = &mut self.lanes[job.lane];
+        lane.job.blocked_since =
+            (!matches!(step, Step::Continue | Step::Idle { .. })).then_some(now);
         if step == Step::Continue {
-            let lane = &mut self.lanes[job.lane];
             (lane.job.producing, lane.producer.resumed_at) = (true, now);
         }
         Ok(step)
@@ -197,6 +205,11 @@ impl Machine {
     /// The next step of an idle that is due: drain the queue, then leave it empty.
     fn rest(&mut self, job: JobId, now: Duration) -> Option<Step> {
         if !self.pacer.as_ref()?.is_due(now) {
+            return None;
+        }
+        if self.lanes[job.lane].job.cancelled {
+            // It is running on to a stop point, and somebody is waiting for that.
+            self.pace(job, |pacer| pacer.end_idle(now));
             return None;
         }
         if !self.flight.is_empty() {
