@@ -83,7 +83,7 @@ impl Lane {
     /// Stops the job if it may stop where its submitted work ends. If not, it runs on.
     pub(super) fn cancel(&mut self) {
         let job = &mut self.job;
-        job.cancelled = true;
+        job.cancelled |= job.stop.is_none();
         match job.stop_points {
             Some(points) if points.at_batch_end != job.submitted => {
                 job.wants_close |= points.latest == job.accepted

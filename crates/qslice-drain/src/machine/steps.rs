@@ -73,7 +73,11 @@ impl Machine {
             lane.fail(fault, &nothing, false);
         }
         match lane.error() {
-            Some(error) if lane.job.outstanding == 0 => Err(error),
+            Some(error) if lane.job.outstanding == 0 => {
+                // The cancel is over, so later calls must not add to its time.
+                lane.job.cancelled = false;
+                Err(error)
+            }
             _ => Ok(self.wait(None)),
         }
     }
