@@ -7,6 +7,8 @@ use crate::{Batch, cost_table::State};
 
 /// An error past this many deviations is a change, not noise.
 const SURPRISE: f64 = 3.0;
+/// The least share of an error that moves the costs, where noise is all that is expected.
+const LEAST_GAIN: f64 = 0.08;
 /// How fast the noise levels follow the errors. Faster makes the margin itself noisy.
 const ADAPTATION: f64 = 0.06;
 /// A first run may include a compile, so it leaves this much relative doubt.
@@ -49,7 +51,9 @@ impl CostModel {
                 .replace(self.batch)
                 .is_some_and(|last| ERRATIC.contains(&(self.batch - last)));
         let model = sums.doubt + common + f64::MIN_POSITIVE;
-        let explained = (model + excess) / (total + excess) * reading.error;
+        // However noisy the runs are thought to be, the costs still follow their average.
+        let least_share = LEAST_GAIN * self.noise * sums.scatter / total;
+        let explained = ((model + excess) / (total + excess)).max(least_share) * reading.error;
         let common_change = if known > 0.0 {
             (explained * common / model / known).clamp(COMMON_STEP.0, COMMON_STEP.1)
         } else {
