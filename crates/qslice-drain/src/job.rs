@@ -128,7 +128,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         mut slices: Slices,
         mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
     ) -> Result<Position, E> {
-        let items = slices.offset() + slices.remaining().end - slices.remaining().start;
+        let items = slices.offset() + (slices.remaining().end - slices.remaining().start);
         loop {
             self.check()?;
             let Some(slice) = self.machine.accept_slice(self.id, &quantum, &mut slices) else {

@@ -38,9 +38,10 @@ struct Row {
 
 impl Row {
     fn size(&self) -> f64 {
-        self.work
-            .max(u64::from(self.work == 0) * u64::from(self.dispatches))
-            .max(1) as f64
+        match self.work {
+            0 => self.dispatches.max(1).into(),
+            work => work as f64,
+        }
     }
 }
 
