@@ -51,7 +51,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             token.cancel();
             moment
         });
-        let mut job = scheduler.resume(&cancel, position);
+        let mut job = scheduler.job(&cancel).resume_at(position);
         let result = (position.quanta() as usize..graph.len())
             .try_for_each(|index| {
                 job.compute(stage::quantum(&graph[index]), |pass| {

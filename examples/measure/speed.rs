@@ -59,7 +59,7 @@ impl Arm {
         gpu: &Gpu,
         model: &GpuModel,
         graph: &[Node],
-        observer: impl FnMut(&Progress),
+        observer: impl FnMut(&Progress) + Send,
     ) -> anyhow::Result<u64> {
         let cancel = CancelToken::new();
         let mut nodes = graph.iter().map(stage::quantum).enumerate();

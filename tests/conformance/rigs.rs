@@ -11,7 +11,7 @@ use qslice::{
 };
 use qslice_workloads::{adapter::Gpu, journal::Journal};
 
-pub(crate) type Observer<'a> = Box<dyn FnMut(&Progress) + 'a>;
+pub(crate) type Observer<'a> = Box<dyn FnMut(&Progress) + Send + 'a>;
 
 pub(crate) trait Rig {
     fn job_from<'a>(
@@ -82,7 +82,10 @@ impl Rig for (qslice::wgpu::Scheduler, Journal) {
         from: Position,
         observer: Observer<'a>,
     ) -> Box<dyn Job + 'a> {
-        Box::new((self.0.resume(cancel, from).on_progress(observer), &self.1))
+        Box::new((
+            self.0.job(cancel).resume_at(from).on_progress(observer),
+            &self.1,
+        ))
     }
 }
 
@@ -149,7 +152,10 @@ impl<Q: Host> Rig for (drain::Scheduler<Q>, Entries) {
         from: Position,
         observer: Observer<'a>,
     ) -> Box<dyn Job + 'a> {
-        Box::new((self.0.resume(cancel, from).on_progress(observer), &self.1))
+        Box::new((
+            self.0.job(cancel).resume_at(from).on_progress(observer),
+            &self.1,
+        ))
     }
 }
 

@@ -1,21 +1,25 @@
 use std::{
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
 
+use atomic_waker::AtomicWaker;
 use parking_lot::{Condvar, Mutex};
 
-/// Stops the jobs that hold it, from any thread. Clones share one state, which never resets.
+/// Stops the jobs that hold it, on any scheduler and from any thread.
+///
+/// Clones share one state, which never resets.
 #[derive(Clone, Debug, Default)]
 pub struct CancelToken(Arc<State>);
 
 #[derive(Debug, Default)]
 struct State {
     cancelled: AtomicBool,
-    sleepers: Mutex<()>,
+    /// The jobs to wake. Threads that sleep on the token take this lock too.
+    sleepers: Mutex<Vec<Weak<AtomicWaker>>>,
     wake: Condvar,
 }
 
@@ -30,8 +34,18 @@ impl CancelToken {
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::SeqCst);
         // Without the lock a sleeper could miss this between its check and its wait.
-        let _sleepers = self.0.sleepers.lock();
+        let jobs = std::mem::take(&mut *self.0.sleepers.lock());
         self.0.wake.notify_all();
+        jobs.iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|job| job.wake());
+    }
+
+    /// Has a cancel wake `job`, for as long as that lives.
+    pub(crate) fn wake_on_cancel(&self, job: &Arc<AtomicWaker>) {
+        let mut jobs = self.0.sleepers.lock();
+        jobs.retain(|job| job.strong_count() > 0);
+        jobs.push(Arc::downgrade(job));
     }
 
     /// Whether [`cancel`](Self::cancel) has been called.
@@ -45,6 +59,6 @@ impl CancelToken {
         let mut sleepers = self.0.sleepers.lock();
         self.0
             .wake
-            .wait_while_for(&mut sleepers, |()| !self.is_cancelled(), length);
+            .wait_while_for(&mut sleepers, |_| !self.is_cancelled(), length);
     }
 }

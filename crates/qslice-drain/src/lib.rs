@@ -2,6 +2,7 @@
 //!
 //! A [`Scheduler`] runs [`Job`]s on a [`WorkQueue`] under a [`Policy`]. It groups a job's quanta
 //! into batches, submits them in order, drains them, idles if asked, and keeps a [`Report`].
+//! A [`SharedScheduler`] runs several at once, from threads, async code or a frame loop.
 //! `qslice-wgpu`, `qslice-cpu` and `qslice-sim` supply queues. Every decision is made by the
 //! [`Machine`], which is told the time and never sleeps, locks or calls a GPU: a runtime that
 //! owns its encoder can drive it directly.
@@ -58,11 +59,12 @@ mod queue;
 mod recording;
 mod report;
 mod scheduler;
+mod shared;
 mod stop_times;
 
 pub use cancel::CancelToken;
 pub use error::{Error, Failure, Fault};
-pub use job::Job;
+pub use job::{AsyncJob, Job, MaybeSend, Readback};
 pub use machine::{JobId, Machine, Step};
 pub use policy::{Policy, PolicyError};
 pub use position::Position;
@@ -73,4 +75,5 @@ pub use queue::{Completion, Purpose, WorkQueue};
 pub use recording::{Recorded, Recording};
 pub use report::Report;
 pub use scheduler::Scheduler;
+pub use shared::{Driver, SharedScheduler};
 pub use stop_times::StopTimes;

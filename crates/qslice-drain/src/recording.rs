@@ -188,7 +188,8 @@ impl Recording {
 pub(crate) struct Recorder<'a> {
     pub(crate) recording: &'a mut Recording,
     host: Duration,
-    since: Duration,
+    /// `None` while the scheduler has control.
+    since: Option<Duration>,
 }
 
 impl<'a> Recorder<'a> {
@@ -197,21 +198,21 @@ impl<'a> Recorder<'a> {
         Self {
             recording,
             host: Duration::ZERO,
-            since: now,
+            since: Some(now),
         }
     }
 
     pub(crate) fn pause(&mut self, now: Duration) {
-        self.host += now.saturating_sub(self.since);
-        self.since = now;
+        self.host += now.saturating_sub(self.since.take().unwrap_or(now));
     }
 
     pub(crate) fn unpause(&mut self, now: Duration) {
-        self.since = now;
+        self.since = Some(now);
     }
 
     pub(crate) fn encoded(&mut self, quantum: &Quantum<'_>, work: u64, now: Duration) {
         self.pause(now);
+        self.unpause(now);
         self.recording
             .push(quantum, work, std::mem::take(&mut self.host));
     }

@@ -1,14 +1,18 @@
 use std::time::Duration;
 
-use crate::{CancelToken, Job, Machine, Policy, Position, WorkQueue};
+use crate::{
+    AsyncJob, CancelToken, Job, Machine, Policy, WorkQueue,
+    job::{Inline, Link},
+};
 
 /// Runs jobs on a queue, one after another, and keeps what it learns.
 ///
 /// It acts only inside the calls of its [`Job`]s, and blocks the caller when it must wait.
+/// For async code, frame loops and several jobs at once, see [`SharedScheduler`](crate::SharedScheduler).
 #[derive(Debug)]
 pub struct Scheduler<Q> {
-    pub(crate) queue: Q,
-    pub(crate) machine: Machine,
+    queue: Q,
+    machine: Machine,
 }
 
 impl<Q: WorkQueue> Scheduler<Q> {
@@ -28,14 +32,9 @@ impl<Q: WorkQueue> Scheduler<Q> {
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_, Q> {
-        self.resume(cancel, Position::default())
-    }
-
-    /// Begins a job that goes on from where another stopped. Push from the quantum with the
-    /// index `position.quanta()`: if that one is divisible, its finished part is left out.
-    /// Positions count on from there.
-    pub fn resume(&mut self, cancel: &CancelToken, position: Position) -> Job<'_, Q> {
-        Job::new(self, cancel.clone(), position)
+        let id = self.machine.begin(self.queue.now());
+        let link = Link::Inline(Inline::new(&self.queue, &mut self.machine));
+        AsyncJob::new(link, id, cancel).blocking()
     }
 
     /// Its queue.

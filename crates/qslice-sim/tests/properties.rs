@@ -122,9 +122,9 @@ fn run(
     items: &[Item],
     (cancel, from): (&CancelToken, Position),
     journal: &Journal,
-    observer: impl FnMut(&Progress),
+    observer: impl FnMut(&Progress) + Send,
 ) -> Result<Report, Error> {
-    let mut job = scheduler.resume(cancel, from).on_progress(observer);
+    let mut job = scheduler.job(cancel).resume_at(from).on_progress(observer);
     for (index, item) in (0..).zip(items).skip(from.quanta() as usize) {
         let quantum = Quantum::new(item.kind)
             .work(item.work)

@@ -270,7 +270,9 @@ fn a_new_bound_keeps_the_learned_costs() {
 #[test]
 fn resuming_inside_a_quantum_that_is_not_divisible_is_refused() {
     let (_, mut scheduler) = scheduler("batch=1");
-    let mut job = scheduler.resume(&CancelToken::new(), qslice_drain::Position::new(5, 100));
+    let mut job = scheduler
+        .job(&CancelToken::new())
+        .resume_at(qslice_drain::Position::new(5, 100));
     let error = job.push(Quantum::new("whole"), |_| ()).unwrap_err();
     assert!(error.to_string().contains("must be divisible"));
 }

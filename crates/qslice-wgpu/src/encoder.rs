@@ -1,20 +1,27 @@
 //! One batch's command buffer while it is filled.
 
 use qslice_drain::Fault;
+use wgpu::BufferUsages;
 
 use crate::{
-    device,
+    escrow::Escrow,
+    scopes::Scopes,
     staging::{Region, Staging},
     timestamps::Stopwatch,
 };
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
-    /// Declared before `commands`, so that it ends before that is dropped.
+    /// Declared before `open`, so that it ends before that is dropped.
     pass: Option<wgpu::ComputePass<'static>>,
-    commands: wgpu::CommandEncoder,
+    open: Option<wgpu::CommandEncoder>,
+    /// What comes before `open`. `None` stands for the next buffer in the escrow.
+    parts: Vec<Option<wgpu::CommandEncoder>>,
+    escrow: Option<Escrow>,
     device: wgpu::Device,
+    scopes: Scopes,
     staging: Staging,
+    readback: Option<wgpu::Buffer>,
     stopwatch: Option<Stopwatch>,
     stamped_start: bool,
     /// Where the next slice's bounds go: a table of slots, and how many of them are taken.
@@ -25,18 +32,41 @@ pub(crate) struct Encoder {
 
 #[derive(Debug)]
 pub(crate) struct Finished {
-    pub(crate) commands: wgpu::CommandBuffer,
+    parts: Vec<Option<wgpu::CommandBuffer>>,
+    escrow: Option<Escrow>,
+    pub(crate) scopes: Scopes,
+    /// The queue maps these two before it reports the completion.
+    pub(crate) readback: Option<wgpu::Buffer>,
     pub(crate) stopwatch: Option<Stopwatch>,
+}
+
+impl Finished {
+    /// What to submit, in order.
+    pub(crate) fn take_commands(&mut self) -> Vec<wgpu::CommandBuffer> {
+        let held = || self.escrow.as_ref()?.release();
+        self.parts
+            .drain(..)
+            .filter_map(|part| part.or_else(held))
+            .collect()
+    }
+}
+
+fn command_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
+    let label = Some("qslice batch");
+    device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label })
 }
 
 impl Encoder {
     pub(crate) fn new(device: &wgpu::Device, stopwatch: Option<Stopwatch>) -> Self {
-        let label = Some("qslice batch");
         Self {
             pass: None,
-            commands: device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label }),
+            open: None,
+            parts: Vec::new(),
+            escrow: None,
             device: device.clone(),
+            scopes: Scopes::default(),
             staging: Staging::default(),
+            readback: None,
             stopwatch,
             stamped_start: false,
             slice_slots: None,
@@ -56,23 +86,54 @@ impl Encoder {
                 label: Some("qslice quanta"),
                 timestamp_writes: self.stopwatch.as_ref().map(|watch| watch.writes(first)),
             };
-            self.commands
+            self.open
+                .get_or_insert_with(|| command_encoder(&self.device))
                 .begin_compute_pass(&descriptor)
                 .forget_lifetime()
         })
     }
 
-    /// The encoder itself, which ends the shared pass.
-    pub(crate) fn commands(&mut self) -> &mut wgpu::CommandEncoder {
+    fn end_pass(&mut self) {
         if self.stopwatch.is_some() && !self.stamped_start {
             self.pass(false);
         }
         self.pass = None;
-        &mut self.commands
+    }
+
+    /// The encoder itself, which ends the shared pass.
+    pub(crate) fn commands(&mut self) -> &mut wgpu::CommandEncoder {
+        self.end_pass();
+        self.open
+            .get_or_insert_with(|| command_encoder(&self.device))
+    }
+
+    /// Keeps a place for the buffer that was last put in `escrow`.
+    pub(crate) fn add_held(&mut self, escrow: &Escrow) {
+        self.end_pass();
+        self.parts.extend(self.open.take().map(Some));
+        self.parts.push(None);
+        self.escrow.get_or_insert_with(|| escrow.clone());
     }
 
     pub(crate) fn stage(&mut self, size: u64, alignment: u64) -> Result<Region, Fault> {
-        self.staging.reserve(&self.device, size, alignment)
+        self.staging
+            .reserve(&self.device, &mut self.scopes, size, alignment)
+    }
+
+    /// Copies to a new buffer, which is mapped once this command buffer is done.
+    pub(crate) fn read(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        size: u64,
+    ) -> Result<wgpu::Buffer, Fault> {
+        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let copy = self
+            .scopes
+            .buffer(&self.device, "qslice readback", size, usage)?;
+        self.commands()
+            .copy_buffer_to_buffer(buffer, offset, &copy, 0, size);
+        Ok(self.readback.insert(copy).clone())
     }
 
     /// Runs a part of a quantum that can fail, and keeps its failure for the batch.
@@ -90,19 +151,31 @@ impl Encoder {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
-        device::catching(&self.device.clone(), || {
+        let mut scopes = std::mem::take(&mut self.scopes);
+        let parts = scopes.catching(&self.device.clone(), || {
             if self.stopwatch.is_some() {
                 self.pass(false);
             }
             self.pass = None;
-            if let Some(stopwatch) = &self.stopwatch {
-                stopwatch.resolve(&mut self.commands);
+            if self.parts.is_empty() {
+                // An empty submit may take a short cut that no batch can, and so would mislead a probe.
+                self.commands();
+            }
+            if let (Some(stopwatch), Some(commands)) = (&self.stopwatch, &mut self.open) {
+                stopwatch.resolve(commands);
             }
             self.staging.unmap();
-            Finished {
-                commands: self.commands.finish(),
-                stopwatch: self.stopwatch,
-            }
+            let parts = self.parts.drain(..).chain(self.open.take().map(Some));
+            parts
+                .map(|part| part.map(wgpu::CommandEncoder::finish))
+                .collect()
+        })?;
+        Ok(Finished {
+            parts,
+            escrow: self.escrow,
+            scopes,
+            readback: self.readback,
+            stopwatch: self.stopwatch,
         })
     }
 }

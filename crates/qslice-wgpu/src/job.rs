@@ -1,8 +1,12 @@
-use qslice_drain::{Error, Position, Progress, Quantum, Recording, Report};
+use std::ops::Range;
 
-use crate::queue::WgpuQueue;
+use bytemuck::{NoUninit, Pod};
+use futures_lite::future::block_on;
+use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Recording, Report, Slices};
 
-/// A run of quanta with one order, one cancel token and one report.
+use crate::{AsyncJob, Refused, Slice};
+
+/// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
 /// Each push waits for room, calls its closure at once, and gives the position after its
 /// quantum. `Ok` means accepted, not run. Once the job has stopped, every call gives the
@@ -12,30 +16,30 @@ use crate::queue::WgpuQueue;
 /// that are not submitted yet.
 #[derive(Debug)]
 #[must_use = "quanta are only certain to run once the job is finished"]
-pub struct Job<'a> {
-    pub(crate) inner: qslice_drain::Job<'a, WgpuQueue>,
-    pub(crate) isolating: bool,
-    pub(crate) upload_cap: Option<u64>,
-}
+pub struct Job<'a>(pub(crate) AsyncJob<'a>);
 
 impl<'a> Job<'a> {
+    /// Goes on from where another job stopped. Push from the quantum with the index
+    /// `position.quanta()`: if that one is divisible, its finished part is left out. Positions
+    /// count on from there. It does nothing after the first push.
+    pub fn resume_at(self, position: Position) -> Self {
+        Self(self.0.resume_at(position))
+    }
+
     /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
-    pub fn on_progress(self, observer: impl FnMut(&Progress) + 'a) -> Self {
-        let inner = self.inner.on_progress(observer);
-        Self { inner, ..self }
+    pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
+        Self(self.0.on_progress(observer))
     }
 
     /// Adds this job's quanta and their measured costs to `recording`, so that the simulator can
     /// replay them under other policies. It does nothing after the first push.
     pub fn record(self, recording: &'a mut Recording) -> Self {
-        let inner = self.inner.record(recording);
-        Self { inner, ..self }
+        Self(self.0.record(recording))
     }
 
     /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
     pub fn with_total(self, quanta: u64) -> Self {
-        let inner = self.inner.with_total(quanta);
-        Self { inner, ..self }
+        Self(self.0.with_total(quanta))
     }
 
     /// Pushes a quantum of dispatches. It shares a pass with its neighbours, so it must set
@@ -46,9 +50,7 @@ impl<'a> Job<'a> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::ComputePass<'_>),
     ) -> Result<Position, Error> {
-        let isolating = self.isolating;
-        self.inner
-            .push(quantum, |batch| encode(batch.pass(isolating)))
+        block_on(self.0.compute(quantum, encode))
     }
 
     /// Like [`compute`](Self::compute), with a closure that can fail. Its error is passed on,
@@ -59,9 +61,7 @@ impl<'a> Job<'a> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::ComputePass<'_>) -> Result<(), E>,
     ) -> Result<Position, E> {
-        let isolating = self.isolating;
-        self.inner
-            .try_push(quantum, |batch| encode(batch.pass(isolating)))
+        block_on(self.0.try_compute(quantum, encode))
     }
 
     /// Pushes a quantum that takes the encoder: copies, or passes of its own.
@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<Position, Error> {
-        self.inner.push(quantum, |batch| encode(batch.commands()))
+        block_on(self.0.encode(quantum, encode))
     }
 
     /// Like [`encode`](Self::encode), with a closure that can fail. Its error is passed on,
@@ -80,8 +80,93 @@ impl<'a> Job<'a> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<(), E>,
     ) -> Result<Position, E> {
-        self.inner
-            .try_push(quantum, |batch| encode(batch.commands()))
+        block_on(self.0.try_encode(quantum, encode))
+    }
+
+    /// Pushes a divisible quantum, the only cure for one dispatch that is longer than the bound.
+    ///
+    /// `encode` is called for slices that fit the policy, starting small. They come in order
+    /// and cover the range exactly once. An item's result must not depend on where the cuts
+    /// fall. See [`SliceUniform`](crate::SliceUniform) for the shader's side.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] if the range ends past `u32::MAX`, which a shader couldn't count to.
+    pub fn compute_divisible(
+        &mut self,
+        quantum: Quantum<'_>,
+        slices: Slices,
+        encode: impl FnMut(&mut wgpu::ComputePass<'_>, &Slice<'_>),
+    ) -> Result<Position, Error> {
+        block_on(self.0.compute_divisible(quantum, slices, encode))
+    }
+
+    /// Pushes an upload that runs after all earlier quanta and before all later ones, unlike
+    /// [`wgpu::Queue::write_buffer`]. It counts as one quantum of the kind `"write_buffer"`.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] unless the buffer has `COPY_DST` and room, and the offset and the
+    /// data's size in bytes are multiples of 4.
+    pub fn write_buffer<T: NoUninit>(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        data: &[T],
+    ) -> Result<Position, Error> {
+        block_on(self.0.write_buffer(buffer, offset, data))
+    }
+
+    /// Pushes an ordered upload to a texture. The arguments are those of
+    /// [`wgpu::Queue::write_texture`], so rows need no alignment. It counts as one quantum of
+    /// the kind `"write_texture"`.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] unless the texture has `COPY_DST` and room, and the layout
+    /// describes `size` texels within `data`.
+    pub fn write_texture(
+        &mut self,
+        texture: wgpu::TexelCopyTextureInfo<'_>,
+        data: &[u8],
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    ) -> Result<Position, Error> {
+        block_on(self.0.write_texture(texture, data, layout, size))
+    }
+
+    /// Waits for all that was pushed, and reads a whole buffer. It needs `COPY_SRC`.
+    ///
+    /// A read is a command buffer of its own, and is not a quantum.
+    pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
+        block_on(self.0.read(buffer))
+    }
+
+    /// Like [`read`](Self::read), for a range of bytes whose ends are multiples of 4.
+    pub fn read_range<T: Pod>(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        bytes: Range<u64>,
+    ) -> Result<Vec<T>, Error> {
+        block_on(self.0.read_range(buffer, bytes))
+    }
+
+    /// Pushes a command buffer that was finished elsewhere, as one quantum. It shares a submit
+    /// with its neighbours.
+    ///
+    /// # Errors
+    /// If the job has stopped. The error gives back this buffer, and any earlier ones that were
+    /// accepted and never submitted.
+    pub fn submit(
+        &mut self,
+        quantum: Quantum<'_>,
+        buffer: wgpu::CommandBuffer,
+    ) -> Result<Position, Refused> {
+        block_on(self.0.submit(quantum, buffer))
+    }
+
+    /// Once another call has said that the job stopped, this gives back the finished command
+    /// buffers that it never submitted, in order. To be able to ask, [`drain`](Self::drain) before
+    /// [`finish`](Self::finish).
+    pub fn take_unsubmitted(&mut self) -> Vec<wgpu::CommandBuffer> {
+        self.0.take_unsubmitted()
     }
 
     /// Marks a place where the job may stop, for work that must not be left half done, such as
@@ -90,7 +175,7 @@ impl<'a> Job<'a> {
     /// From the first one on, a cancel runs on to the next stop point, which may take longer than
     /// the bound: see [`Report::cancel_time`]. A failure still stops the job where it happens.
     pub fn stop_point(&mut self) -> Result<(), Error> {
-        self.inner.stop_point()
+        block_on(self.0.stop_point())
     }
 
     /// Submits the open batch, and doesn't wait for it to run. It may wait for room.
@@ -98,17 +183,17 @@ impl<'a> Job<'a> {
     /// Call this before the thread goes off to other work, and before any direct submit, write,
     /// map or destroy, which would overtake the open batch.
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.inner.flush()
+        block_on(self.0.flush())
     }
 
     /// Submits the open batch, and waits until all that was pushed is done.
     pub fn drain(&mut self) -> Result<(), Error> {
-        self.inner.drain()
+        block_on(self.0.drain())
     }
 
     /// Waits until all before `position` is done, so that its buffers can be reused.
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
-        self.inner.wait_for(position)
+        block_on(self.0.wait_for(position))
     }
 
     /// Runs the job to its end, and gives its books.
@@ -116,27 +201,27 @@ impl<'a> Job<'a> {
     /// # Errors
     /// If the job stops first. A cancel that comes after the last submit stops nothing.
     pub fn finish(self) -> Result<Report, Error> {
-        self.inner.finish()
+        block_on(self.0.finish())
     }
 
     /// The position after the last accepted quantum.
     pub fn position(&self) -> Position {
-        self.inner.position()
+        self.0.position()
     }
 
     /// Whether all before `position` is submitted.
     pub fn is_submitted(&self, position: Position) -> bool {
-        self.inner.is_submitted(position)
+        self.0.is_submitted(position)
     }
 
     /// Whether all before `position` is known to be done, so that its buffers can be reused.
     /// The job learns of completions inside its other calls, and always in a flush.
     pub fn is_done(&self, position: Position) -> bool {
-        self.inner.is_done(position)
+        self.0.is_done(position)
     }
 
     /// The books so far.
-    pub fn report(&self) -> &Report {
-        self.inner.report()
+    pub fn report(&self) -> Report {
+        self.0.report()
     }
 }

@@ -30,6 +30,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! | To run jobs from | Use |
+//! |---|---|
+//! | One thread, which may block | [`Scheduler::job`] |
+//! | Several threads | [`SharedScheduler::job`] |
+//! | Async code, natively or in a browser | [`SharedScheduler::async_job`] |
+//! | A frame loop | [`SharedScheduler::frame_job`] |
+//!
 //! # Limits
 //! - Consecutive compute quanta share a pass, so each must set its own pipeline and bindings.
 //!   [`Scheduler::isolating`] exposes one that doesn't.
@@ -38,21 +45,33 @@
 //! - wgpu panics inside `Device::poll` when a device is really lost. That panic is caught and
 //!   becomes [`Fault::Lost`], which can't be done under `panic = "abort"`.
 
-mod device;
+mod async_job;
+mod context;
 mod encoder;
+mod escrow;
+mod frame;
+#[cfg(not(target_family = "wasm"))]
 mod job;
 mod queue;
 mod read;
+#[cfg(not(target_family = "wasm"))]
 mod scheduler;
+mod scopes;
+mod shared;
 mod slice;
 mod staging;
 mod timestamps;
 mod upload;
 
-pub use job::Job;
+pub use async_job::AsyncJob;
+pub use escrow::Refused;
+pub use frame::{Frame, FrameJob};
 pub use qslice_drain::{
     CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
     Recording, Report, Rule, Slices, Verdict,
 };
-pub use scheduler::Scheduler;
+pub use read::Ticket;
+pub use shared::SharedScheduler;
 pub use slice::{Slice, SliceUniform};
+#[cfg(not(target_family = "wasm"))]
+pub use {job::Job, scheduler::Scheduler};

@@ -1,27 +1,71 @@
 //! Reading buffers back.
 
-use std::ops::Range;
+use std::{marker::PhantomData, ops::Range};
 
 use bytemuck::Pod;
-use qslice_drain::Error;
+use qslice_drain::{Error, Fault, Readback};
 use wgpu::BufferUsages;
 
-use crate::{Job, device, upload::check_range};
+use crate::{AsyncJob, upload::check_range};
 
-impl Job<'_> {
-    /// Waits for all that was pushed, and reads a whole buffer. It needs `COPY_SRC`.
+/// A read that is on its way. It makes progress in its job's pumps.
+#[derive(Debug)]
+#[must_use = "poll it for the data"]
+pub struct Ticket<T> {
+    readback: Readback,
+    /// `None` for a read of nothing.
+    copy: Option<wgpu::Buffer>,
+    item: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Ticket<T> {
+    /// The data, once all that was pushed before the read has succeeded. It never waits.
     ///
-    /// A read is a command buffer of its own, and is not a quantum.
-    pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
-        self.read_range(buffer, 0..buffer.size())
+    /// # Errors
+    /// If the job stopped or was dropped first, or the device has been destroyed since.
+    pub fn poll(&self) -> Result<Option<Vec<T>>, Error> {
+        let lost = |fault| Error::Argument(format!("the read is no longer there, since {fault}"));
+        let done = self.readback.is_done()?;
+        done.then(|| self.items().map_err(lost)).transpose()
     }
 
-    /// Like [`read`](Self::read), for a range of bytes whose ends are multiples of 4.
-    pub fn read_range<T: Pod>(
+    fn items(&self) -> Result<Vec<T>, Fault> {
+        let Some(copy) = &self.copy else {
+            return Ok(Vec::new());
+        };
+        let bytes = copy
+            .get_mapped_range(..)
+            .map_err(|error| Fault::Memory(error.to_string()))?;
+        Ok(bytemuck::pod_collect_to_vec(&bytes))
+    }
+}
+
+impl AsyncJob<'_> {
+    /// See [`Job::read`](crate::Job::read).
+    pub async fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
+        self.read_range(buffer, 0..buffer.size()).await
+    }
+
+    /// See [`Job::read_range`](crate::Job::read_range).
+    pub async fn read_range<T: Pod>(
         &mut self,
         buffer: &wgpu::Buffer,
         bytes: Range<u64>,
     ) -> Result<Vec<T>, Error> {
+        let ticket = self.begin_read(buffer, bytes).await?;
+        self.drain().await?;
+        let fault = match ticket.items() {
+            Ok(items) => return Ok(items),
+            Err(fault) => fault,
+        };
+        Err(self.inner.fail(fault).await)
+    }
+
+    pub(crate) async fn begin_read<T: Pod>(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        bytes: Range<u64>,
+    ) -> Result<Ticket<T>, Error> {
         let size = check_range("read", buffer, BufferUsages::COPY_SRC, &bytes)?;
         let item = size_of::<T>() as u64;
         if size.checked_rem(item) != Some(0) {
@@ -29,22 +73,14 @@ impl Job<'_> {
                 "can't read {size} bytes as items of {item} bytes"
             )));
         }
-        if size == 0 {
-            return self.drain().map(|()| Vec::new());
-        }
-        let queue = self.inner.queue();
-        let staging = self.inner.read_back(|batch| {
-            batch.attempt(|batch| {
-                let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-                let staging = device::buffer(&queue.device, "qslice readback", size, usage)?;
-                batch
-                    .commands()
-                    .copy_buffer_to_buffer(buffer, bytes.start, &staging, 0, size);
-                Ok(staging)
-            })
-        })?;
-        let staging = staging.expect("a readback whose buffer wasn't made fails when it closes");
-        device::read(&queue.device, &staging, bytemuck::pod_collect_to_vec)
-            .map_err(|fault| self.inner.fail(queue.cause_of(fault)))
+        let begun = self.inner.begin_read_back(|batch| {
+            (size > 0).then(|| batch.attempt(|batch| batch.read(buffer, bytes.start, size)))?
+        });
+        let (copy, readback) = begun.await?;
+        Ok(Ticket {
+            readback,
+            copy,
+            item: PhantomData,
+        })
     }
 }

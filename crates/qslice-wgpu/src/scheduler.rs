@@ -1,21 +1,22 @@
 use std::time::Duration;
 
-use qslice_drain::{CancelToken, Policy, Position};
+use qslice_drain::{CancelToken, Policy};
 
-use crate::{Job, SliceUniform, queue::WgpuQueue};
+use crate::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue};
 
 /// Runs jobs on a wgpu queue, one after another.
 ///
 /// Keep it for as long as the device: it remembers what each kind of quantum costs, and its
 /// memory doesn't grow with the number of batches. It acts only inside the calls of its
-/// [`Job`]s, and blocks the caller when it must wait.
+/// [`Job`]s, and blocks the caller when it must wait. For async code, a browser, a frame loop or
+/// several jobs at once, use a [`SharedScheduler`](crate::SharedScheduler).
 ///
 /// If the device has [`wgpu::Features::TIMESTAMP_QUERY`], it times batches whose completions
 /// the host would notice late.
 #[derive(Debug)]
 pub struct Scheduler {
     inner: qslice_drain::Scheduler<WgpuQueue>,
-    isolating: bool,
+    context: Context,
 }
 
 impl Scheduler {
@@ -23,7 +24,7 @@ impl Scheduler {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, policy: Policy) -> Self {
         Self {
             inner: qslice_drain::Scheduler::new(WgpuQueue::new(device, queue), policy),
-            isolating: false,
+            context: Context::new(device),
         }
     }
 
@@ -31,7 +32,7 @@ impl Scheduler {
     /// leans on its neighbour's pipeline or bindings into a validation error under any policy.
     #[must_use]
     pub fn isolating(mut self) -> Self {
-        self.isolating = true;
+        self.context.isolating = true;
         self
     }
 
@@ -45,23 +46,14 @@ impl Scheduler {
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
-        self.resume(cancel, Position::default())
-    }
-
-    /// Begins a job that goes on from where another stopped. Push from the quantum with the
-    /// index `position.quanta()`: if that one is divisible, its finished part is left out.
-    /// Positions count on from there.
-    pub fn resume(&mut self, cancel: &CancelToken, position: Position) -> Job<'_> {
-        Job {
-            upload_cap: self.policy().rule().upload_bytes(),
-            isolating: self.isolating,
-            inner: self.inner.resume(cancel, position),
-        }
+        let policy = self.policy();
+        let inner = self.inner.job(cancel).into_async();
+        Job(AsyncJob::new(inner, &self.context, policy))
     }
 
     /// The uniform through which a shader reads the bounds of its slice.
     pub fn slice_uniform(&self) -> &SliceUniform {
-        self.inner.queue().slice_uniform()
+        self.context.slice_uniform()
     }
 
     /// Changes the policy. Learned costs are kept if the new one has a bound too.

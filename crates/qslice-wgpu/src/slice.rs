@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, ops::Range};
 
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
 
-use crate::{Job, encoder::Encoder};
+use crate::{AsyncJob, encoder::Encoder};
 
 /// The slices that one copy into the uniform serves. Each copy ends the shared pass.
 const SLOTS: u32 = 32;
@@ -153,16 +153,9 @@ impl Slice<'_> {
     }
 }
 
-impl Job<'_> {
-    /// Pushes a divisible quantum, the only cure for one dispatch that is longer than the bound.
-    ///
-    /// `encode` is called for slices that fit the policy, starting small. They come in order
-    /// and cover the range exactly once. An item's result must not depend on where the cuts
-    /// fall. See [`SliceUniform`] for the shader's side.
-    ///
-    /// # Errors
-    /// [`Error::Argument`] if the range ends past `u32::MAX`, which a shader couldn't count to.
-    pub fn compute_divisible(
+impl AsyncJob<'_> {
+    /// See [`Job::compute_divisible`](crate::Job::compute_divisible).
+    pub async fn compute_divisible(
         &mut self,
         quantum: Quantum<'_>,
         slices: Slices,
@@ -174,7 +167,7 @@ impl Job<'_> {
                 "the range ends at {end}, past what a shader's u32 holds: push it in parts"
             )));
         }
-        let (uniform, isolating) = (self.inner.queue().slice_uniform(), self.isolating);
+        let (uniform, isolating) = (self.context.slice_uniform(), self.context.isolating);
         let slices = slices.max_granules(uniform.most_workgroups.into());
         self.inner
             .push_divisible(quantum, slices.clone(), |batch, range| {
@@ -193,5 +186,6 @@ impl Job<'_> {
                     encode(batch.pass(isolating), &slice);
                 }
             })
+            .await
     }
 }

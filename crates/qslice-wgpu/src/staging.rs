@@ -6,7 +6,7 @@
 use qslice_drain::Fault;
 use wgpu::BufferUsages;
 
-use crate::device;
+use crate::scopes::Scopes;
 
 /// Small uploads share a buffer of this size, since creating one costs far more than filling it.
 const CHUNK: u64 = 64 << 10;
@@ -42,6 +42,7 @@ impl Staging {
     pub(crate) fn reserve(
         &mut self,
         device: &wgpu::Device,
+        scopes: &mut Scopes,
         size: u64,
         alignment: u64,
     ) -> Result<Region, Fault> {
@@ -53,7 +54,7 @@ impl Staging {
             },
             _ => {
                 let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-                let buffer = device::buffer(device, "qslice staging", size.max(CHUNK), usage)?;
+                let buffer = scopes.buffer(device, "qslice staging", size.max(CHUNK), usage)?;
                 self.buffers.push(buffer.clone());
                 Region { buffer, offset: 0 }
             }

@@ -2,30 +2,77 @@
 
 use std::time::Duration;
 
-use qslice_drain::Fault;
+use parking_lot::Mutex;
+use qslice_drain::{Completion, Fault, Purpose};
 use wgpu::BufferUsages;
 
-use crate::device;
+use crate::scopes::Scopes;
 
 const BYTES: u64 = 2 * wgpu::QUERY_SIZE as u64;
+
+/// The stopwatches that no batch is using.
+#[derive(Debug)]
+pub(crate) struct Stopwatches {
+    spare: Mutex<Vec<Stopwatch>>,
+    /// Nanoseconds in a tick. `None` on a device without timestamps.
+    period: Option<f64>,
+}
+
+impl Stopwatches {
+    pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let timed = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        Self {
+            spare: Mutex::default(),
+            period: timed.then(|| queue.get_timestamp_period().into()),
+        }
+    }
+
+    /// All works without a stopwatch, so one that can't be made is no error.
+    pub(crate) fn lend(&self, device: &wgpu::Device, purpose: Purpose) -> Option<Stopwatch> {
+        self.period.filter(|_| purpose == Purpose::TimedBatch)?;
+        let spare = self.spare.lock().pop();
+        spare.or_else(|| Stopwatch::new(device).ok())
+    }
+
+    /// Takes back one that is mapped, and adds its time to its buffer's completion.
+    pub(crate) fn read(
+        &self,
+        stopwatch: Stopwatch,
+        device: &wgpu::Device,
+        completion: Completion,
+    ) -> Completion {
+        let ticks = stopwatch.ticks();
+        if Scopes::default()
+            .catching(device, || stopwatch.readable.unmap())
+            .is_ok()
+        {
+            self.spare.lock().push(stopwatch);
+        }
+        ticks
+            .zip(self.period)
+            .map_or(completion, |(ticks, period)| {
+                completion.gpu_time(Duration::from_nanos((ticks as f64 * period) as u64))
+            })
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Stopwatch {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
-    readable: wgpu::Buffer,
+    pub(crate) readable: wgpu::Buffer,
 }
 
 impl Stopwatch {
-    pub(crate) fn new(device: &wgpu::Device) -> Result<Self, Fault> {
+    fn new(device: &wgpu::Device) -> Result<Self, Fault> {
         let descriptor = wgpu::QuerySetDescriptor {
             label: Some("qslice timestamps"),
             ty: wgpu::QueryType::Timestamp,
             count: 2,
         };
-        let buffer = |usage| device::buffer(device, "qslice timestamps", BYTES, usage);
+        let buffer = |usage| Scopes::default().buffer(device, "qslice timestamps", BYTES, usage);
         Ok(Self {
-            queries: device::catching(device, || device.create_query_set(&descriptor))?,
+            queries: Scopes::default().catching(device, || device.create_query_set(&descriptor))?,
             resolved: buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?,
             readable: buffer(BufferUsages::COPY_DST | BufferUsages::MAP_READ)?,
         })
@@ -45,16 +92,10 @@ impl Stopwatch {
         encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, BYTES);
     }
 
-    /// The time between the stamps of a complete buffer. `None` where they make no sense:
-    /// a device may reset its counter, or leave a stamp at zero.
-    pub(crate) fn read(&self, device: &wgpu::Device, queue: &wgpu::Queue) -> Option<Duration> {
-        let stamps = device::read(
-            device,
-            &self.readable,
-            bytemuck::pod_read_unaligned::<[u64; 2]>,
-        );
-        let [start, end] = stamps.ok().filter(|&[start, _]| start > 0)?;
-        let nanos = end.checked_sub(start)? as f64 * f64::from(queue.get_timestamp_period());
-        Some(Duration::from_nanos(nanos as u64))
+    /// `None` where the stamps make no sense: a device may reset its counter, or leave one at zero.
+    fn ticks(&self) -> Option<u64> {
+        let bytes = self.readable.get_mapped_range(..).ok()?;
+        let [start, end] = bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes);
+        end.checked_sub(start).filter(|_| start > 0)
     }
 }

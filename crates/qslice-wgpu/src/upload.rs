@@ -8,7 +8,7 @@ use bytemuck::NoUninit;
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
 use wgpu::{BufferUsages, COPY_BUFFER_ALIGNMENT, COPY_BYTES_PER_ROW_ALIGNMENT};
 
-use crate::{Job, encoder::Encoder};
+use crate::{AsyncJob, encoder::Encoder};
 
 /// An upload is not cut finer than this, unless the policy's cap is smaller still.
 const GRANULE: u64 = 64 << 10;
@@ -34,14 +34,9 @@ pub(crate) fn check_range(
     )))
 }
 
-impl Job<'_> {
-    /// Pushes an upload that runs after all earlier quanta and before all later ones, unlike
-    /// [`wgpu::Queue::write_buffer`]. It counts as one quantum of the kind `"write_buffer"`.
-    ///
-    /// # Errors
-    /// [`Error::Argument`] unless the buffer has `COPY_DST` and room, and the offset and the
-    /// data's size in bytes are multiples of 4.
-    pub fn write_buffer<T: NoUninit>(
+impl AsyncJob<'_> {
+    /// See [`Job::write_buffer`](crate::Job::write_buffer).
+    pub async fn write_buffer<T: NoUninit>(
         &mut self,
         buffer: &wgpu::Buffer,
         offset: u64,
@@ -59,16 +54,11 @@ impl Job<'_> {
             commands.copy_buffer_to_buffer(&region.buffer, region.offset, buffer, target, size);
             Ok(())
         })
+        .await
     }
 
-    /// Pushes an ordered upload to a texture. The arguments are those of
-    /// [`wgpu::Queue::write_texture`], so rows need no alignment. It counts as one quantum of
-    /// the kind `"write_texture"`.
-    ///
-    /// # Errors
-    /// [`Error::Argument`] unless the texture has `COPY_DST` and room, and the layout
-    /// describes `size` texels within `data`.
-    pub fn write_texture(
+    /// See [`Job::write_texture`](crate::Job::write_texture).
+    pub async fn write_texture(
         &mut self,
         texture: wgpu::TexelCopyTextureInfo<'_>,
         data: &[u8],
@@ -98,13 +88,14 @@ impl Job<'_> {
                 Ok(())
             },
         )
+        .await
     }
 
     fn upload_granule(&self) -> u64 {
         self.upload_cap.map_or(GRANULE, |cap| cap.min(GRANULE))
     }
 
-    fn upload(
+    async fn upload(
         &mut self,
         kind: &str,
         bytes: u64,
@@ -114,11 +105,13 @@ impl Job<'_> {
     ) -> Result<Position, Error> {
         let quantum = Quantum::new(kind).dispatches(0).upload_bytes(bytes);
         let slices = Slices::new(0..items).granularity(granule);
-        self.inner.push_divisible(quantum, slices, |batch, slice| {
-            if !slice.is_empty() {
-                batch.attempt(|batch| copy(batch, slice));
-            }
-        })
+        self.inner
+            .push_divisible(quantum, slices, |batch, slice| {
+                if !slice.is_empty() {
+                    batch.attempt(|batch| copy(batch, slice));
+                }
+            })
+            .await
     }
 }
 

@@ -117,7 +117,7 @@ impl Stage {
         &self,
         policy: Policy,
         cancel: &CancelToken,
-        observer: impl FnMut(&Progress),
+        observer: impl FnMut(&Progress) + Send,
     ) -> Result<Run, RunError> {
         match &self.backend {
             Backend::Wgpu(wgpu) => {
@@ -140,7 +140,7 @@ impl Stage {
         &self,
         policy: Policy,
         cancel: &CancelToken,
-        observer: impl FnMut(&Progress),
+        observer: impl FnMut(&Progress) + Send,
     ) -> Result<Run, RunError> {
         let start = Instant::now();
         let queue = CpuQueue::new(CpuModel::new(self.scale))?;
@@ -163,7 +163,7 @@ impl Stage {
         &self,
         policy: Policy,
         cancel: &CancelToken,
-        observer: impl FnMut(&Progress),
+        observer: impl FnMut(&Progress) + Send,
     ) -> Result<Run, Error> {
         let share = match self.scale {
             Scale::Tiny => 2e-4,
@@ -208,7 +208,7 @@ pub fn run_on_wgpu(
     (gpu, model): (&Gpu, &GpuModel),
     graph: &[Node],
     cancel: &CancelToken,
-    observer: impl FnMut(&Progress),
+    observer: impl FnMut(&Progress) + Send,
 ) -> Result<Run, Error> {
     let start = Instant::now();
     reset(gpu, model);

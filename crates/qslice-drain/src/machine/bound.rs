@@ -100,7 +100,7 @@ pub(super) struct Bound {
     pub(super) typical: Duration,
     pub(super) worst: Duration,
     least_lead: Duration,
-    most_lead: Duration,
+    room: Duration,
     /// How often a producer looks for completions while it encodes.
     pub(super) look_every: Duration,
 }
@@ -144,19 +144,21 @@ impl Bound {
             )
         };
         self.least_lead = room.mul_f64(LEAD.0).min(LEAD.1);
-        self.most_lead = room;
+        self.room = room;
     }
 
-    /// The moment to submit a batch behind those in flight, or `None` to wait for a completion.
-    ///
-    /// It is no sooner than its stop time fits the bound, and no sooner than it takes to keep
-    /// the GPU busy, since queueing deeper only lengthens stop times.
-    pub(super) fn submit_at(
+    /// The work that may be in flight.
+    pub(super) fn room(&self) -> Duration {
+        self.room
+    }
+
+    /// The moment from which a batch's stop time behind those in flight fits the bound, or `None`
+    /// to wait for a completion.
+    pub(super) fn allowed_at(
         &self,
         batch: Forecast,
         flight: &Flight,
         latency: &Latency,
-        producer: &Producer,
     ) -> Option<Duration> {
         // A submit that blocks gains microseconds by coming early, and adds all its wait to
         // the stop time.
@@ -175,14 +177,23 @@ impl Bound {
         let own = batch.high.saturating_sub(batch.expected).as_secs_f64();
         let margin = (ahead * ahead + own * own + 1.4 * ahead * own).sqrt();
         let end = flight.end.expected + batch.expected + Duration::from_secs_f64(margin);
-        let allowed = end.saturating_sub(self.planned);
-        let lead = (self.least_lead + producer.longest_gap).min(self.most_lead);
-        let needed = flight
+        Some(end.saturating_sub(self.planned))
+    }
+
+    /// The moment at which the GPU needs its next batch. Queueing it sooner only lengthens its
+    /// stop time.
+    pub(super) fn needed_at(
+        &self,
+        flight: &Flight,
+        latency: &Latency,
+        producer: &Producer,
+    ) -> Duration {
+        let lead = (self.least_lead + producer.longest_gap).min(self.room);
+        flight
             .end
             .window
             .least
-            .saturating_sub(latency.round_trip + lead);
-        Some(allowed.max(needed))
+            .saturating_sub(latency.round_trip + lead)
     }
 
     /// Works out what would make the producer's next batch worth closing early.

@@ -4,7 +4,7 @@ use std::{ops::Range, time::Duration};
 
 use super::{
     JobId, Machine,
-    flight::{Closed, Landed},
+    flight::{Closed, Landed, Probe},
     lane::{Lane, lane_of},
 };
 use crate::{Completion, Fault, Progress, Purpose, Verdict};
@@ -23,18 +23,27 @@ impl Machine {
             return;
         };
         let state = &mut lane.job;
-        let closed = if std::mem::take(&mut self.probing) {
+        let closed = if let Some(probe) = self.probing.take() {
             state.report.probes += 1;
-            Closed::aside(job, Purpose::Probe, state.submitted)
+            let mut closed = Closed::aside(job, Purpose::Probe, state.submitted);
+            closed.probe = Some(probe);
+            if let (Probe::Marker, Some(frame)) = (probe, &mut state.frame) {
+                closed.forecast = frame.mark();
+            }
+            closed
         } else {
             let Some(closed) = state.closed.take() else {
                 return;
             };
+            self.turns.take(&mut state.turn);
             closed
         };
         if closed.is_batch() {
             state.report.command_buffers += 1;
             state.submitted = closed.quanta.end;
+            if let Some(frame) = &mut state.frame {
+                frame.spend(closed.forecast);
+            }
             lane.producer.began_at = span.end;
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
@@ -47,12 +56,36 @@ impl Machine {
         } else {
             Duration::ZERO
         };
-        self.flight.push(closed, span, &mut self.latency);
+        if self.watched {
+            self.flight.unsent += 1;
+        } else {
+            self.flight
+                .timed_submit(self.flight.buffers.len(), &span, &mut self.latency);
+        }
+        self.flight.push(closed, span, &self.latency);
+    }
+
+    /// A watched machine hears of a submit twice: when the buffer is handed over, which is when
+    /// it takes its place, and here, once the driver has really made it.
+    pub(crate) fn sent(&mut self, span: Range<Duration>) {
+        self.flight.sent(span, &mut self.latency);
+        if self.bound.is_some() {
+            self.flight.replan(&self.latency, |closed| closed.forecast);
+        }
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken.is_some()
+    }
+
+    /// The job of the oldest outstanding buffer.
+    pub(crate) fn oldest(&self) -> Option<JobId> {
+        Some(self.flight.buffers.front()?.closed.job)
     }
 
     /// The job's buffer could not be closed or submitted, so none of it ran.
     pub fn refused(&mut self, job: JobId, fault: Fault) {
-        self.probing = false;
+        self.probing = None;
         let Some(lane) = lane_of(&mut self.lanes, job) else {
             return;
         };
@@ -66,7 +99,8 @@ impl Machine {
     pub fn still_running(&mut self, now: Duration) {
         self.flight.still_running(now);
         let blocked = self.latency.submits_block();
-        self.latency.settle(self.flight.buffers.len() > 1);
+        self.latency
+            .settle(self.flight.buffers.len() - self.flight.unsent > 1);
         if blocked != self.latency.submits_block() {
             self.refit();
         }
@@ -101,11 +135,13 @@ impl Machine {
             .land(completion, self.unlearned.as_mut(), &self.latency)?;
         let (now, buffer) = (landed.end.most, &landed.buffer);
         let stop_time = now - buffer.submit.start;
-        if buffer.closed.purpose == Purpose::Probe {
-            self.latency.probed(stop_time);
-            self.refit();
-        } else {
-            self.latency.worked(stop_time);
+        match buffer.closed.probe {
+            Some(Probe::Latency) => {
+                self.latency.probed(stop_time);
+                self.refit();
+            }
+            Some(Probe::Marker) => {}
+            None => self.latency.worked(stop_time),
         }
         if buffer.closed.is_batch() && landed.end.width().is_zero() {
             self.usual_stop_time = stop_time;
@@ -143,8 +179,14 @@ impl Machine {
         let closed = &landed.buffer.closed;
         let lane = lane_of(&mut self.lanes, closed.job)?;
         lane.job.outstanding -= 1;
+        if !lane.trusts(closed) {
+            return None;
+        }
         lane.job.report.readbacks += u64::from(closed.purpose == Purpose::Readback);
-        if !closed.is_batch() || !lane.trusts(closed) {
+        if let Some(frame) = &mut lane.job.frame {
+            frame.landed(landed);
+        }
+        if !closed.is_batch() {
             return None;
         }
         let took = landed.took();
@@ -206,7 +248,10 @@ impl Machine {
             }
         }
         let lanes = &self.lanes;
-        let forecast = |closed: &Closed| lanes[closed.job.lane].coalescer.forecast(&closed.batch);
+        let forecast = |closed: &Closed| match closed.probe {
+            Some(_) => closed.forecast,
+            None => lanes[closed.job.lane].coalescer.forecast(&closed.batch),
+        };
         self.flight.replan(&self.latency, forecast);
     }
 }

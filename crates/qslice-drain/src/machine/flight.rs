@@ -13,11 +13,21 @@ use crate::{Completion, Position, Purpose};
 /// Some devices' timestamps move in steps of this much.
 const TIMESTAMP_STEP: Duration = Duration::from_micros(66);
 
+/// What an empty command buffer finds out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Probe {
+    /// The fixed latency. It has the queue to itself.
+    Latency,
+    /// When the program's own work, such as a frame's rendering, ends and the next batch starts.
+    Marker,
+}
+
 /// A command buffer that has been closed.
 #[derive(Debug)]
 pub(super) struct Closed {
     pub(super) job: JobId,
     pub(super) purpose: Purpose,
+    pub(super) probe: Option<Probe>,
     pub(super) index: u64,
     pub(super) quanta: Range<Position>,
     /// The job's digest at its end.
@@ -32,6 +42,7 @@ impl Closed {
         Self {
             job,
             purpose,
+            probe: None,
             index: 0,
             quanta: at..at,
             digest: 0,
@@ -117,6 +128,8 @@ impl Landed {
 #[derive(Debug, Default)]
 pub(super) struct Flight {
     pub(super) buffers: VecDeque<Submitted>,
+    /// How many of the newest a driver has yet to submit.
+    pub(super) unsent: usize,
     pub(super) upload_bytes: u128,
     /// When the last drained buffer ended.
     last_end: Window,
@@ -132,19 +145,38 @@ impl Flight {
         self.buffers.is_empty()
     }
 
-    pub(super) fn push(&mut self, closed: Closed, submit: Range<Duration>, latency: &mut Latency) {
+    /// Learns from the submit of the buffer at `index`, which may have waited for the one before.
+    pub(super) fn timed_submit(
+        &mut self,
+        index: usize,
+        submit: &Range<Duration>,
+        latency: &mut Latency,
+    ) {
         let took = submit.end.saturating_sub(submit.start);
-        if latency.submitted(took, !self.is_empty())
-            && let Some(previous) = self.buffers.back_mut()
-        {
-            previous.running_at = submit.end.saturating_sub(latency.submit);
+        if latency.submitted(took, index > 0) {
+            self.buffers[index - 1].running_at = submit.end.saturating_sub(latency.submit);
         }
+    }
+
+    /// The oldest buffer that was only handed over has now reached the queue.
+    pub(super) fn sent(&mut self, submit: Range<Duration>, latency: &mut Latency) {
+        let index = self.buffers.len() - self.unsent;
+        self.unsent -= 1;
+        self.timed_submit(index, &submit, latency);
+        let buffer = &mut self.buffers[index];
+        (buffer.running_at, buffer.submit) = (submit.start, submit);
+    }
+
+    pub(super) fn push(&mut self, closed: Closed, submit: Range<Duration>, latency: &Latency) {
         self.upload_bytes += u128::from(closed.batch.tally().upload_bytes);
         let buffer = Submitted {
             closed,
             running_at: submit.start,
             submit,
-            met_empty_queue: self.is_empty(),
+            met_empty_queue: self
+                .buffers
+                .iter()
+                .all(|ahead| ahead.closed.probe.is_some()),
         };
         if buffer.closed.forecast.high.is_zero() && buffer.closed.is_batch() {
             // Without a cost model nothing reads the predictions.
@@ -189,6 +221,7 @@ impl Flight {
 
     pub(super) fn pop(&mut self) -> Option<Submitted> {
         let buffer = self.buffers.pop_front()?;
+        self.unsent = self.unsent.min(self.buffers.len());
         self.upload_bytes -= u128::from(buffer.closed.batch.tally().upload_bytes);
         Some(buffer)
     }

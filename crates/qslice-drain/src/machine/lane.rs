@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use qslice_coalesce::{Coalescer, Rule};
 
-use super::{JobId, bound::Producer, flight::Closed};
+use super::{JobId, bound::Producer, flight::Closed, frame::Frame, turns::Turn};
 use crate::{Error, Failure, Fault, Position, Purpose, Report};
 
 #[derive(Debug)]
@@ -40,6 +40,9 @@ pub(super) struct JobState {
     /// When the caller was told to close it, until the next step shows how long that took.
     pub(super) closing_since: Option<Duration>,
     pub(super) outstanding: usize,
+    pub(super) turn: Turn,
+    /// Present if it runs only within the allowance of each frame.
+    pub(super) frame: Option<Frame>,
     /// What the caller is waiting for.
     pub(super) wants_room: bool,
     pub(super) wants_close: bool,
@@ -57,6 +60,18 @@ pub(super) struct JobState {
     pub(super) cancelled_since: Option<Duration>,
     /// When the last step began, if it was one that a cancel can't cut short.
     pub(super) blocked_since: Option<Duration>,
+}
+
+impl JobState {
+    pub(super) fn is_untouched(&self) -> bool {
+        self.accepted == self.report.position && self.report.command_buffers == 0
+    }
+
+    /// This replaces any wish that the caller gave up on, as by dropping a future.
+    #[inline]
+    pub(super) fn ask_for_room(&mut self) {
+        (self.wants_room, self.wants_close, self.wants_done) = (true, self.has_room, None);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +106,7 @@ impl Lane {
             _ => self.stop(Stop::Cancelled),
         }
     }
+
     pub(super) fn new(id: JobId, rule: Rule) -> Self {
         Self {
             coalescer: Coalescer::new(rule),
@@ -106,6 +122,7 @@ impl Lane {
         job.closed = Some(Closed {
             job: self.id,
             purpose: Purpose::Batch,
+            probe: None,
             index: job.report.command_buffers,
             quanta: job.closed_to..job.accepted,
             digest: job.digest,
@@ -161,10 +178,12 @@ impl Lane {
         self.stop(Stop::Failed(Box::new(failure)));
     }
 
-    /// Whether a batch that completes now still moves the known-good position.
-    pub(super) fn trusts(&self, batch: &Closed) -> bool {
+    /// Whether a buffer that completes now came before any failure.
+    pub(super) fn trusts(&self, buffer: &Closed) -> bool {
         match &self.job.stop {
-            Some(Stop::Failed(failure)) => batch.quanta.end <= failure.quanta.start,
+            Some(Stop::Failed(failure)) => {
+                buffer.quanta.end <= failure.quanta.start && buffer.quanta != failure.quanta
+            }
             _ => true,
         }
     }

@@ -38,9 +38,13 @@ impl Latency {
     }
 
     /// The first probe also pays for whatever was queued before it, so there are two.
+    pub(super) fn is_settled(&self) -> bool {
+        self.probes >= 2
+    }
+
     pub(super) fn wants_probe(&self) -> bool {
         let interval = if self.suspicious { SUSPICIOUS } else { ROUTINE };
-        self.probes < 2
+        !self.is_settled()
             || self.outlier.is_some()
             || self.busy > self.round_trip.max(LEAST_JITTER) * interval
     }

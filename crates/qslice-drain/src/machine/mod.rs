@@ -3,9 +3,11 @@
 mod bound;
 mod events;
 mod flight;
+mod frame;
 mod lane;
 mod latency;
 mod steps;
+mod turns;
 
 use std::{ops::Range, time::Duration};
 
@@ -15,9 +17,10 @@ use qslice_pace::Pacer;
 pub use self::steps::Step;
 use self::{
     bound::Bound,
-    flight::{Flight, Landed},
+    flight::{Flight, Landed, Probe},
     lane::{JobState, Lane, Stop, lane_of},
     latency::Latency,
+    turns::Turns,
 };
 use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices};
 
@@ -33,7 +36,7 @@ const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
 /// After that, calls that name it change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId {
-    lane: usize,
+    pub(crate) lane: usize,
     serial: u64,
 }
 
@@ -42,6 +45,7 @@ pub struct JobId {
 /// It is told the time, and never sleeps, locks or calls a GPU. All moments are [`Duration`]s
 /// since one origin. The caller offers each quantum with [`accept`](Self::accept), does what
 /// [`step`](Self::step) says until that says [`Step::Continue`], and reports what happened.
+/// Jobs that are open together take turns, so keep stepping each one that has closed a buffer.
 ///
 /// ```
 /// use std::time::Duration;
@@ -93,8 +97,11 @@ pub struct Machine {
     unlearned: Option<Landed>,
     /// When the producer should next look for completions.
     look_at: Duration,
-    /// Whether the step that was last given out was a probe.
-    probing: bool,
+    /// What the empty buffer of the last step is for, if that step was a probe.
+    probing: Option<Probe>,
+    turns: Turns,
+    /// Whether a driver makes the submits and watches for completions, so that no job has to.
+    watched: bool,
     /// How many more batches are worth their timestamps.
     timed_batches: u32,
     /// The stop time of the latest batch whose completion was seen as it happened.
@@ -119,13 +126,23 @@ impl Machine {
             jobs: 0,
             unlearned: None,
             look_at: Duration::ZERO,
-            probing: false,
+            probing: None,
+            turns: Turns::default(),
+            watched: false,
             timed_batches: 0,
             usual_stop_time: Duration::ZERO,
             broken: None,
         };
         machine.set_policy(policy);
         machine
+    }
+
+    /// One whose buffers are handed over to a driver. See [`sent`](Self::sent).
+    pub(crate) fn watched(policy: Policy) -> Self {
+        Self {
+            watched: true,
+            ..Self::new(policy)
+        }
     }
 
     /// Changes the policy between jobs. Learned costs are kept if the new one has a bound too.
@@ -168,14 +185,8 @@ impl Machine {
 
     /// Begins a job. It inherits the costs that earlier jobs have learned.
     pub fn begin(&mut self, now: Duration) -> JobId {
-        self.resume(now, Position::default())
-    }
-
-    /// Begins a job that goes on from where another stopped. Its first quantum is the one at
-    /// `position`, less the items before the offset, and its positions count on from there.
-    pub fn resume(&mut self, now: Duration, position: Position) -> JobId {
-        if let Some(pacer) = &mut self.pacer
-            && self.lanes.iter().all(|lane| !lane.in_use)
+        if self.open_jobs() == 0
+            && let Some(pacer) = &mut self.pacer
         {
             pacer.next_job(now);
         }
@@ -187,21 +198,34 @@ impl Machine {
         };
         if free.is_none() {
             self.lanes.push(Lane::new(id, self.rule));
-            self.refit();
         }
         let lane = &mut self.lanes[id.lane];
         (lane.id, lane.in_use) = (id, true);
         lane.job = JobState {
             began_at: now,
-            accepted: position,
-            closed_to: position,
-            submitted: position,
+            turn: self.turns.first(),
             ..JobState::default()
         };
-        lane.job.report.position = position;
         lane.job.report.bound = self.policy.bound();
         lane.producer.begin(now);
+        self.refit();
         id
+    }
+
+    /// Makes a job go on from where another stopped. Its first quantum is the one at `position`,
+    /// less the items before the offset, and its positions count on from there. It does nothing
+    /// once the job has accepted a quantum.
+    pub fn resume_at(&mut self, job: JobId, position: Position) {
+        self.change(job, |Lane { job, .. }| {
+            if job.is_untouched() {
+                (job.accepted, job.closed_to) = (position, position);
+                (job.submitted, job.report.position) = (position, position);
+            }
+        });
+    }
+
+    pub(crate) fn open_jobs(&self) -> usize {
+        self.lanes.iter().filter(|lane| lane.in_use).count()
     }
 
     /// Says how many quanta the job has in all. That only feeds its progress records.
@@ -209,9 +233,12 @@ impl Machine {
         self.change(job, |lane| lane.job.total = Some(quanta));
     }
 
-    /// Has the job's batches timed as well as the queue allows, whatever the policy.
-    pub(crate) fn measure(&mut self, job: JobId) {
-        self.change(job, |lane| lane.job.measured = true);
+    /// Has the job's batches timed as well as the queue allows, whatever the policy. That is
+    /// refused once it has accepted a quantum.
+    pub(crate) fn measure(&mut self, job: JobId) -> bool {
+        let job = &mut self.lanes[job.lane].job;
+        job.measured |= job.is_untouched();
+        job.is_untouched()
     }
 
     /// Offers the next quantum. On `true` it is in the open batch: encode it. On `false`,
@@ -223,7 +250,7 @@ impl Machine {
             return false;
         };
         if !(job.has_room && coalescer.push(quantum)) {
-            (job.wants_room, job.wants_close) = (true, job.has_room);
+            job.ask_for_room();
             return false;
         }
         job.accepted = Position::new(job.accepted.quanta().saturating_add(1), 0);
@@ -247,7 +274,7 @@ impl Machine {
         }
         let slice = job.has_room.then(|| coalescer.push_slice(quantum, slices));
         let Some(slice) = slice.flatten() else {
-            (job.wants_room, job.wants_close) = (true, job.has_room);
+            job.ask_for_room();
             return None;
         };
         let quanta = job.accepted.quanta();
@@ -264,13 +291,18 @@ impl Machine {
     /// Asking first spares a count rule a reading of the clock for each quantum.
     #[inline]
     pub fn needs_step(&self, job: JobId) -> bool {
-        self.bound.is_some() || self.lanes[job.lane].coalescer.is_full()
+        let lane = &self.lanes[job.lane];
+        self.bound.is_some() || lane.coalescer.is_full() || lane.job.frame.is_some()
     }
 
-    /// What the job's next command buffer is for: a timed batch while completions are
-    /// being noticed late, and a plain one otherwise.
+    /// What the job's next command buffer is for: a timed batch while completions say
+    /// little about costs, and a plain one otherwise.
     pub fn purpose(&self, job: JobId) -> Purpose {
-        if self.timed_batches > 0 || self.lanes[job.lane].job.measured {
+        let job = &self.lanes[job.lane].job;
+        let blind = self.bound.as_ref().is_some_and(|bound| {
+            self.timed_batches > 0 || bound.hidden_by_latency || job.frame.is_some()
+        });
+        if blind || job.measured {
             Purpose::TimedBatch
         } else {
             Purpose::Batch
@@ -280,7 +312,9 @@ impl Machine {
     /// Makes the next steps look for completions and submit the open batch.
     pub fn flush(&mut self, job: JobId) {
         self.look_at = Duration::ZERO;
-        self.change(job, |lane| lane.job.wants_close = true);
+        self.change(job, |Lane { job, .. }| {
+            (job.wants_close, job.wants_room, job.wants_done) = (true, false, None);
+        });
     }
 
     /// Makes the next steps wait until all before `position` is done. They submit the open
@@ -288,7 +322,7 @@ impl Machine {
     pub fn wait_for(&mut self, job: JobId, position: Position) {
         self.change(job, |Lane { job, .. }| {
             job.wants_close |= position > job.closed_to;
-            job.wants_done = Some(position);
+            (job.wants_room, job.wants_done) = (false, Some(position));
         });
     }
 
@@ -297,10 +331,9 @@ impl Machine {
         self.wait_for(job, Position::new(u64::MAX, u64::MAX));
     }
 
-    /// Makes the next steps close and submit a command buffer that is no batch, and wait for
-    /// it. Flush the job before that buffer is encoded.
+    /// Makes the next steps close and submit a command buffer that is no batch. Flush the job
+    /// before that buffer is encoded. [`Report::readbacks`] counts it once it is done.
     pub fn read_back(&mut self, job: JobId) {
-        self.drain(job);
         self.change(job, |lane| lane.job.wants_readback = true);
     }
 
@@ -358,8 +391,10 @@ impl Machine {
     fn refit(&mut self) {
         let Some(bound) = &mut self.bound else { return };
         bound.fit(&self.latency);
-        for Lane { coalescer, .. } in &mut self.lanes {
-            coalescer.set_time_limits(bound.typical, bound.worst);
+        for Lane { coalescer, job, .. } in &mut self.lanes {
+            if job.frame.is_none() {
+                coalescer.set_time_limits(bound.typical, bound.worst);
+            }
             coalescer.set_latency(self.latency.round_trip, self.latency.jitter());
         }
     }

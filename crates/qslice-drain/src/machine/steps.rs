@@ -2,8 +2,16 @@
 
 use std::time::Duration;
 
-use super::{JobId, Machine, UPLOADS_IN_FLIGHT, flight::Closed, lane::lane_of};
+use super::{
+    JobId, Machine, UPLOADS_IN_FLIGHT,
+    flight::{Closed, Probe},
+    frame::Frame,
+    lane::lane_of,
+};
 use crate::{Error, Purpose};
+
+/// How soon a job asks again when the queue is empty and it is another's turn.
+const TURN_RETRY: Duration = Duration::from_millis(1);
 
 /// What the caller of [`Machine::step`] should do next, before it asks again.
 ///
@@ -56,8 +64,8 @@ impl Machine {
         }
         let step = self.next_step(job, now);
         let lane = &mut self.lanes[job.lane];
-        lane.job.blocked_since =
-            (!matches!(step, Step::Continue | Step::Idle { .. })).then_some(now);
+        let blocks = !self.watched && !matches!(step, Step::Continue | Step::Idle { .. });
+        lane.job.blocked_since = blocks.then_some(now);
         if step == Step::Continue {
             (lane.job.producing, lane.producer.resumed_at) = (true, now);
         }
@@ -84,7 +92,7 @@ impl Machine {
 
     #[inline]
     fn next_step(&mut self, job: JobId, now: Duration) -> Step {
-        if now >= self.look_at && !self.flight.is_empty() {
+        if now >= self.look_at && !self.flight.is_empty() && !self.watched {
             return Step::Wait { until: now };
         }
         if self.lanes[job.lane].job.closed.is_some() {
@@ -96,6 +104,9 @@ impl Machine {
         }
         let state = &mut self.lanes[job.lane].job;
         state.wants_close = false;
+        if state.frame.as_ref().is_some_and(|frame| frame.is_over(now)) {
+            state.has_room = false;
+        }
         if std::mem::take(&mut state.wants_readback) {
             state.closed = Some(Closed::aside(job, Purpose::Readback, state.accepted));
             state.has_room = false;
@@ -124,7 +135,16 @@ impl Machine {
                 || coalescer.is_full()
                 || self.bound.as_ref().is_some_and(|bound| {
                     let open = (open.len(), coalescer.expected_of_open());
-                    bound.closes_early(now, open, &self.flight, &self.latency, &lane.producer)
+                    match &lane.job.frame {
+                        Some(frame) => frame.is_over(now + open.1),
+                        None => bound.closes_early(
+                            now,
+                            open,
+                            &self.flight,
+                            &self.latency,
+                            &lane.producer,
+                        ),
+                    }
                 }))
     }
 
@@ -136,13 +156,25 @@ impl Machine {
         let learning = self.flight.buffers.back().is_some_and(|newest| {
             newest.closed.batch.runs_alone() && newest.closed.job.lane == job.lane
         });
-        if learning || (!encodes_ahead && self.flight.buffers.len() >= self.depth) {
+        if learning || (!encodes_ahead && self.lanes[job.lane].job.outstanding >= self.depth) {
             return self.wait(None);
         }
-        if let Some(step) = self.rest(job, now) {
+        // Among others a job must have a closed batch to get a turn, so it idles with that.
+        if self.pacer.is_some()
+            && self.open_jobs() == 1
+            && let Some(step) = self.rest(job, now)
+        {
             return step;
         }
         let lane = &mut self.lanes[job.lane];
+        if let Some(frame) = &lane.job.frame {
+            let Some(room) = frame.room(now) else {
+                return Step::Idle {
+                    until: Duration::MAX,
+                };
+            };
+            lane.coalescer.set_time_limits(room, room);
+        }
         (lane.job.wants_room, lane.job.has_room) = (false, true);
         if let Some(bound) = &self.bound {
             bound.open_batch(&mut lane.producer, &self.latency);
@@ -164,17 +196,36 @@ impl Machine {
             lane.producer
                 .closed(now.saturating_sub(since), pieces, expected);
         }
+        if lane.job.is_held(now) {
+            return Step::Idle {
+                until: Duration::MAX,
+            };
+        }
+        let unmarked = lane.job.frame.as_ref().is_some_and(Frame::wants_marker);
+        if self.lanes.len() > 1 && self.next_turn(now) != Some(job) {
+            return if self.flight.is_empty() {
+                Step::Idle {
+                    until: now + TURN_RETRY,
+                }
+            } else {
+                self.wait(None)
+            };
+        }
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;
         }
-        self.probing = false;
+        self.probing = if measured && unmarked && self.flight.buffers.len() < self.depth {
+            Some(Probe::Marker)
+        } else if measured && self.flight.is_empty() && self.latency.wants_probe() {
+            Some(Probe::Latency)
+        } else {
+            None
+        };
+        if self.probing.is_some() {
+            return Step::Probe;
+        }
         if self.flight.is_empty() {
-            self.probing = measured && self.latency.wants_probe();
-            return if self.probing {
-                Step::Probe
-            } else {
-                Step::Submit
-            };
+            return Step::Submit;
         }
         match self.submit_at(job) {
             Some(moment) if moment <= now => Step::Submit,
@@ -192,7 +243,8 @@ impl Machine {
         let uploads = u128::from(closed.batch.tally().upload_bytes);
         let upload_room = UPLOADS_IN_FLIGHT * u128::from(self.rule.upload_bytes()?);
         if self.flight.buffers.len() >= self.depth
-            || newest.purpose == Purpose::Probe
+            || newest.probe == Some(Probe::Latency)
+            || (newest.probe.is_some() && !self.latency.is_settled())
             || (uploads > 0 && self.flight.upload_bytes + uploads > upload_room)
         {
             return None;
@@ -203,7 +255,12 @@ impl Machine {
         if closed.batch.runs_alone() || newest.batch.runs_alone() {
             return None;
         }
-        bound.submit_at(closed.forecast, &self.flight, &self.latency, &lane.producer)
+        let allowed = bound.allowed_at(closed.forecast, &self.flight, &self.latency)?;
+        // A frame's batches all go in while its pump runs.
+        Some(match lane.job.frame {
+            Some(_) => allowed,
+            None => allowed.max(bound.needed_at(&self.flight, &self.latency, &lane.producer)),
+        })
     }
 
     /// The next step of an idle that is due: drain the queue, then leave it empty.
@@ -249,7 +306,7 @@ impl Machine {
         }
     }
 
-    pub(super) fn deadline(&self) -> Option<Duration> {
+    pub(crate) fn deadline(&self) -> Option<Duration> {
         Some(self.flight.oldest_since()?.saturating_add(self.wait_limit))
     }
 }

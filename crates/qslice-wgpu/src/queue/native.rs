@@ -1,61 +1,59 @@
-//! wgpu as a [`WorkQueue`].
+//! The queue where a thread can wait in `Device::poll`.
 
-use std::{collections::VecDeque, sync::OnceLock, time::Duration};
+use std::{
+    collections::VecDeque,
+    io, thread,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
-use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
-use web_time::Instant;
+use qslice_drain::{Completion, Fault, Policy, Purpose, SharedScheduler, WorkQueue};
 use wgpu::BufferUsages;
 
+use super::polling;
 use crate::{
-    SliceUniform, device,
     encoder::{Encoder, Finished},
-    timestamps::Stopwatch,
+    scopes::Scopes,
+    timestamps::Stopwatches,
 };
+
+/// The nap of a wait that the backend cut short.
+const NAP: Duration = Duration::from_micros(100);
+
+pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedScheduler<WgpuQueue>> {
+    SharedScheduler::new(queue, policy)
+}
 
 #[derive(Debug)]
 struct Outstanding {
     index: wgpu::SubmissionIndex,
-    stopwatch: Option<Stopwatch>,
+    buffer: Finished,
     /// What a callback that ran inside its submit raised.
     stray: Option<Fault>,
 }
 
 #[derive(Debug)]
 pub(crate) struct WgpuQueue {
-    pub(crate) device: wgpu::Device,
+    device: wgpu::Device,
     queue: wgpu::Queue,
     origin: Instant,
     outstanding: Mutex<VecDeque<Outstanding>>,
-    /// `None` on a device without timestamps.
-    stopwatches: Option<Mutex<Vec<Stopwatch>>>,
+    stopwatches: Stopwatches,
     /// Four bytes that no batch uses.
     witness: Mutex<Result<wgpu::Buffer, Fault>>,
-    slice_uniform: OnceLock<SliceUniform>,
 }
 
 impl WgpuQueue {
     pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        let timed = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let witness = Scopes::default().buffer(device, "qslice witness", 4, BufferUsages::MAP_READ);
         Self {
             device: device.clone(),
             queue: queue.clone(),
             origin: Instant::now(),
             outstanding: Mutex::default(),
-            stopwatches: timed.then(Mutex::default),
-            witness: Mutex::new(device::buffer(
-                device,
-                "qslice witness",
-                4,
-                BufferUsages::MAP_READ,
-            )),
-            slice_uniform: OnceLock::new(),
+            stopwatches: Stopwatches::new(device, queue),
+            witness: Mutex::new(witness),
         }
-    }
-
-    pub(crate) fn slice_uniform(&self) -> &SliceUniform {
-        self.slice_uniform
-            .get_or_init(|| SliceUniform::new(&self.device))
     }
 
     /// A lost or destroyed device reports its work as done and raises no error. What it can't
@@ -63,15 +61,17 @@ impl WgpuQueue {
     fn check_alive(&self) -> Result<(), Fault> {
         let witness = self.witness.lock();
         let witness = witness.as_ref().map_err(Fault::clone)?;
-        device::read(&self.device, witness, |_| ()).map_err(|fault| match fault {
-            Fault::Memory(_) => Fault::Lost("it no longer maps buffers".into()),
-            fault => fault,
-        })
+        polling::map(&self.device, witness)
+            .and_then(|()| polling::unmap(&self.device, witness))
+            .map_err(|fault| match fault {
+                Fault::Memory(_) => Fault::Lost("it no longer maps buffers".into()),
+                fault => fault,
+            })
     }
 
     /// On a lost device everything fails, and the loss is the cause to name. On one that is
     /// alive, a panic came from the program's callbacks, which wgpu runs in polls and submits.
-    pub(crate) fn cause_of(&self, fault: Fault) -> Fault {
+    fn cause_of(&self, fault: Fault) -> Fault {
         match (self.check_alive(), fault) {
             (Ok(()), Fault::Lost(panic)) => Fault::Callback(panic),
             (Ok(()), fault) | (Err(_), fault @ Fault::Lost(_)) | (Err(fault), _) => fault,
@@ -83,7 +83,7 @@ impl WgpuQueue {
             submission_index: Some(index.clone()),
             timeout: Some(wait),
         };
-        device::poll(&self.device, poll)
+        polling::poll(&self.device, poll)
     }
 
     fn completion(
@@ -102,8 +102,26 @@ impl WgpuQueue {
                 return Ok(Some(Completion::at(self.now())));
             }
             left = until.saturating_sub(self.now());
+            if !left.is_zero() {
+                thread::sleep(left.min(NAP));
+            }
         }
         Ok(None)
+    }
+
+    /// Makes sure that a complete buffer succeeded, and maps what it brought back.
+    fn confirm(&self, done: Outstanding, completion: Completion) -> Result<Completion, Fault> {
+        self.check_alive()?;
+        done.stray.map_or(Ok(()), Err)?;
+        if let Some(readback) = &done.buffer.readback {
+            polling::map(&self.device, readback)?;
+        }
+        Ok(match done.buffer.stopwatch {
+            Some(watch) if polling::map(&self.device, &watch.readable).is_ok() => {
+                self.stopwatches.read(watch, &self.device, completion)
+            }
+            _ => completion,
+        })
     }
 }
 
@@ -117,30 +135,19 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn begin(&self, purpose: Purpose) -> Encoder {
-        let spare = self
-            .stopwatches
-            .as_ref()
-            .filter(|_| purpose == Purpose::TimedBatch);
-        // All works without a stopwatch, so one that can't be made is no error.
-        let stopwatch = spare.and_then(|spare| {
-            spare
-                .lock()
-                .pop()
-                .or_else(|| Stopwatch::new(&self.device).ok())
-        });
-        Encoder::new(&self.device, stopwatch)
+        Encoder::new(&self.device, self.stopwatches.lend(&self.device, purpose))
     }
 
     fn close(&self, encoder: Encoder) -> Result<Finished, Fault> {
         encoder.finish().map_err(|fault| self.cause_of(fault))
     }
 
-    fn submit(&self, buffer: Finished) -> Result<(), Fault> {
-        let mut index = None;
-        let raised = device::catching(&self.device, || {
-            index = self.queue.submit([buffer.commands])
-        })
-        .err();
+    fn submit(&self, mut buffer: Finished) -> Result<(), Fault> {
+        let (commands, mut index) = (buffer.take_commands(), None);
+        let raised = buffer
+            .scopes
+            .catching(&self.device, || index = self.queue.submit(commands))
+            .err();
         let Some(index) = index else {
             return Err(
                 self.cause_of(raised.unwrap_or_else(|| Fault::Invalid("wgpu refused it".into())))
@@ -148,7 +155,7 @@ impl WorkQueue for WgpuQueue {
         };
         self.outstanding.lock().push_back(Outstanding {
             index,
-            stopwatch: buffer.stopwatch,
+            buffer,
             stray: raised.map(|fault| Fault::Callback(fault.to_string())),
         });
         Ok(())
@@ -164,21 +171,12 @@ impl WorkQueue for WgpuQueue {
         else {
             return Ok(None);
         };
-        let (stopwatch, stray) = self
-            .outstanding
-            .lock()
-            .pop_front()
-            .map_or((None, None), |oldest| (oldest.stopwatch, oldest.stray));
-        let confirmed = completion.and_then(|completion| self.check_alive().map(|()| completion));
-        let mut completion = stray
-            .map_or(confirmed, Err)
-            .map_err(|fault| self.cause_of(fault))?;
-        if let (Some(stopwatch), Some(spare)) = (stopwatch, &self.stopwatches)
-            && let Some(time) = stopwatch.read(&self.device, &self.queue)
-        {
-            completion = completion.gpu_time(time);
-            spare.lock().push(stopwatch);
-        }
-        Ok(Some(completion))
+        let Some(done) = self.outstanding.lock().pop_front() else {
+            return Ok(None);
+        };
+        completion
+            .and_then(|completion| self.confirm(done, completion))
+            .map(Some)
+            .map_err(|fault| self.cause_of(fault))
     }
 }

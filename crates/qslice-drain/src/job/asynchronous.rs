@@ -1,0 +1,268 @@
+use std::{
+    collections::VecDeque,
+    fmt,
+    future::poll_fn,
+    ops::Range,
+    task::{Poll, ready},
+};
+
+use super::{Desk, Job, Link, MaybeSend, Readback, polls::Unfinished};
+use crate::{
+    CancelToken, Error, Fault, JobId, Position, Progress, Quantum, Recording, Report, Slices,
+    WorkQueue, recording::Recorder,
+};
+
+/// A [`Job`] whose calls wait as futures, under any executor.
+///
+/// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
+/// a divisible one keeps the slices that it had encoded: push that quantum again for the rest.
+#[must_use = "quanta are only certain to run once the job is finished"]
+pub struct AsyncJob<'a, Q: WorkQueue> {
+    pub(super) link: Link<'a, Q>,
+    pub(super) desk: Desk<'a, Q>,
+    pub(super) unfinished: Option<Unfinished>,
+    /// The latest readbacks, whose fate is open.
+    pub(super) readbacks: VecDeque<Readback>,
+    pub(super) readbacks_begun: u64,
+    /// Whether a call has given the error that stopped it.
+    pub(super) stopped: bool,
+}
+
+impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
+    pub(crate) fn new(link: Link<'a, Q>, id: JobId, cancel: &CancelToken) -> Self {
+        let desk = Desk {
+            id,
+            cancel: cancel.clone(),
+            encoder: None,
+            encoding: false,
+            observer: None,
+            recorder: None,
+        };
+        Self {
+            link,
+            desk,
+            unfinished: None,
+            readbacks: VecDeque::new(),
+            readbacks_begun: 0,
+            stopped: false,
+        }
+    }
+
+    pub(crate) fn blocking(mut self) -> Job<'a, Q> {
+        if let Link::Shared(member) = &mut self.link {
+            member.never_pause();
+        }
+        Job(self)
+    }
+
+    /// See [`Job::resume_at`].
+    pub fn resume_at(mut self, position: Position) -> Self {
+        self.link
+            .tell(|machine| machine.resume_at(self.desk.id, position));
+        if self.position() == position {
+            self.unfinished = (position.offset() > 0).then_some(Unfinished::Resumed);
+        }
+        self
+    }
+
+    /// See [`Job::on_progress`].
+    pub fn on_progress(mut self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
+        self.desk.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// See [`Job::record`].
+    pub fn record(mut self, recording: &'a mut Recording) -> Self {
+        if self.link.tell(|machine| machine.measure(self.desk.id)) {
+            self.desk.recorder = Some(Recorder::new(recording, self.queue().now()));
+        }
+        self
+    }
+
+    /// See [`Job::with_total`].
+    pub fn with_total(mut self, quanta: u64) -> Self {
+        self.link
+            .tell(|machine| machine.set_total(self.desk.id, quanta));
+        self
+    }
+
+    /// See [`Job::push`].
+    pub async fn push(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut Q::Encoder),
+    ) -> Result<Position, Error> {
+        self.try_push(quantum, |encoder| {
+            encode(encoder);
+            Ok(())
+        })
+        .await
+    }
+
+    /// See [`Job::try_push`].
+    pub async fn try_push<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
+    ) -> Result<Position, E> {
+        let position = poll_fn(|cx| self.poll_accept(&quantum, cx.waker())).await?;
+        self.encode(&quantum, quantum.tally().work as u64, encode)?;
+        Ok(position)
+    }
+
+    /// See [`Job::push_divisible`].
+    pub async fn push_divisible(
+        &mut self,
+        quantum: Quantum<'_>,
+        slices: Slices,
+        mut encode: impl FnMut(&mut Q::Encoder, Range<u64>),
+    ) -> Result<Position, Error> {
+        self.try_push_divisible(quantum, slices, |encoder, slice| {
+            encode(encoder, slice);
+            Ok(())
+        })
+        .await
+    }
+
+    /// See [`Job::try_push_divisible`].
+    pub async fn try_push_divisible<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        mut slices: Slices,
+        mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
+    ) -> Result<Position, E> {
+        let items = slices.offset() + (slices.remaining().end - slices.remaining().start);
+        loop {
+            let slice = poll_fn(|cx| self.poll_slice(&quantum, &mut slices, cx.waker())).await?;
+            let work = match (quantum.tally().work, slice.end - slice.start) {
+                (0, len) => len,
+                (work, len) => (work * u128::from(len) / u128::from(items.max(1))) as u64,
+            };
+            self.encode(&quantum, work, |encoder| encode(encoder, slice))?;
+            if slices.remaining().is_empty() {
+                return Ok(self.position());
+            }
+        }
+    }
+
+    /// See [`Job::stop_point`].
+    pub async fn stop_point(&mut self) -> Result<(), Error> {
+        self.link
+            .tell(|machine| machine.mark_stop_point(self.desk.id));
+        poll_fn(|cx| self.poll_check(cx.waker())).await
+    }
+
+    /// See [`Job::flush`].
+    pub async fn flush(&mut self) -> Result<(), Error> {
+        poll_fn(|cx| {
+            ready!(self.poll_close(cx.waker()))?;
+            match &self.link {
+                Link::Shared(member) => member.poll_sent().map(Ok),
+                Link::Inline(_) => Poll::Ready(Ok(())),
+            }
+        })
+        .await
+    }
+
+    /// See [`Job::drain`].
+    pub async fn drain(&mut self) -> Result<(), Error> {
+        poll_fn(|cx| self.poll_drain(cx.waker())).await
+    }
+
+    /// See [`Job::wait_for`].
+    pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
+        self.link
+            .tell(|machine| machine.wait_for(self.desk.id, position));
+        poll_fn(|cx| self.poll_steps(Some(cx.waker()))).await
+    }
+
+    /// See [`Job::read_back`].
+    pub async fn read_back<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Q::Encoder) -> T,
+    ) -> Result<T, Error> {
+        let (result, _) = self.begin_read_back(encode).await?;
+        self.drain().await.map(|()| result)
+    }
+
+    /// Like [`read_back`](Self::read_back), but it waits only for room.
+    pub async fn begin_read_back<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Q::Encoder) -> T,
+    ) -> Result<(T, Readback), Error> {
+        poll_fn(|cx| self.poll_close(cx.waker())).await?;
+        self.encode_readback(encode)
+    }
+
+    /// See [`Job::fail`].
+    pub async fn fail(&mut self, fault: Fault) -> Error {
+        self.link
+            .tell(|machine| machine.refused(self.desk.id, fault));
+        let drained = self.drain().await;
+        drained.expect_err("a job that has failed ends in an error")
+    }
+
+    /// See [`Job::finish`].
+    pub async fn finish(mut self) -> Result<Report, Error> {
+        poll_fn(|cx| self.poll_finish(cx.waker())).await
+    }
+
+    /// See [`Job::position`].
+    pub fn position(&self) -> Position {
+        self.link.ask(|machine| machine.accepted(self.desk.id))
+    }
+
+    /// See [`Job::is_submitted`].
+    pub fn is_submitted(&self, position: Position) -> bool {
+        position
+            <= match &self.link {
+                Link::Shared(member) => member.sent_to(),
+                Link::Inline(inline) => inline.machine.submitted_to(self.desk.id),
+            }
+    }
+
+    /// See [`Job::is_done`].
+    pub fn is_done(&self, position: Position) -> bool {
+        position
+            <= self
+                .link
+                .ask(|machine| machine.report(self.desk.id).position)
+    }
+
+    /// Whether a call has given the error that stopped it. The queue then holds none of its work.
+    pub fn has_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    /// The books so far.
+    pub fn report(&self) -> Report {
+        self.link
+            .ask(|machine| machine.report(self.desk.id).clone())
+    }
+
+    /// The queue that it runs on.
+    pub fn queue(&self) -> &Q {
+        self.link.queue()
+    }
+}
+
+impl<Q: WorkQueue> Drop for AsyncJob<'_, Q> {
+    fn drop(&mut self) {
+        if !self.readbacks.is_empty() {
+            self.stop(&Error::Abandoned(Box::new(self.report())));
+        }
+        match &mut self.link {
+            Link::Inline(inline) => drop(inline.machine.end(self.desk.id)),
+            Link::Shared(member) => member.leave(),
+        }
+    }
+}
+
+impl<Q: WorkQueue> fmt::Debug for AsyncJob<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AsyncJob")
+            .field("position", &self.position())
+            .field("report", &self.report())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,93 @@
+//! The loop of a job that has the scheduler to itself, and does its own submits and waits.
+
+use std::time::Duration;
+
+use super::Desk;
+use crate::{Error, Fault, JobId, Machine, Purpose, Step, WorkQueue};
+
+pub(crate) struct Inline<'a, Q: WorkQueue> {
+    pub(super) queue: &'a Q,
+    pub(super) machine: &'a mut Machine,
+    buffer: Option<Q::Buffer>,
+}
+
+impl<'a, Q: WorkQueue> Inline<'a, Q> {
+    pub(crate) fn new(queue: &'a Q, machine: &'a mut Machine) -> Self {
+        Self {
+            queue,
+            machine,
+            buffer: None,
+        }
+    }
+
+    /// Does what the machine says, until it says to go on.
+    pub(super) fn run(&mut self, desk: &mut Desk<'_, Q>) -> Result<(), Error> {
+        let mut fresh = None;
+        loop {
+            let now = fresh.take().unwrap_or_else(|| self.queue.now());
+            desk.confess(self.machine);
+            match self.machine.step(desk.id, now) {
+                Ok(Step::Continue) => return Ok(()),
+                Ok(step) => fresh = self.obey(desk, step, now),
+                Err(error) => {
+                    self.buffer = None;
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    /// Takes one step. If it ended with a reading of the clock, it gives that, to spare another.
+    #[inline(never)]
+    fn obey(&mut self, desk: &mut Desk<'_, Q>, step: Step, now: Duration) -> Option<Duration> {
+        let queue = self.queue;
+        let result = match step {
+            Step::Continue => Ok(None),
+            Step::Close => queue.close(desk.encoder.take()?).map(|buffer| {
+                self.buffer = Some(buffer);
+                None
+            }),
+            Step::Submit => {
+                let buffer = self.buffer.take()?;
+                self.submit(desk.id, buffer, now)
+            }
+            Step::Probe => queue
+                .close(queue.begin(Purpose::Probe))
+                .and_then(|buffer| self.submit(desk.id, buffer, queue.now())),
+            Step::Idle { until } => {
+                queue.idle(until, &desk.cancel);
+                Ok(None)
+            }
+            Step::Wait { until } => Ok(self.wait(desk, until, now)),
+        };
+        result
+            .map_err(|fault| self.machine.refused(desk.id, fault))
+            .ok()?
+    }
+
+    fn submit(
+        &mut self,
+        job: JobId,
+        buffer: Q::Buffer,
+        start: Duration,
+    ) -> Result<Option<Duration>, Fault> {
+        self.queue.submit(buffer)?;
+        let end = self.queue.now();
+        self.machine.submitted(job, start..end);
+        Ok(Some(end))
+    }
+
+    fn wait(&mut self, desk: &mut Desk<'_, Q>, until: Duration, now: Duration) -> Option<Duration> {
+        match self.queue.wait(until) {
+            // A thread can be held up after it looked, so the clock isn't read again.
+            Ok(None) => self.machine.still_running(until.max(now)),
+            Ok(Some(completion)) => {
+                if !desk.drained(&self.machine.completed(completion)?) {
+                    return Some(completion.moment.max(now));
+                }
+            }
+            Err(fault) => self.machine.failed(fault),
+        }
+        None
+    }
+}

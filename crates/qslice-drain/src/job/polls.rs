@@ -1,0 +1,222 @@
+//! The parts that a job's calls are made of. None waits once it has encoded something, so a call
+//! that is given up has either pushed its quantum or left no trace.
+
+use std::{
+    ops::Range,
+    task::{Poll, Waker, ready},
+};
+
+use super::{AsyncJob, Link, Readback};
+use crate::{Error, Position, Purpose, Quantum, Report, Slices, WorkQueue};
+
+/// A divisible quantum of which only a part is pushed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unfinished {
+    /// By an earlier job, so nothing is known of it.
+    Resumed,
+    /// Its digest and the end of its range.
+    Pushed(u64, u64),
+}
+
+impl<Q: WorkQueue> AsyncJob<'_, Q> {
+    /// Follows the machine's steps until it says to go on. Without a waker, only as far as that
+    /// takes no wait. An inline job is never pending: it blocks.
+    #[inline]
+    pub(super) fn poll_steps(&mut self, waker: Option<&Waker>) -> Poll<Result<(), Error>> {
+        let (link, desk) = (&mut self.link, &mut self.desk);
+        desk.record(|| link.queue().now(), |recorder, now| recorder.pause(now));
+        let outcome = match link {
+            Link::Inline(inline) => Poll::Ready(inline.run(desk)),
+            Link::Shared(member) => member.poll_steps(desk, waker),
+        };
+        if outcome.is_ready() || waker.is_none() {
+            desk.record(|| link.queue().now(), |recorder, now| recorder.unpause(now));
+        }
+        if let Poll::Ready(Err(error)) = &outcome {
+            self.stop(error);
+        } else if !self.readbacks.is_empty() {
+            self.settle_readbacks();
+        }
+        outcome
+    }
+
+    /// The steps that are due and take no wait.
+    #[inline]
+    pub(super) fn step_on(&mut self) -> Result<(), Error> {
+        match self.poll_steps(None) {
+            Poll::Ready(result) => result,
+            Poll::Pending => Ok(()),
+        }
+    }
+
+    #[cold]
+    pub(super) fn stop(&mut self, error: &Error) {
+        (self.desk.encoder, self.stopped) = (None, true);
+        self.settle_readbacks();
+        for readback in self.readbacks.drain(..) {
+            readback.settle(Err(error.clone()));
+        }
+    }
+
+    fn settle_readbacks(&mut self) {
+        let done = self
+            .link
+            .ask(|machine| machine.report(self.desk.id).readbacks);
+        let waiting = (self.readbacks_begun - done) as usize;
+        for readback in self
+            .readbacks
+            .drain(..self.readbacks.len().saturating_sub(waiting))
+        {
+            readback.settle(Ok(()));
+        }
+    }
+
+    #[inline]
+    pub(super) fn poll_check(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
+        if self.desk.encoding || self.desk.cancel.is_cancelled() {
+            ready!(self.poll_steps(Some(waker)))?;
+        }
+        match &mut self.link {
+            Link::Shared(member) => member.poll_pause(waker).map(Ok),
+            Link::Inline(_) => Poll::Ready(Ok(())),
+        }
+    }
+
+    #[cold]
+    fn out_of_step(&self) -> Error {
+        Error::Argument(format!(
+            "the job stands after {}, so the next quantum must be divisible, and the one that was begun",
+            self.position()
+        ))
+    }
+
+    /// Gives the position after the quantum, which must then be encoded.
+    #[inline]
+    pub(super) fn poll_accept(
+        &mut self,
+        quantum: &Quantum<'_>,
+        waker: &Waker,
+    ) -> Poll<Result<Position, Error>> {
+        ready!(self.poll_check(waker))?;
+        if self.unfinished.is_some() && !self.stopped {
+            return Poll::Ready(Err(self.out_of_step()));
+        }
+        let id = self.desk.id;
+        loop {
+            let accepted = self
+                .link
+                .tell(|machine| machine.accept(id, quantum).then(|| machine.accepted(id)));
+            if let Some(position) = accepted {
+                return Poll::Ready(Ok(position));
+            }
+            ready!(self.poll_steps(Some(waker)))?;
+        }
+    }
+
+    /// Gives the next slice, which must then be encoded.
+    pub(super) fn poll_slice(
+        &mut self,
+        quantum: &Quantum<'_>,
+        slices: &mut Slices,
+        waker: &Waker,
+    ) -> Poll<Result<Range<u64>, Error>> {
+        ready!(self.poll_check(waker))?;
+        let this = Unfinished::Pushed(quantum.digest_after(0), slices.remaining().end);
+        if matches!(self.unfinished, Some(other @ Unfinished::Pushed(..)) if other != this)
+            && !self.stopped
+        {
+            return Poll::Ready(Err(self.out_of_step()));
+        }
+        let id = self.desk.id;
+        loop {
+            if let Some(slice) = self
+                .link
+                .tell(|machine| machine.accept_slice(id, quantum, slices))
+            {
+                self.unfinished = (!slices.remaining().is_empty()).then_some(this);
+                return Poll::Ready(Ok(slice));
+            }
+            ready!(self.poll_steps(Some(waker)))?;
+        }
+    }
+
+    #[inline]
+    pub(super) fn encode<E: From<Error>>(
+        &mut self,
+        quantum: &Quantum<'_>,
+        work: u64,
+        encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (id, link, desk) = (self.desk.id, &self.link, &mut self.desk);
+        desk.encoding = true;
+        let begin = || link.queue().begin(link.ask(|machine| machine.purpose(id)));
+        if let Err(error) = encode(desk.encoder.get_or_insert_with(begin)) {
+            // This stops the job. Its own error is given to the next call.
+            let _ = self.step_on();
+            return Err(error);
+        }
+        desk.encoding = false;
+        desk.record(
+            || link.queue().now(),
+            |recorder, now| recorder.encoded(quantum, work, now),
+        );
+        if link.ask(|machine| machine.needs_step(id)) {
+            self.step_on()?;
+        }
+        Ok(())
+    }
+
+    /// Closes the open batch and gives it its place in the queue, which a driver may have yet to
+    /// fill.
+    pub(super) fn poll_close(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
+        self.link.tell(|machine| machine.flush(self.desk.id));
+        self.poll_steps(Some(waker))
+    }
+
+    /// It follows [`poll_close`](Self::poll_close).
+    pub(super) fn encode_readback<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Q::Encoder) -> T,
+    ) -> Result<(T, Readback), Error> {
+        let mut encoder = self.link.queue().begin(Purpose::Readback);
+        let (result, readback) = (encode(&mut encoder), Readback::default());
+        self.desk.encoder = Some(encoder);
+        self.readbacks.push_back(readback.clone());
+        self.readbacks_begun += 1;
+        self.link.tell(|machine| machine.read_back(self.desk.id));
+        self.step_on().map(|()| (result, readback))
+    }
+
+    pub(super) fn poll_drain(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
+        self.link.tell(|machine| machine.drain(self.desk.id));
+        self.poll_steps(Some(waker))
+    }
+
+    /// [`finish`](Self::finish) for a caller that can't give the job away, such as a frame loop.
+    pub fn poll_finish(&mut self, waker: &Waker) -> Poll<Result<Report, Error>> {
+        let was_stopped = self.stopped;
+        let drained = ready!(self.poll_drain(waker));
+        Poll::Ready(
+            self.excuse_late_cancel(was_stopped, drained)
+                .map(|()| Report {
+                    cancel_time: None,
+                    ..self.report()
+                }),
+        )
+    }
+
+    /// A cancel that has dropped nothing and refused no call has not stopped the job yet.
+    pub(super) fn excuse_late_cancel(
+        &mut self,
+        was_stopped: bool,
+        result: Result<(), Error>,
+    ) -> Result<(), Error> {
+        match result {
+            Err(Error::Cancelled(report)) if !was_stopped && report.position == self.position() => {
+                self.stopped = false;
+                Ok(())
+            }
+            result => result,
+        }
+    }
+}

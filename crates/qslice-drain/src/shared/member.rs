@@ -1,0 +1,165 @@
+//! A job's side of a shared machine.
+
+use std::{
+    sync::Arc,
+    task::{Poll, Waker},
+    time::Duration,
+};
+
+use atomic_waker::AtomicWaker;
+
+use super::Lease;
+use crate::{CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::Desk};
+
+/// A task that never has to wait still lets others run, this many times in each bound. In a
+/// browser, completions and clicks arrive only then.
+const PAUSES: u32 = 4;
+
+pub(crate) struct Member<Q: WorkQueue> {
+    lease: Arc<Lease<Q>>,
+    id: JobId,
+    bell: Arc<AtomicWaker>,
+    /// How long it may run without a pause, and since when it has.
+    stint: Option<Duration>,
+    running_since: Option<Duration>,
+    owes_pause: bool,
+}
+
+enum Next {
+    Tell(Box<Progress>),
+    Close,
+    Return(Poll<Result<(), Error>>),
+}
+
+impl<Q: WorkQueue> Member<Q> {
+    pub(super) fn join(lease: Arc<Lease<Q>>, cancel: &CancelToken) -> (Self, JobId) {
+        let (hub, bell) = (&lease.hub, Arc::default());
+        cancel.wake_on_cancel(&bell);
+        let (id, policy) = hub.with(|state| {
+            (
+                state.begin(hub.queue.now(), cancel, &bell),
+                state.machine.policy(),
+            )
+        });
+        let member = Self {
+            lease,
+            id,
+            bell,
+            stint: policy.bound().map(|bound| bound / PAUSES),
+            running_since: None,
+            owes_pause: false,
+        };
+        (member, id)
+    }
+
+    pub(crate) fn leave(&self) {
+        let hub = &self.lease.hub;
+        // The seat holds a buffer and a waker, which are dropped outside the lock.
+        drop(hub.with(|state| state.end(self.id, hub.queue.now())));
+        hub.send_where_there_are_no_threads();
+    }
+
+    pub(crate) fn queue(&self) -> &Q {
+        &self.lease.hub.queue
+    }
+
+    pub(crate) fn machine<T>(&self, call: impl FnOnce(&mut Machine) -> T) -> T {
+        call(&mut self.lease.hub.state.lock().machine)
+    }
+
+    pub(crate) fn never_pause(&mut self) {
+        (self.stint, self.owes_pause) = (None, false);
+    }
+
+    #[inline]
+    pub(crate) fn poll_pause(&mut self, waker: &Waker) -> Poll<()> {
+        if !std::mem::take(&mut self.owes_pause) {
+            return Poll::Ready(());
+        }
+        self.running_since = None;
+        if cfg!(target_family = "wasm") {
+            // A task that wakes itself there runs again before any event, so the driver does it.
+            self.bell.register(waker);
+            self.lease
+                .hub
+                .with(|state| state.set_alarm(self.id, Duration::ZERO));
+        } else {
+            waker.wake_by_ref();
+        }
+        Poll::Pending
+    }
+
+    pub(crate) fn poll_steps(
+        &mut self,
+        desk: &mut Desk<'_, Q>,
+        waker: Option<&Waker>,
+    ) -> Poll<Result<(), Error>> {
+        if let Some(waker) = waker {
+            self.bell.register(waker);
+        }
+        let (hub, id, mut closed) = (&self.lease.hub, self.id, None);
+        loop {
+            let (next, now) = hub.with(|state| {
+                match closed.take() {
+                    Some(Ok(buffer)) => state.seat(id).buffer = Some(buffer),
+                    Some(Err(fault)) => state.machine.refused(id, fault),
+                    None => {}
+                }
+                let now = hub.queue.now();
+                if let Some(progress) = state.seat(id).progress.pop_front() {
+                    return (Next::Tell(Box::new(progress)), now);
+                }
+                desk.confess(&mut state.machine);
+                loop {
+                    let had_buffer = state.seat(id).buffer.is_some();
+                    let step = state.step(id, now);
+                    if had_buffer || step.is_err() {
+                        state.advance(now);
+                    }
+                    let next = match step {
+                        Err(error) => Next::Return(Poll::Ready(Err(error))),
+                        Ok(Step::Continue) => Next::Return(Poll::Ready(Ok(()))),
+                        Ok(Step::Close) => Next::Close,
+                        Ok(_) if had_buffer && state.seat(id).buffer.is_none() => continue,
+                        Ok(Step::Submit | Step::Probe) => continue,
+                        Ok(Step::Wait { .. } | Step::Idle { .. }) => Next::Return(Poll::Pending),
+                    };
+                    return (next, now);
+                }
+            });
+            hub.send_where_there_are_no_threads();
+            match next {
+                Next::Tell(progress) => drop(desk.drained(&progress)),
+                Next::Close => closed = desk.encoder.take().map(|encoder| hub.queue.close(encoder)),
+                Next::Return(outcome) => {
+                    if outcome.is_pending() && waker.is_some() {
+                        (self.running_since, self.owes_pause) = (None, false);
+                    } else if let Some(stint) = self.stint {
+                        self.owes_pause = now - *self.running_since.get_or_insert(now) > stint;
+                    }
+                    return outcome;
+                }
+            }
+        }
+    }
+
+    /// Ready once the queue has all that the job has handed over. Its waker is registered.
+    pub(crate) fn poll_sent(&self) -> Poll<()> {
+        if self
+            .lease
+            .hub
+            .with(|state| state.seat(self.id).unsent.is_empty())
+        {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+
+    pub(crate) fn sent_to(&self) -> Position {
+        self.lease.hub.with(|state| {
+            let unsent = state.seat(self.id).unsent.front().copied();
+            unsent.unwrap_or_else(|| state.machine.submitted_to(self.id))
+        })
+    }
+}

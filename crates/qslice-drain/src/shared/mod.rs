@@ -1,0 +1,158 @@
+//! One machine that several jobs share.
+//!
+//! Each job encodes and closes its own buffers. Whoever holds the lock when a buffer's moment
+//! comes puts it in the outbox, and the driver submits from there and reports completions. So no
+//! job's call ever blocks in the queue, and the lock is never held across one.
+
+mod driver;
+mod member;
+mod state;
+
+use std::{
+    fmt, io,
+    sync::{Arc, OnceLock},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use atomic_waker::AtomicWaker;
+use parking_lot::Mutex;
+
+pub use self::driver::Driver;
+pub(crate) use self::member::Member;
+use self::state::State;
+use crate::{AsyncJob, CancelToken, Error, Job, Policy, WorkQueue, job::Link};
+
+struct Hub<Q: WorkQueue> {
+    queue: Q,
+    state: Mutex<State<Q::Buffer>>,
+    driver: Arc<AtomicWaker>,
+}
+
+impl<Q: WorkQueue> Hub<Q> {
+    /// Wakers are the program's code, so they are called once the lock is released.
+    fn with<T>(&self, call: impl FnOnce(&mut State<Q::Buffer>) -> T) -> T {
+        let mut state = self.state.lock();
+        let value = call(&mut state);
+        let to_wake = std::mem::take(&mut state.to_wake);
+        drop(state);
+        to_wake.iter().for_each(|bell| bell.wake());
+        value
+    }
+}
+
+/// Keeps the driver going. Handles and jobs hold it, and the driver doesn't.
+struct Lease<Q: WorkQueue> {
+    hub: Arc<Hub<Q>>,
+    thread: OnceLock<JoinHandle<()>>,
+}
+
+impl<Q: WorkQueue> Drop for Lease<Q> {
+    fn drop(&mut self) {
+        self.hub.state.lock().deserted = true;
+        self.hub.driver.wake();
+        // A thread that is still inside a graphics driver when the process exits can crash it.
+        if let Some(driver) = self.thread.take()
+            && driver.thread().id() != thread::current().id()
+        {
+            let _ = driver.join();
+        }
+    }
+}
+
+/// Runs several jobs on one queue: from threads, from async code or from a frame loop.
+///
+/// Clones share one queue and one policy. A batch belongs to one job, so one job's cancel or
+/// error spares the others. Jobs take turns, batch by batch, and one bound covers them all.
+/// A [`Driver`] makes the submits and waits for completions, until the last clone and the last job
+/// are dropped.
+pub struct SharedScheduler<Q: WorkQueue>(Arc<Lease<Q>>);
+
+impl<Q: WorkQueue> SharedScheduler<Q> {
+    /// A scheduler with its driver on a thread of its own.
+    ///
+    /// # Errors
+    /// If the system refuses a thread.
+    pub fn new(queue: Q, policy: Policy) -> io::Result<Self>
+    where
+        Q: Send + Sync + 'static,
+        Q::Buffer: Send,
+    {
+        let (scheduler, driver) = Self::with_driver(queue, policy);
+        let thread = thread::Builder::new().name("qslice".into());
+        let thread = thread.spawn(|| driver.run())?;
+        scheduler.0.thread.get_or_init(|| thread);
+        Ok(scheduler)
+    }
+
+    /// A scheduler whose driver the caller runs, as in an event loop or in virtual time.
+    pub fn with_driver(queue: Q, policy: Policy) -> (Self, Driver<Q>) {
+        let driver = Arc::new(AtomicWaker::new());
+        let state = Mutex::new(State::new(policy, driver.clone()));
+        let hub = Arc::new(Hub {
+            queue,
+            state,
+            driver,
+        });
+        let (driver, thread) = (Driver(hub.clone()), OnceLock::new());
+        (Self(Arc::new(Lease { hub, thread })), driver)
+    }
+
+    /// See [`Scheduler::with_wait_limit`](crate::Scheduler::with_wait_limit). Clones share it.
+    #[must_use]
+    pub fn with_wait_limit(self, limit: Duration) -> Self {
+        self.0.hub.with(|state| state.machine.set_wait_limit(limit));
+        self
+    }
+
+    /// Begins a job whose calls block.
+    pub fn job<'a>(&self, cancel: &CancelToken) -> Job<'a, Q> {
+        self.async_job(cancel).blocking()
+    }
+
+    /// Begins a job whose calls are futures.
+    pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a, Q> {
+        let (member, id) = Member::join(self.0.clone(), cancel);
+        AsyncJob::new(Link::Shared(member), id, cancel)
+    }
+
+    /// Its queue.
+    pub fn queue(&self) -> &Q {
+        &self.0.hub.queue
+    }
+
+    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] while a job is open.
+    pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
+        self.0.hub.with(|state| match state.machine.open_jobs() {
+            0 => {
+                state.machine.set_policy(policy);
+                Ok(())
+            }
+            _ => Err(Error::Argument(
+                "the policy can't change while a job is open".into(),
+            )),
+        })
+    }
+
+    /// Its policy.
+    pub fn policy(&self) -> Policy {
+        self.0.hub.with(|state| state.machine.policy())
+    }
+}
+
+impl<Q: WorkQueue> Clone for SharedScheduler<Q> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<Q: WorkQueue> fmt::Debug for SharedScheduler<Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SharedScheduler")
+            .field("policy", &self.policy())
+            .finish_non_exhaustive()
+    }
+}

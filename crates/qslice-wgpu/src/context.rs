@@ -1,0 +1,26 @@
+use std::sync::{Arc, OnceLock};
+
+use crate::SliceUniform;
+
+/// What a scheduler's jobs need of it, besides the queue.
+#[derive(Clone, Debug)]
+pub(crate) struct Context {
+    device: wgpu::Device,
+    slice_uniform: Arc<OnceLock<SliceUniform>>,
+    pub(crate) isolating: bool,
+}
+
+impl Context {
+    pub(crate) fn new(device: &wgpu::Device) -> Self {
+        Self {
+            device: device.clone(),
+            slice_uniform: Arc::default(),
+            isolating: false,
+        }
+    }
+
+    pub(crate) fn slice_uniform(&self) -> &SliceUniform {
+        self.slice_uniform
+            .get_or_init(|| SliceUniform::new(&self.device))
+    }
+}

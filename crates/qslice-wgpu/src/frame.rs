@@ -1,0 +1,187 @@
+//! A job in a frame loop.
+
+use std::{
+    ops::Range,
+    task::{Poll, Waker},
+    time::Duration,
+};
+
+use bytemuck::{NoUninit, Pod};
+use futures_lite::future::{block_on, poll_once};
+use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Report, Slices};
+
+use crate::{AsyncJob, Slice, Ticket};
+
+/// A job that runs beside a renderer on one queue. None of its calls waits for the GPU.
+///
+/// Call [`pump`](Self::pump) once a frame, after the frame's own submit. Dropping the job drops
+/// the quanta that are not submitted yet.
+#[derive(Debug)]
+#[must_use = "it runs only when it is pumped"]
+pub struct FrameJob<'a>(pub(crate) AsyncJob<'a>);
+
+impl<'a> FrameJob<'a> {
+    /// See [`Job::resume_at`](crate::Job::resume_at).
+    pub fn resume_at(self, position: Position) -> Self {
+        Self(self.0.resume_at(position))
+    }
+
+    /// See [`Job::on_progress`](crate::Job::on_progress).
+    pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
+        Self(self.0.on_progress(observer))
+    }
+
+    /// See [`Job::with_total`](crate::Job::with_total).
+    pub fn with_total(self, quanta: u64) -> Self {
+        Self(self.0.with_total(quanta))
+    }
+
+    /// Gives the job `allowance` of the queue's time, after the work that is there. `feed` pushes
+    /// until the [`Frame`] says no more, and its result is passed on.
+    ///
+    /// The policy needs a bound, which caps the allowance: one frame's length is a good one.
+    /// Without a bound nothing predicts costs, and the allowance only limits the time spent encoding.
+    ///
+    /// # Errors
+    /// If `feed` fails, or the job has stopped. After a cancel, pumps succeed and take nothing until
+    /// the queue holds none of the job's work.
+    pub fn pump<T>(
+        &mut self,
+        allowance: Duration,
+        feed: impl FnOnce(&mut Frame<'_, 'a>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.0.inner.begin_frame(allowance)?;
+        let fed = feed(&mut Frame(&mut self.0));
+        let ended = self.0.inner.end_frame();
+        fed.and_then(|value| ended.map(|()| value))
+    }
+
+    /// See [`Job::take_unsubmitted`](crate::Job::take_unsubmitted).
+    pub fn take_unsubmitted(&mut self) -> Vec<wgpu::CommandBuffer> {
+        self.0.take_unsubmitted()
+    }
+
+    /// The position after the last accepted quantum.
+    pub fn position(&self) -> Position {
+        self.0.position()
+    }
+
+    /// Whether all before `position` is submitted, so that the next frame comes after it.
+    pub fn is_submitted(&self, position: Position) -> bool {
+        self.0.is_submitted(position)
+    }
+
+    /// Whether all before `position` is known to be done.
+    pub fn is_done(&self, position: Position) -> bool {
+        self.0.is_done(position)
+    }
+
+    /// The books so far.
+    pub fn report(&self) -> Report {
+        self.0.report()
+    }
+}
+
+/// One frame's share of a [`FrameJob`].
+///
+/// A call that gives `None` found no more room in this frame: make the same call in the next.
+/// Its closure was not called, except that an upload or a divisible quantum may have had some of
+/// its slices taken, and goes on from there.
+#[derive(Debug)]
+pub struct Frame<'f, 'a>(&'f mut AsyncJob<'a>);
+
+impl Frame<'_, '_> {
+    /// See [`Job::compute`](crate::Job::compute).
+    pub fn compute(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut wgpu::ComputePass<'_>),
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.compute(quantum, encode)).transpose()
+    }
+
+    /// See [`Job::encode`](crate::Job::encode).
+    pub fn encode(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.encode(quantum, encode)).transpose()
+    }
+
+    /// See [`Job::compute_divisible`](crate::Job::compute_divisible).
+    pub fn compute_divisible(
+        &mut self,
+        quantum: Quantum<'_>,
+        slices: Slices,
+        encode: impl FnMut(&mut wgpu::ComputePass<'_>, &Slice<'_>),
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.compute_divisible(quantum, slices, encode)).transpose()
+    }
+
+    /// See [`Job::write_buffer`](crate::Job::write_buffer).
+    pub fn write_buffer<T: NoUninit>(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        data: &[T],
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.write_buffer(buffer, offset, data)).transpose()
+    }
+
+    /// See [`Job::write_texture`](crate::Job::write_texture).
+    pub fn write_texture(
+        &mut self,
+        texture: wgpu::TexelCopyTextureInfo<'_>,
+        data: &[u8],
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.write_texture(texture, data, layout, size)).transpose()
+    }
+
+    /// See [`Job::submit`](crate::Job::submit). The buffer is asked for only once there is room.
+    pub fn submit(
+        &mut self,
+        quantum: Quantum<'_>,
+        buffer: impl FnOnce() -> wgpu::CommandBuffer,
+    ) -> Result<Option<Position>, Error> {
+        now_or_never(self.0.submit_with(quantum, || Some(buffer()))).transpose()
+    }
+
+    /// Begins to read a whole buffer, after all that was pushed. It needs `COPY_SRC`.
+    pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Option<Ticket<T>>, Error> {
+        self.read_range(buffer, 0..buffer.size())
+    }
+
+    /// Like [`read`](Self::read), for a range of bytes whose ends are multiples of 4.
+    pub fn read_range<T: Pod>(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        bytes: Range<u64>,
+    ) -> Result<Option<Ticket<T>>, Error> {
+        now_or_never(self.0.begin_read(buffer, bytes)).transpose()
+    }
+
+    /// See [`Job::stop_point`](crate::Job::stop_point). It needs no room.
+    pub fn stop_point(&mut self) -> Result<(), Error> {
+        now_or_never(self.0.stop_point()).unwrap_or(Ok(()))
+    }
+
+    /// Submits the open batch, and gives the books once all that was pushed is done.
+    pub fn finish(&mut self) -> Result<Option<Report>, Error> {
+        match self.0.inner.poll_finish(Waker::noop()) {
+            Poll::Ready(result) => result.map(Some),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// The position after the last accepted quantum. Its `quanta()` is the index of the next.
+    pub fn position(&self) -> Position {
+        self.0.position()
+    }
+}
+
+pub(crate) fn now_or_never<T>(future: impl Future<Output = T>) -> Option<T> {
+    block_on(poll_once(future))
+}

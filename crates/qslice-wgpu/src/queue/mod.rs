@@ -1,0 +1,15 @@
+//! wgpu as a [`WorkQueue`](qslice_drain::WorkQueue).
+
+#[cfg(not(target_family = "wasm"))]
+mod native;
+#[cfg(not(target_family = "wasm"))]
+mod polling;
+#[cfg(target_family = "wasm")]
+mod web;
+#[cfg(target_family = "wasm")]
+mod web_driver;
+
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use native::{WgpuQueue, share};
+#[cfg(target_family = "wasm")]
+pub(crate) use {web::WgpuQueue, web_driver::share};

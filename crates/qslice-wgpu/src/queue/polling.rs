@@ -1,0 +1,55 @@
+//! Polls and maps, each with its failure turned into a [`Fault`].
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use qslice_drain::Fault;
+
+use crate::scopes::Scopes;
+
+/// A map of an idle buffer is answered by the next poll. If another thread's poll took it, the
+/// answer is a moment away: this many waits of a millisecond are far more than it needs.
+const MAP_PATIENCE: u32 = 10_000;
+
+/// Polls, and says whether what it waited for is complete. That doesn't mean that it succeeded.
+pub(super) fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<bool, Fault> {
+    match catch_unwind(AssertUnwindSafe(|| device.poll(poll))) {
+        Ok(Ok(_)) => Ok(true),
+        Ok(Err(wgpu::PollError::Timeout)) => Ok(false),
+        Ok(Err(error)) => Err(Fault::Lost(error.to_string())),
+        Err(panic) => Err(Fault::from_panic(&*panic)),
+    }
+}
+
+/// Maps a buffer that no running work uses.
+pub(super) fn map(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Result<(), Fault> {
+    let failed = |cause: &dyn std::fmt::Display| Fault::Memory(cause.to_string());
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    let answer = move |result| drop(sender.send(result));
+    Scopes::default()
+        .catching(device, || buffer.map_async(wgpu::MapMode::Read, .., answer))
+        .map_err(|fault| failed(&fault))?;
+    let mut outcome = Err(Fault::TimedOut(Duration::from_millis(MAP_PATIENCE.into())));
+    for _ in 0..MAP_PATIENCE {
+        // A panic may come from someone else's callback, and then the map still completes.
+        let polled = poll(device, wgpu::PollType::Poll);
+        match (receiver.recv_timeout(Duration::from_millis(1)), polled) {
+            (Ok(mapped), Ok(_)) => return mapped.map_err(|error| failed(&error)),
+            (_, Err(fault)) => {
+                outcome = Err(fault);
+                break;
+            }
+            (Err(_), Ok(_)) => {}
+        }
+    }
+    let _ = unmap(device, buffer);
+    outcome
+}
+
+pub(super) fn unmap(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Result<(), Fault> {
+    Scopes::default()
+        .catching(device, || buffer.unmap())
+        .map_err(|fault| Fault::Memory(fault.to_string()))
+}

@@ -1,0 +1,164 @@
+//! The queue in a browser, where nothing waits and all news comes by promise.
+//!
+//! `onSubmittedWorkDone` resolves on a lost device too. So each command buffer ends by clearing
+//! four bytes of its own, and it is complete once those can be mapped: that happens only after it
+//! has run, and only on a device that is alive.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    rc::Rc,
+    time::Duration,
+};
+
+use futures_channel::oneshot;
+use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
+use web_time::Instant;
+use wgpu::BufferUsages;
+
+use crate::{
+    encoder::{Encoder, Finished},
+    scopes::Scopes,
+    timestamps::Stopwatches,
+};
+
+/// News that arrives this soon after the scheduler last ran had to wait for it, so its moment
+/// says little. The clock moves in steps of 0.1 ms.
+const HELD_UP: Duration = Duration::from_micros(250);
+
+type News = Rc<Cell<Option<Result<Completion, Fault>>>>;
+
+#[derive(Clone)]
+pub(crate) struct WgpuQueue(Rc<Inner>);
+
+struct Inner {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    origin: Instant,
+    /// When the scheduler last read the clock.
+    active_at: Cell<Duration>,
+    stopwatches: Stopwatches,
+    witnesses: RefCell<Vec<wgpu::Buffer>>,
+    outstanding: RefCell<VecDeque<News>>,
+    listener: RefCell<Option<Box<dyn Fn()>>>,
+}
+
+impl WgpuQueue {
+    pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        Self(Rc::new(Inner {
+            device: device.clone(),
+            queue: queue.clone(),
+            origin: Instant::now(),
+            active_at: Cell::default(),
+            stopwatches: Stopwatches::new(device, queue),
+            witnesses: RefCell::default(),
+            outstanding: RefCell::default(),
+            listener: RefCell::default(),
+        }))
+    }
+
+    /// Has `listener` called whenever there is news.
+    pub(super) fn listen(&self, listener: impl Fn() + 'static) {
+        self.0.listener.replace(Some(Box::new(listener)));
+    }
+}
+
+/// Asks for a map at once, and gives its answer later.
+fn map(buffer: &wgpu::Buffer) -> impl Future<Output = bool> + use<> {
+    let (sender, receiver) = oneshot::channel();
+    buffer.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)));
+    async { matches!(receiver.await, Ok(Ok(()))) }
+}
+
+impl Inner {
+    /// Follows a buffer that was just submitted to its end.
+    fn follow(
+        self: Rc<Self>,
+        mut buffer: Finished,
+        witness: wgpu::Buffer,
+    ) -> Result<impl Future<Output = Result<Completion, Fault>>, Fault> {
+        let commands = buffer.take_commands();
+        let (ran, read, timed) = buffer.scopes.catching(&self.device, || {
+            self.queue.submit(commands);
+            let timed = buffer.stopwatch.as_ref().map(|watch| map(&watch.readable));
+            let read = buffer.readback.as_ref().map(map);
+            (map(&witness), read, timed)
+        })?;
+        Ok(async move {
+            let (ran, now) = (ran.await, self.origin.elapsed());
+            let mut completion = if now < self.active_at.get() + HELD_UP {
+                Completion::by(now)
+            } else {
+                Completion::at(now)
+            };
+            if !ran {
+                return Err(Fault::Lost("it no longer maps buffers".into()));
+            }
+            witness.unmap();
+            self.witnesses.borrow_mut().push(witness);
+            buffer.scopes.answers().await?;
+            if let Some(read) = read
+                && !read.await
+            {
+                return Err(Fault::Memory("the browser refused to map a read".into()));
+            }
+            if let (Some(stopwatch), Some(timed)) = (buffer.stopwatch, timed)
+                && timed.await
+            {
+                completion = self.stopwatches.read(stopwatch, &self.device, completion);
+            }
+            Ok(completion)
+        })
+    }
+}
+
+impl WorkQueue for WgpuQueue {
+    type Encoder = Encoder;
+    type Buffer = (Finished, wgpu::Buffer);
+
+    fn now(&self) -> Duration {
+        let now = self.0.origin.elapsed();
+        self.0.active_at.set(now);
+        now
+    }
+
+    fn begin(&self, purpose: Purpose) -> Encoder {
+        Encoder::new(
+            &self.0.device,
+            self.0.stopwatches.lend(&self.0.device, purpose),
+        )
+    }
+
+    fn close(&self, mut encoder: Encoder) -> Result<Self::Buffer, Fault> {
+        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let new = || Scopes::default().buffer(&self.0.device, "qslice witness", 4, usage);
+        let witness = self.0.witnesses.borrow_mut().pop().map_or_else(new, Ok)?;
+        encoder.commands().clear_buffer(&witness, 0, None);
+        Ok((encoder.finish()?, witness))
+    }
+
+    fn submit(&self, (buffer, witness): Self::Buffer) -> Result<(), Fault> {
+        let (inner, news) = (self.0.clone(), News::default());
+        let end = inner.clone().follow(buffer, witness)?;
+        inner.outstanding.borrow_mut().push_back(news.clone());
+        wasm_bindgen_futures::spawn_local(async move {
+            news.set(Some(end.await));
+            inner
+                .listener
+                .borrow()
+                .iter()
+                .for_each(|listener| listener());
+        });
+        Ok(())
+    }
+
+    /// This only looks.
+    fn wait(&self, _: Duration) -> Result<Option<Completion>, Fault> {
+        let mut outstanding = self.0.outstanding.borrow_mut();
+        let news = outstanding.front().and_then(|news| news.take());
+        if news.is_some() {
+            outstanding.pop_front();
+        }
+        news.transpose()
+    }
+}

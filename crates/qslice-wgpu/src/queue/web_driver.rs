@@ -1,0 +1,102 @@
+//! The scheduler's driver as a task of the browser's event loop.
+//!
+//! Completions keep the schedule going. A timer only brings a submit forward or ends an idle, so
+//! a background tab, whose timers are throttled, still gets its work done.
+
+use std::{
+    io,
+    sync::Arc,
+    task::{Wake, Waker},
+    time::Duration,
+};
+
+use futures_channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use gloo_timers::callback::Timeout;
+use qslice_drain::{Driver, Policy, SharedScheduler, WorkQueue};
+use wasm_bindgen::{JsCast, JsValue, closure::Closure};
+use web_sys::MessageChannel;
+
+use super::WgpuQueue;
+
+/// `setTimeout` takes 32 bits of milliseconds, and fires at once past that.
+const LONGEST_TIMER: Duration = Duration::from_secs(86_400);
+
+#[derive(Clone, Copy)]
+enum Event {
+    /// A job has changed what is due.
+    Woken,
+    News,
+    Timer,
+    /// The event loop has had a turn.
+    Message,
+}
+
+#[derive(Clone)]
+struct Events(UnboundedSender<Event>);
+
+impl Events {
+    fn send(&self, event: Event) {
+        // It fails only once the driver is over.
+        let _ = self.0.unbounded_send(event);
+    }
+
+    fn callback(&self, event: Event) -> impl Fn() + use<> {
+        let events = self.clone();
+        move || events.send(event)
+    }
+}
+
+impl Wake for Events {
+    fn wake(self: Arc<Self>) {
+        self.send(Event::Woken);
+    }
+}
+
+pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedScheduler<WgpuQueue>> {
+    let channel = MessageChannel::new()
+        .map_err(|error| io::Error::other(format!("no MessageChannel: {error:?}")))?;
+    let (scheduler, driver) = SharedScheduler::with_driver(queue.clone(), policy);
+    let (sender, receiver) = unbounded();
+    wasm_bindgen_futures::spawn_local(drive(driver, queue, channel, Events(sender), receiver));
+    Ok(scheduler)
+}
+
+async fn drive(
+    mut driver: Driver<WgpuQueue>,
+    queue: WgpuQueue,
+    channel: MessageChannel,
+    events: Events,
+    mut inbox: UnboundedReceiver<Event>,
+) {
+    queue.listen(events.callback(Event::News));
+    let on_message = Closure::<dyn Fn()>::new(events.callback(Event::Message));
+    channel
+        .port1()
+        .set_onmessage(Some(on_message.as_ref().unchecked_ref()));
+    let waker = Waker::from(Arc::new(events.clone()));
+    let mut timer: Option<(Duration, Timeout)> = None;
+    events.send(Event::Woken);
+    while let Ok(event) = inbox.recv().await {
+        match event {
+            // A job that pauses must not get the thread straight back. Unlike a timer, a message
+            // is never clamped or throttled.
+            Event::Woken if channel.port2().post_message(&JsValue::NULL).is_ok() => continue,
+            Event::Woken | Event::Message => {}
+            Event::News => drop(driver.wait(Duration::ZERO)),
+            Event::Timer => {
+                timer = None;
+                driver.wait(Duration::ZERO);
+            }
+        }
+        let Some(next) = driver.turn(&waker) else {
+            break;
+        };
+        if next < timer.as_ref().map_or(Duration::MAX, |(moment, _)| *moment) {
+            let delay = next.saturating_sub(queue.now()).min(LONGEST_TIMER);
+            let millis = delay.as_micros().div_ceil(1000) as u32;
+            timer = Some((next, Timeout::new(millis, events.callback(Event::Timer))));
+        }
+    }
+    channel.port1().set_onmessage(None);
+    channel.port1().close();
+}

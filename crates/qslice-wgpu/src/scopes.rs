@@ -1,0 +1,104 @@
+//! Error scopes around qslice's own calls, so that their errors fail a batch and never reach the
+//! program's handler.
+
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use qslice_drain::Fault;
+use wgpu::{BufferUsages, ErrorFilter};
+
+/// The scopes of one command buffer. Natively each answers at once. A browser answers later.
+#[derive(Default)]
+pub(crate) struct Scopes {
+    #[cfg(target_family = "wasm")]
+    unanswered: Vec<std::pin::Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>>,
+}
+
+impl Scopes {
+    /// Error scopes belong to a thread and must nest, so `call` never runs a quantum's closure.
+    pub(crate) fn catching<T>(
+        &mut self,
+        device: &wgpu::Device,
+        call: impl FnOnce() -> T,
+    ) -> Result<T, Fault> {
+        let memory = device.push_error_scope(ErrorFilter::OutOfMemory);
+        let internal = device.push_error_scope(ErrorFilter::Internal);
+        let validation = device.push_error_scope(ErrorFilter::Validation);
+        let value = catch_unwind(AssertUnwindSafe(call));
+        let answers = [validation, internal, memory].map(wgpu::ErrorScopeGuard::pop);
+        // A failed allocation makes all that follows it invalid, so it is the cause to name.
+        answers
+            .into_iter()
+            .rev()
+            .try_for_each(|answer| self.expect(answer))?;
+        value.map_err(|panic| Fault::from_panic(&*panic))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn expect(&mut self, answer: impl Future<Output = Option<wgpu::Error>>) -> Result<(), Fault> {
+        crate::frame::now_or_never(answer)
+            .flatten()
+            .map_or(Ok(()), fault_of)
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn expect(
+        &mut self,
+        answer: impl Future<Output = Option<wgpu::Error>> + 'static,
+    ) -> Result<(), Fault> {
+        self.unanswered.push(Box::pin(answer));
+        Ok(())
+    }
+
+    /// The first error.
+    #[cfg(target_family = "wasm")]
+    pub(crate) async fn answers(self) -> Result<(), Fault> {
+        for answer in self.unanswered {
+            answer.await.map_or(Ok(()), fault_of)?;
+        }
+        Ok(())
+    }
+
+    /// Creates a buffer of qslice's own. One for writing comes mapped.
+    pub(crate) fn buffer(
+        &mut self,
+        device: &wgpu::Device,
+        label: &str,
+        size: u64,
+        usage: BufferUsages,
+    ) -> Result<wgpu::Buffer, Fault> {
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation: usage.contains(BufferUsages::MAP_WRITE),
+        };
+        // A browser throws where it can't map a new buffer, and wgpu turns that into a panic.
+        let most = device.limits().max_buffer_size;
+        if size > most {
+            return Err(Fault::Memory(format!(
+                "{label} needs {size} bytes, and the device allows {most} in a buffer"
+            )));
+        }
+        self.catching(device, || device.create_buffer(&descriptor))
+            .map_err(|fault| match fault {
+                Fault::Invalid(message) => Fault::Memory(message),
+                fault => fault,
+            })
+    }
+}
+
+fn fault_of(error: wgpu::Error) -> Result<(), Fault> {
+    Err(match error {
+        wgpu::Error::OutOfMemory { .. } => Fault::Memory(error.to_string()),
+        error => Fault::Invalid(error.to_string().trim().to_owned()),
+    })
+}
+
+impl fmt::Debug for Scopes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scopes").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,86 @@
+use std::{io, time::Duration};
+
+use qslice_drain::{CancelToken, Error, Policy};
+
+use crate::{
+    AsyncJob, FrameJob, SliceUniform,
+    context::Context,
+    queue::{self, WgpuQueue},
+};
+
+/// Runs jobs on a wgpu queue from async code, a browser, a frame loop or several threads.
+///
+/// Clones share one queue and one policy. Each job encodes where it is called, and a batch belongs
+/// to one job, so one job's cancel or error spares the others. Jobs take turns, batch by batch,
+/// and one bound covers them all. A new job goes first.
+///
+/// Natively it has one thread, which makes its submits, polls the device and keeps its timers, so
+/// your wgpu callbacks may run there. In a browser a task of the event loop does that. Either ends
+/// when the last clone and the last job are dropped.
+#[derive(Clone, Debug)]
+pub struct SharedScheduler {
+    inner: qslice_drain::SharedScheduler<WgpuQueue>,
+    context: Context,
+}
+
+impl SharedScheduler {
+    /// A scheduler that has learned nothing. It keeps clones of the two handles.
+    ///
+    /// # Errors
+    /// If the system refuses a thread.
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, policy: Policy) -> io::Result<Self> {
+        Ok(Self {
+            inner: queue::share(WgpuQueue::new(device, queue), policy)?,
+            context: Context::new(device),
+        })
+    }
+
+    /// See [`Scheduler::isolating`](crate::Scheduler::isolating).
+    #[must_use]
+    pub fn isolating(mut self) -> Self {
+        self.context.isolating = true;
+        self
+    }
+
+    /// See [`Scheduler::with_wait_limit`](crate::Scheduler::with_wait_limit). Clones share it.
+    #[must_use]
+    pub fn with_wait_limit(mut self, limit: Duration) -> Self {
+        self.inner = self.inner.with_wait_limit(limit);
+        self
+    }
+
+    /// Begins a job whose calls block. A browser has none.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn job<'a>(&self, cancel: &CancelToken) -> crate::Job<'a> {
+        let inner = self.inner.job(cancel).into_async();
+        crate::Job(AsyncJob::new(inner, &self.context, self.policy()))
+    }
+
+    /// Begins a job whose calls are futures.
+    pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a> {
+        AsyncJob::new(self.inner.async_job(cancel), &self.context, self.policy())
+    }
+
+    /// Begins a job that a renderer pumps once a frame.
+    pub fn frame_job<'a>(&self, cancel: &CancelToken) -> FrameJob<'a> {
+        FrameJob(self.async_job(cancel))
+    }
+
+    /// The uniform through which a shader reads the bounds of its slice. All jobs can share it.
+    pub fn slice_uniform(&self) -> &SliceUniform {
+        self.context.slice_uniform()
+    }
+
+    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] while a job is open.
+    pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
+        self.inner.set_policy(policy)
+    }
+
+    /// Its policy.
+    pub fn policy(&self) -> Policy {
+        self.inner.policy()
+    }
+}
