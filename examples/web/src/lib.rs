@@ -1,0 +1,1 @@
+//! The DiT graph in a browser.
