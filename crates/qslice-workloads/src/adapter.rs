@@ -13,24 +13,41 @@ pub struct Gpu {
     pub info: wgpu::AdapterInfo,
 }
 
+/// Why no device was opened.
+#[derive(Debug, thiserror::Error)]
+pub enum NoGpu {
+    /// There is no adapter.
+    #[error(transparent)]
+    Adapter(#[from] wgpu::RequestAdapterError),
+    /// The adapter refused.
+    #[error(transparent)]
+    Device(#[from] wgpu::RequestDeviceError),
+}
+
 impl Gpu {
     /// Opens the best adapter, with those of the `wanted` features that it has.
     ///
     /// wgpu's own environment variables, such as `WGPU_BACKEND`, apply.
+    #[cfg(not(target_family = "wasm"))]
     pub fn open(wanted: wgpu::Features) -> Option<Self> {
+        pollster::block_on(Self::request(wanted)).ok()
+    }
+
+    /// Opens the best adapter without blocking, as a browser must.
+    pub async fn request(wanted: wgpu::Features) -> Result<Self, NoGpu> {
         let instance =
             wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let options = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::HighPerformance,
             ..Default::default()
         };
-        let adapter = pollster::block_on(instance.request_adapter(&options)).ok()?;
+        let adapter = instance.request_adapter(&options).await?;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).ok()?;
-        Some(Self {
+        let (device, queue) = adapter.request_device(&descriptor).await?;
+        Ok(Self {
             device,
             queue,
             info: adapter.get_info(),
@@ -41,6 +58,7 @@ impl Gpu {
     ///
     /// # Panics
     /// If there is no adapter and `QSLICE_REQUIRE_GPU` is set, as it is in CI.
+    #[cfg(not(target_family = "wasm"))]
     pub fn or_skip(wanted: wgpu::Features) -> Option<Self> {
         let gpu = Self::open(wanted);
         if gpu.is_none() {

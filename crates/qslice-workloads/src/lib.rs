@@ -4,9 +4,11 @@ pub mod adapter;
 pub mod dit;
 pub mod journal;
 pub mod null;
+#[cfg(not(target_family = "wasm"))]
 pub mod peers;
 pub mod random;
 pub mod rounds;
 pub mod scenarios;
 pub mod setup;
+#[cfg(not(target_family = "wasm"))]
 pub mod stage;

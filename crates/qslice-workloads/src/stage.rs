@@ -8,9 +8,10 @@ use std::{
 
 use parking_lot::Mutex;
 use qslice_cpu::CpuQueue;
-use qslice_drain::{CancelToken, Error, Policy, Progress, Quantum, Report, Scheduler, WorkQueue};
+use qslice_drain::{CancelToken, Error, Policy, Progress, Report, Scheduler, WorkQueue};
 use qslice_sim::{Cost, Device, SimQueue};
 
+pub use crate::dit::quantum;
 use crate::{
     adapter::Gpu,
     dit::{self, CpuModel, GpuModel, Node, Scale},
@@ -58,13 +59,6 @@ pub enum RunError {
     /// The CPU queue got no thread.
     #[error("can't start the CPU queue: {0}")]
     Thread(#[from] io::Error),
-}
-
-/// A node's descriptor. Its work figure is the full graph's at every scale.
-pub fn quantum(node: &Node) -> Quantum<'static> {
-    Quantum::new(node.kind)
-        .dispatches(node.dispatches)
-        .work(node.multiply_adds)
 }
 
 impl Stage {

@@ -28,6 +28,13 @@ const HELD_UP: Duration = Duration::from_micros(250);
 
 type News = Rc<Cell<Option<Result<Completion, Fault>>>>;
 
+/// The four bytes that show a command buffer's end.
+pub(crate) struct Witness {
+    buffer: wgpu::Buffer,
+    /// Around its allocation, if it is new.
+    scopes: Scopes,
+}
+
 #[derive(Clone)]
 pub(crate) struct WgpuQueue(Rc<Inner>);
 
@@ -75,14 +82,14 @@ impl Inner {
     fn follow(
         self: Rc<Self>,
         mut buffer: Finished,
-        witness: wgpu::Buffer,
+        witness: Witness,
     ) -> Result<impl Future<Output = Result<Completion, Fault>>, Fault> {
         let commands = buffer.take_commands();
         let (ran, read, timed) = buffer.scopes.catching(&self.device, || {
             self.queue.submit(commands);
             let timed = buffer.stopwatch.as_ref().map(|watch| map(&watch.readable));
             let read = buffer.readback.as_ref().map(map);
-            (map(&witness), read, timed)
+            (map(&witness.buffer), read, timed)
         })?;
         Ok(async move {
             let (ran, now) = (ran.await, self.origin.elapsed());
@@ -91,11 +98,13 @@ impl Inner {
             } else {
                 Completion::at(now)
             };
+            // One that got no memory doesn't map either, on a device that is alive.
+            witness.scopes.answers().await?;
             if !ran {
                 return Err(Fault::Lost("it no longer maps buffers".into()));
             }
-            witness.unmap();
-            self.witnesses.borrow_mut().push(witness);
+            witness.buffer.unmap();
+            self.witnesses.borrow_mut().push(witness.buffer);
             buffer.scopes.answers().await?;
             if let Some(read) = read
                 && !read.await
@@ -114,7 +123,7 @@ impl Inner {
 
 impl WorkQueue for WgpuQueue {
     type Encoder = Encoder;
-    type Buffer = (Finished, wgpu::Buffer);
+    type Buffer = (Finished, Witness);
 
     fn now(&self) -> Duration {
         let now = self.0.origin.elapsed();
@@ -131,10 +140,11 @@ impl WorkQueue for WgpuQueue {
 
     fn close(&self, mut encoder: Encoder) -> Result<Self::Buffer, Fault> {
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let new = || Scopes::default().buffer(&self.0.device, "qslice witness", 4, usage);
-        let witness = self.0.witnesses.borrow_mut().pop().map_or_else(new, Ok)?;
-        encoder.commands().clear_buffer(&witness, 0, None);
-        Ok((encoder.finish()?, witness))
+        let mut scopes = Scopes::default();
+        let new = || scopes.buffer(&self.0.device, "qslice witness", 4, usage);
+        let buffer = self.0.witnesses.borrow_mut().pop().map_or_else(new, Ok)?;
+        encoder.commands().clear_buffer(&buffer, 0, None);
+        Ok((encoder.finish()?, Witness { buffer, scopes }))
     }
 
     fn submit(&self, (buffer, witness): Self::Buffer) -> Result<(), Fault> {

@@ -91,3 +91,10 @@ pub fn graph() -> Vec<Node> {
 pub(super) fn full_attention_multiply_adds() -> u64 {
     FULL_ATTENTION.iter().map(|row| row.3).sum()
 }
+
+/// A node's descriptor. Its work figure is the full graph's at every scale.
+pub fn quantum(node: &Node) -> qslice_drain::Quantum<'static> {
+    qslice_drain::Quantum::new(node.kind)
+        .dispatches(node.dispatches)
+        .work(node.multiply_adds)
+}

@@ -1,0 +1,24 @@
+// The worker's end of a WorkerRunner.
+
+import { LocalRunner } from "./runner.js";
+
+/**
+ * @typedef {{ open: string } | { run: string } | { cancel: true }} Request
+ * @typedef {{ share: number } | { error: string } | { value: unknown }} Reply
+ */
+
+const runner = new LocalRunner();
+
+/** @param {Reply} message */
+const reply = (message) => postMessage(message);
+
+/** @param {MessageEvent<Request>} event */
+onmessage = async ({ data }) => {
+  try {
+    if ("cancel" in data) runner.cancel();
+    else if ("open" in data) reply({ value: await runner.open(data.open) });
+    else reply({ value: await runner.run(data.run, (share) => reply({ share })) });
+  } catch (error) {
+    reply({ error: error instanceof Error ? error.message : String(error) });
+  }
+};

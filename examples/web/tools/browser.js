@@ -1,0 +1,61 @@
+// Drives the page in headless Chromium as a user would, for the tests and the benchmark.
+
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { chromium } from "playwright-core";
+import { serve } from "./serve.js";
+
+/** @import { Page } from "playwright-core" */
+/** @import { Row } from "../page/results.js" */
+
+const QUIET = ["--disable-quic", "--no-first-run", "--disable-background-networking",
+  "--disable-component-update", "--disable-sync"];
+
+function findChromium() {
+  const onPath = (process.env.PATH ?? "").split(path.delimiter)
+    .flatMap((directory) => ["chromium", "google-chrome"].map((name) => path.join(directory, name)));
+  const found = process.env.CHROMIUM ?? onPath.find(existsSync);
+  if (!found) throw new Error("Put chromium on PATH, or set CHROMIUM to a Chrome program.");
+  return found;
+}
+
+/** Starts a browser, and a server for it. */
+export async function launch() {
+  const args = ["--enable-unsafe-webgpu", ...QUIET];
+  const browser = await chromium.launch({ executablePath: findChromium(), args });
+  const { url, server } = await serve(0);
+  browser.on("disconnected", () => server.close());
+  return { browser, url };
+}
+
+/**
+ * Chooses, and clicks Run.
+ * @param {Page} page
+ * @param {{ policy: string, scale?: string, place?: string }} choice
+ */
+export async function start(page, { policy, scale = "tiny", place = "page" }) {
+  await page.selectOption("#scale", scale);
+  await page.selectOption("#place", place);
+  const listed = await page.locator("#policy option").allTextContents();
+  await page.selectOption("#policy", { value: listed.includes(policy) ? policy : "" });
+  if (!listed.includes(policy)) await page.fill("#typed", policy);
+  await page.click("#run");
+}
+
+/**
+ * Waits for the run to end, and gives its row.
+ * @param {Page} page
+ * @returns {Promise<Row>}
+ */
+export async function outcome(page) {
+  await page.waitForSelector("#choices:enabled", { state: "attached", timeout: 120_000 });
+  const error = await page.textContent("#error");
+  if (error) throw new Error(error);
+  return JSON.parse((await page.getAttribute("tbody tr:last-child", "data-row")) ?? "");
+}
+
+/** @param {Page} page @param {Parameters<typeof start>[1]} choice */
+export async function run(page, choice) {
+  await start(page, choice);
+  return outcome(page);
+}

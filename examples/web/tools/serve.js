@@ -1,0 +1,42 @@
+// Serves page/ to this machine only.
+
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+const PAGE = fileURLToPath(new URL("../page", import.meta.url));
+
+const TYPES = new Map([
+  [".css", "text/css"],
+  [".html", "text/html; charset=utf-8"],
+  [".js", "text/javascript"],
+  [".wasm", "application/wasm"],
+]);
+
+/** An isolated page has a clock that moves in steps of 5 µs, and not of 100. */
+export const HEADERS = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+  "Cache-Control": "no-store",
+};
+
+/** @param {number} port 0 takes any free one. */
+export async function serve(port) {
+  const server = createServer(async (request, response) => {
+    try {
+      // Parsing removes dot segments, and nothing is decoded afterwards, so this stays in PAGE.
+      const { pathname } = new URL(request.url ?? "/", "http://localhost");
+      const file = path.join(PAGE, pathname === "/" ? "index.html" : pathname);
+      const body = await readFile(file);
+      const type = TYPES.get(path.extname(file)) ?? "text/plain";
+      response.writeHead(200, { ...HEADERS, "Content-Type": type }).end(body);
+    } catch {
+      response.writeHead(404).end("Not found");
+    }
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const address = /** @type {import("node:net").AddressInfo} */ (server.address());
+  return { url: `http://127.0.0.1:${address.port}/`, server };
+}
