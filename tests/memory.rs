@@ -2,7 +2,10 @@
 
 use std::{alloc::System, fmt::Write};
 
-use qslice::{CancelToken, Quantum, drain::Scheduler};
+use qslice::{
+    CancelToken, Quantum,
+    drain::{Scheduler, SharedScheduler},
+};
 use qslice_workloads::null::NullQueue;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
@@ -10,6 +13,39 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 #[test]
+fn memory_stays_flat() {
+    ten_million_quanta_run_in_flat_memory_without_allocating();
+    a_million_batches_of_many_jobs_on_several_threads_leave_nothing_behind();
+}
+
+fn a_million_batches_of_many_jobs_on_several_threads_leave_nothing_behind() {
+    let policy = "bound=1s,batch=1".parse().unwrap();
+    let scheduler = SharedScheduler::new(NullQueue::default(), policy).unwrap();
+    let cancel = CancelToken::new();
+    let soak = |jobs: u64| {
+        let producer = || {
+            for _ in 0..jobs {
+                let mut job = scheduler.job(&cancel);
+                for _ in 0..100 {
+                    job.push(Quantum::new("step"), |()| ()).unwrap();
+                }
+                job.read_back(|()| ()).unwrap();
+                assert_eq!(job.finish().unwrap().drains, 100);
+            }
+        };
+        std::thread::scope(|scope| drop([(); 4].map(|()| scope.spawn(producer))));
+    };
+    soak(100);
+    let steady = Region::new(ALLOCATOR);
+    soak(2500);
+    let steady = steady.change();
+    // A byte for each batch would be fifteen times this.
+    assert!(
+        steady.bytes_allocated < steady.bytes_deallocated + (64 << 10),
+        "{steady:?}"
+    );
+}
+
 fn ten_million_quanta_run_in_flat_memory_without_allocating() {
     const WARM_UP: u64 = 200_000;
     for (policy, kinds, quanta) in [

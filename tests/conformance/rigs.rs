@@ -70,12 +70,37 @@ pub(crate) fn cpu(policy: Policy) -> Option<Box<dyn Rig>> {
     Some(Box::new((scheduler, Entries::default())))
 }
 
+pub(crate) fn shared_wgpu(policy: Policy) -> Option<Box<dyn Rig>> {
+    let gpu = Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)?;
+    let scheduler = qslice::wgpu::SharedScheduler::new(&gpu.device, &gpu.queue, policy).unwrap();
+    Some(Box::new((scheduler, Journal::new(&gpu.device))))
+}
+
+pub(crate) fn shared_cpu(policy: Policy) -> Option<Box<dyn Rig>> {
+    let scheduler = drain::SharedScheduler::new(CpuQueue::new(()).unwrap(), policy).unwrap();
+    Some(Box::new((scheduler, Entries::default())))
+}
+
 pub(crate) fn sim(policy: Policy) -> Option<Box<dyn Rig>> {
     let scheduler = drain::Scheduler::new(SimQueue::new(Device::BROWSER), policy);
     Some(Box::new((scheduler, Entries::default())))
 }
 
 impl Rig for (qslice::wgpu::Scheduler, Journal) {
+    fn job_from<'a>(
+        &'a mut self,
+        cancel: &CancelToken,
+        from: Position,
+        observer: Observer<'a>,
+    ) -> Box<dyn Job + 'a> {
+        Box::new((
+            self.0.job(cancel).resume_at(from).on_progress(observer),
+            &self.1,
+        ))
+    }
+}
+
+impl Rig for (qslice::wgpu::SharedScheduler, Journal) {
     fn job_from<'a>(
         &'a mut self,
         cancel: &CancelToken,
@@ -146,6 +171,20 @@ impl Host for SimQueue {
 }
 
 impl<Q: Host> Rig for (drain::Scheduler<Q>, Entries) {
+    fn job_from<'a>(
+        &'a mut self,
+        cancel: &CancelToken,
+        from: Position,
+        observer: Observer<'a>,
+    ) -> Box<dyn Job + 'a> {
+        Box::new((
+            self.0.job(cancel).resume_at(from).on_progress(observer),
+            &self.1,
+        ))
+    }
+}
+
+impl<Q: Host> Rig for (drain::SharedScheduler<Q>, Entries) {
     fn job_from<'a>(
         &'a mut self,
         cancel: &CancelToken,

@@ -1,27 +1,9 @@
 //! No failure is taken for success, and each names its cause.
 
-use qslice::{CancelToken, Error, Failure, Fault, Position, Quantum, Slices, wgpu::Job};
+use qslice::{CancelToken, Error, Fault, Position, Quantum, Slices};
 use qslice_workloads::{journal::Journal, setup::storage};
 
-use crate::{gpu, scheduler};
-
-fn failure(error: Error) -> Failure {
-    match error {
-        Error::Failed(failure) => *failure,
-        error => panic!("{error}"),
-    }
-}
-
-fn append(
-    job: &mut Job<'_>,
-    journal: &Journal,
-    mut entries: std::ops::Range<u32>,
-) -> Result<(), Error> {
-    entries.try_for_each(|entry| {
-        job.compute(Quantum::new("append"), |pass| journal.append(entry, pass))
-            .map(drop)
-    })
-}
+use crate::{append, failure, gpu, scheduler};
 
 #[test]
 fn a_validation_error_names_its_batch_and_quanta() {
@@ -104,33 +86,6 @@ fn a_buffer_destroyed_under_the_open_batch_fails_that_batch() {
         (failure.batch, failure.report.position.quanta()),
         (Some(1), 4)
     );
-}
-
-#[test]
-fn a_destroyed_device_is_never_a_success() {
-    for policy in ["batch=1", "batch=4,depth=3", "batch=all", "bound=16ms"] {
-        let Some(gpu) = gpu() else { return };
-        let (journal, mut scheduler) = (Journal::new(&gpu.device), scheduler(&gpu, policy));
-        let mut job = scheduler.job(&CancelToken::new());
-        append(&mut job, &journal, 0..12).unwrap();
-        job.drain().unwrap();
-        append(&mut job, &journal, 12..13).unwrap();
-        let known_good = job.report().position;
-        gpu.device.destroy();
-        let result = append(&mut job, &journal, 13..40).and_then(|()| job.finish());
-        let failure = failure(result.unwrap_err());
-        assert!(
-            matches!(failure.fault, Fault::Lost(_)),
-            "{policy}: {failure}"
-        );
-        assert_eq!(failure.report.position, known_good, "{policy}");
-        assert!(
-            scheduler
-                .job(&CancelToken::new())
-                .read::<u32>(&journal.buffer)
-                .is_err()
-        );
-    }
 }
 
 #[test]

@@ -1,11 +1,20 @@
 //! What is particular to wgpu.
 
 mod failures;
+mod finished;
+mod frames;
+mod futures;
+mod losses;
 mod model;
 mod textures;
 
-use qslice::wgpu::Scheduler;
-use qslice_workloads::adapter::Gpu;
+use std::ops::Range;
+
+use qslice::{
+    CancelToken, Error, Failure, Quantum,
+    wgpu::{Job, Scheduler, SharedScheduler},
+};
+use qslice_workloads::{adapter::Gpu, journal::Journal};
 
 fn gpu() -> Option<Gpu> {
     Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)
@@ -15,9 +24,35 @@ fn scheduler(gpu: &Gpu, policy: &str) -> Scheduler {
     Scheduler::new(&gpu.device, &gpu.queue, policy.parse().unwrap())
 }
 
+fn shared(gpu: &Gpu, policy: &str) -> SharedScheduler {
+    SharedScheduler::new(&gpu.device, &gpu.queue, policy.parse().unwrap()).unwrap()
+}
+
+fn entries(gpu: &Gpu, journal: &Journal) -> Vec<u32> {
+    let words = scheduler(gpu, "batch=1")
+        .job(&CancelToken::new())
+        .read(&journal.buffer);
+    Journal::entries(&words.unwrap())
+}
+
+fn failure(error: Error) -> Failure {
+    match error {
+        Error::Failed(failure) => *failure,
+        error => panic!("{error}"),
+    }
+}
+
+fn append(job: &mut Job<'_>, journal: &Journal, mut entries: Range<u32>) -> Result<(), Error> {
+    entries.try_for_each(|entry| {
+        job.compute(Quantum::new("append"), |pass| journal.append(entry, pass))
+            .map(drop)
+    })
+}
+
 const _: fn() = || {
     fn lives_anywhere<T: Send + Sync + 'static>() {}
     lives_anywhere::<Scheduler>();
+    lives_anywhere::<SharedScheduler>();
     lives_anywhere::<qslice::CancelToken>();
     lives_anywhere::<qslice::Error>();
 };

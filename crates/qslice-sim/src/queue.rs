@@ -126,6 +126,15 @@ impl SimQueue {
         state.advance_to(moment);
     }
 
+    /// Queues work that goes around the scheduler, such as a frame's rendering, and gives its span
+    /// on the GPU. It costs the host nothing.
+    pub fn occupy(&self, time: Duration) -> Range<Duration> {
+        let mut state = self.state.lock();
+        let start = state.gpu_free_at.max(state.now + self.device.launch);
+        state.gpu_free_at = start + time;
+        start..state.gpu_free_at
+    }
+
     /// The submissions so far. Empty without [`with_log`](Self::with_log).
     pub fn log(&self) -> Vec<Submission> {
         self.state.lock().log.clone().unwrap_or_default()

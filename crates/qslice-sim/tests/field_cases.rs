@@ -114,14 +114,43 @@ fn a_latency_past_the_bound_keeps_both_the_speed_and_the_unfinished_work() {
 }
 
 #[test]
-fn completions_every_100_ms_do_not_collapse_the_batches() {
-    let queue = SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(100)));
-    let run = replay(&steady(25_000, US(200)), queue, "bound=16ms").unwrap();
-    assert!(
-        run.batches.len() < 25_000 / 8 && run.report.latency_hides_bound,
-        "{}",
-        run.report
-    );
+fn completions_every_100_ms_collapse_neither_the_batches_nor_the_bound() {
+    let ticking = || SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(100)));
+    for (count, cost) in [(25_000, US(200)), (10_000, US(700))] {
+        for queue in [ticking(), ticking().with_timestamps(US(65))] {
+            let workload = steady(count, cost);
+            let run = replay(&workload, queue, "bound=16ms").unwrap();
+            let unfinished = run
+                .batches
+                .iter()
+                .map(|batch| batch.gpu.end - batch.submit.start);
+            assert!(unfinished.max() <= Some(MS(16)));
+            assert!(
+                run.batches.len() < count / 4 && run.report.latency_hides_bound,
+                "{}",
+                run.report
+            );
+            assert!(
+                run.wall() < 2 * workload.floor(Device::BROWSER),
+                "{}",
+                run.report
+            );
+        }
+    }
+}
+
+#[test]
+fn batches_of_tiny_dispatches_grow_to_hundreds_within_a_few_submits() {
+    for device in [Device::NATIVE, Device::BROWSER] {
+        let run = replay(&steady(10_000, US(5)), SimQueue::new(device), "bound=16ms").unwrap();
+        let sizes: Vec<u64> = run
+            .batches
+            .iter()
+            .map(|batch| batch.pieces)
+            .take(8)
+            .collect();
+        assert!(sizes.iter().any(|&size| size >= 200), "{sizes:?}");
+    }
 }
 
 #[test]

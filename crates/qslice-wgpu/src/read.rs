@@ -84,3 +84,62 @@ impl AsyncJob<'_> {
         })
     }
 }
+
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests {
+    use pollster::block_on;
+    use qslice_drain::{CancelToken, Quantum};
+
+    use super::*;
+    use crate::Scheduler;
+
+    /// Only qslice holds the copy, so no program can make this map fail on a live device.
+    #[test]
+    fn a_failed_map_is_an_error_that_keeps_the_known_good_prefix() {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let Ok(adapter) = block_on(instance.request_adapter(&Default::default())) else {
+            assert!(
+                std::env::var_os("QSLICE_REQUIRE_GPU").is_none(),
+                "wgpu found no adapter"
+            );
+            return eprintln!("SKIPPED: wgpu found no adapter");
+        };
+        let (device, queue) = block_on(adapter.request_device(&Default::default())).unwrap();
+        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 16,
+            usage: BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let mut scheduler = Scheduler::new(&device, &queue, "batch=1".parse().unwrap());
+        let mut job = scheduler.job(&CancelToken::new());
+        job.write_buffer(&buffer, 0, &[7_u32; 4]).unwrap();
+        let ticket = block_on(job.0.begin_read::<u32>(&buffer, 0..16)).unwrap();
+        ticket.copy.as_ref().unwrap().destroy();
+        let error = job
+            .encode(Quantum::new("later"), |_| panic!("encoded"))
+            .unwrap_err();
+        assert_eq!(ticket.poll(), Err(error.clone()));
+        let Error::Failed(failure) = error else {
+            panic!("{error}")
+        };
+        assert!(matches!(failure.fault, Fault::Memory(_)), "{failure}");
+        assert_eq!(
+            (
+                failure.batch,
+                failure.report.position.quanta(),
+                failure.report.readbacks
+            ),
+            (None, 1, 0)
+        );
+        drop(job);
+        assert_eq!(
+            scheduler
+                .job(&CancelToken::new())
+                .read::<u32>(&buffer)
+                .unwrap(),
+            [7; 4]
+        );
+    }
+}

@@ -77,7 +77,7 @@ impl Scopes {
         };
         // A browser throws where it can't map a new buffer, and wgpu turns that into a panic.
         let most = device.limits().max_buffer_size;
-        if size > most {
+        if cfg!(target_family = "wasm") && size > most {
             return Err(Fault::Memory(format!(
                 "{label} needs {size} bytes, and the device allows {most} in a buffer"
             )));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use qslice_coalesce::Forecast;
 
 use super::{
-    flight::{Flight, Landed},
+    flight::{Closed, Flight, Landed},
     latency::Latency,
 };
 use crate::Verdict;
@@ -28,6 +28,8 @@ const LEAD: (f64, Duration) = (0.12, Duration::from_millis(2));
 /// Scales the size at which a batch closes early. Theory gives 2, and a batch costs the host
 /// about six times its `submit` call, with its encoder, its pass and its completion.
 const PATIENCE: f64 = 12.0;
+/// And it is never shorter than this many submits.
+const LEAST_EARLY: u32 = 12;
 /// A producer is slow if one push takes as long as this many submits, or a batch this many.
 const SLOW_PRODUCER: (u32, u32) = (40, 200);
 /// A completion counts as noticed late if it is uncertain by more than this share of the bound.
@@ -147,6 +149,26 @@ impl Bound {
         self.room = room;
     }
 
+    /// Where the latency hides the bound: when a batch should meet an empty queue, so that its
+    /// completion says as much as it can.
+    pub(super) fn aim(
+        &self,
+        closed: &Closed,
+        news: Duration,
+        latency: &Latency,
+    ) -> Option<Duration> {
+        if !self.hidden_by_latency || !closed.is_batch() {
+            None
+        } else if !latency.ticks {
+            // If it is held back a little, and still returns on the beat, news comes on a tick.
+            Some(news + self.room / 8)
+        } else {
+            // One that nothing may follow is timed by whether it makes the next tick.
+            let lone = closed.batch.runs_alone() || closed.forecast.high > self.room;
+            lone.then(|| news + latency.round_trip.saturating_sub(self.typical))
+        }
+    }
+
     /// The work that may be in flight.
     pub(super) fn room(&self) -> Duration {
         self.room
@@ -203,7 +225,7 @@ impl Bound {
             // Each submit costs the host a little, and work that is held back ends the job later
             // by its own length, once. The sum is least where batches grow as this square root.
             let product = PATIENCE * submit.as_secs_f64() * producer.horizon().as_secs_f64();
-            producer.worthwhile = Duration::from_secs_f64(product.sqrt());
+            producer.worthwhile = Duration::from_secs_f64(product.sqrt()).max(submit * LEAST_EARLY);
             producer.slow_gap = submit * SLOW_PRODUCER.0;
             submit * SLOW_PRODUCER.1
         } else {

@@ -130,6 +130,18 @@ impl Machine {
 
     /// The oldest outstanding buffer is complete. If it was a batch, this gives its record.
     pub fn completed(&mut self, completion: Completion) -> Option<Progress> {
+        let (oldest, now) = (self.flight.buffers.front()?, completion.moment);
+        if !self
+            .bound
+            .as_ref()
+            .is_some_and(|bound| bound.hidden_by_latency)
+        {
+            self.latency.ticks = false;
+        } else if oldest.closed.is_batch() {
+            let (submit, news) = (oldest.submit.start, self.flight.last_news);
+            self.latency
+                .look_for_ticks(now.saturating_sub(submit), now.saturating_sub(news));
+        }
         let landed = self
             .flight
             .land(completion, self.unlearned.as_mut(), &self.latency)?;
@@ -237,7 +249,7 @@ impl Machine {
             coalescer.observe(&closed.batch, took.least..=took.most);
             coalescer.recycle(closed.batch);
             let stop_time = landed.end.most - buffer.submit.start;
-            if stop_time < self.latency.round_trip {
+            if stop_time < self.latency.round_trip && !self.latency.ticks {
                 self.latency.cap(stop_time);
                 self.refit();
             }

@@ -110,15 +110,22 @@ impl Landed {
             least: self.end.least.saturating_sub(self.start.most),
             most: self.end.most.saturating_sub(self.start.least),
         };
-        // A narrow window is the better figure, as it includes the gaps between buffers.
-        // Timestamps that contradict what the host saw are not used.
-        match self.gpu_time {
+        // A narrow window is the better figure, as it includes the gaps between buffers, unless
+        // too much latency was taken off it. Timestamps past the whole stop time are wrong.
+        let stop_time = self.end.most - self.buffer.submit.start;
+        match self
+            .gpu_time
+            .filter(|&time| time <= stop_time + TIMESTAMP_STEP)
+        {
             Some(time)
-                if seen.width() > 2 * TIMESTAMP_STEP && time <= seen.most + TIMESTAMP_STEP =>
+                if seen.width() > 2 * TIMESTAMP_STEP || time > seen.most + TIMESTAMP_STEP =>
             {
-                let least = time.saturating_sub(TIMESTAMP_STEP).max(seen.least);
-                let most = (time + TIMESTAMP_STEP).clamp(least, seen.most.max(least));
-                Window { least, most }
+                Window {
+                    least: time
+                        .saturating_sub(TIMESTAMP_STEP)
+                        .max(seen.least.min(time)),
+                    most: time + TIMESTAMP_STEP,
+                }
             }
             _ => seen,
         }
@@ -133,6 +140,8 @@ pub(super) struct Flight {
     pub(super) upload_bytes: u128,
     /// When the last drained buffer ended.
     last_end: Window,
+    /// When the last completion was known.
+    pub(super) last_news: Duration,
     /// When the oldest and the newest buffer should end.
     oldest_end: End,
     pub(super) end: End,
@@ -216,7 +225,7 @@ impl Flight {
 
     /// Since when the oldest buffer has had the queue to itself.
     pub(super) fn oldest_since(&self) -> Option<Duration> {
-        Some(self.buffers.front()?.submit.end.max(self.last_end.most))
+        Some(self.buffers.front()?.submit.end.max(self.last_news))
     }
 
     pub(super) fn pop(&mut self) -> Option<Submitted> {
@@ -258,7 +267,16 @@ impl Flight {
         if completion.exact || together {
             self.unverified = Some(moment);
         }
-        let start = start_of(&buffer, self.last_end, latency);
+        let mut start = start_of(&buffer, self.last_end, latency);
+        if latency.ticks && buffer.closed.is_batch() {
+            // It ended after the tick before, and all its time since the submit may be its own.
+            let submit = buffer.submit.start;
+            end.least = moment.saturating_sub(latency.round_trip).max(submit);
+            start = Window {
+                least: submit,
+                most: submit,
+            };
+        }
         let mut landed = Landed {
             buffer,
             end,
@@ -269,7 +287,17 @@ impl Flight {
             let soonest = start.least + landed.took().least;
             landed.end.least = soonest.clamp(end.least, moment);
         }
-        self.last_end = landed.end;
+        self.last_news = moment;
+        self.last_end = if latency.ticks {
+            // The tick says nothing of how long the next buffer had to wait for this one.
+            let end = predict(&landed.buffer, self.last_end.into(), latency).expected;
+            Window {
+                least: end,
+                most: end,
+            }
+        } else {
+            landed.end
+        };
         Some(landed)
     }
 }

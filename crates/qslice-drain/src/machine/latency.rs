@@ -26,6 +26,9 @@ pub(super) struct Latency {
     unsettled: Option<Duration>,
     /// The share of recent such submits that waited for the work ahead.
     blocking: f64,
+    /// Whether news comes on a tick, one round trip apart, as in some browsers. A probe that
+    /// follows a completion can't tell that from a latency of the same length.
+    pub(super) ticks: bool,
 }
 
 impl Latency {
@@ -71,6 +74,13 @@ impl Latency {
 
     pub(super) fn worked(&mut self, time: Duration) {
         self.busy += time;
+    }
+
+    /// Under a latency that hides the bound, a batch came back this long after its submit and
+    /// this long after the news before it.
+    pub(super) fn look_for_ticks(&mut self, stop_time: Duration, since_news: Duration) {
+        let on_tick = since_news < self.jitter() || since_news > self.round_trip.mul_f64(0.9);
+        self.ticks = on_tick && (self.ticks || stop_time + 3 * self.jitter() < self.round_trip);
     }
 
     /// A batch came back this long after its submit, so the latency is no more than that.

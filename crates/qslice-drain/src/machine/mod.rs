@@ -300,7 +300,10 @@ impl Machine {
     pub fn purpose(&self, job: JobId) -> Purpose {
         let job = &self.lanes[job.lane].job;
         let blind = self.bound.as_ref().is_some_and(|bound| {
-            self.timed_batches > 0 || bound.hidden_by_latency || job.frame.is_some()
+            self.timed_batches > 0
+                || bound.hidden_by_latency
+                || !self.latency.is_settled()
+                || job.frame.is_some()
         });
         if blind || job.measured {
             Purpose::TimedBatch

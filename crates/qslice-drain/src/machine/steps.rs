@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::{
     JobId, Machine, UPLOADS_IN_FLIGHT,
     flight::{Closed, Probe},
-    frame::Frame,
     lane::lane_of,
 };
 use crate::{Error, Purpose};
@@ -201,7 +200,7 @@ impl Machine {
                 until: Duration::MAX,
             };
         }
-        let unmarked = lane.job.frame.as_ref().is_some_and(Frame::wants_marker);
+
         if self.lanes.len() > 1 && self.next_turn(now) != Some(job) {
             return if self.flight.is_empty() {
                 Step::Idle {
@@ -214,23 +213,40 @@ impl Machine {
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;
         }
-        self.probing = if measured && unmarked && self.flight.buffers.len() < self.depth {
-            Some(Probe::Marker)
-        } else if measured && self.flight.is_empty() && self.latency.wants_probe() {
-            Some(Probe::Latency)
-        } else {
-            None
-        };
+        self.probing = self.probe_for(job).filter(|_| measured);
         if self.probing.is_some() {
             return Step::Probe;
         }
         if self.flight.is_empty() {
-            return Step::Submit;
+            let idle = self.aim(job).filter(|&until| now < until);
+            return idle.map_or(Step::Submit, |until| Step::Idle { until });
         }
         match self.submit_at(job) {
             Some(moment) if moment <= now => Step::Submit,
             moment => self.wait(moment),
         }
+    }
+
+    /// The empty buffer that should go ahead of a timed batch.
+    fn probe_for(&self, job: JobId) -> Option<Probe> {
+        let wanted = match &self.lanes[job.lane].job.frame {
+            Some(frame) if frame.wants_marker() && self.flight.buffers.len() < self.depth => {
+                return Some(Probe::Marker);
+            }
+            // A frame has no time to spare for routine ones.
+            Some(_) => !self.latency.is_settled(),
+            None => self.latency.wants_probe(),
+        };
+        (wanted && self.flight.is_empty()).then_some(Probe::Latency)
+    }
+
+    /// When the closed buffer should meet the empty queue, if not at once.
+    fn aim(&self, job: JobId) -> Option<Duration> {
+        let job = &self.lanes[job.lane].job;
+        let closed = job.closed.as_ref().filter(|_| job.frame.is_none())?;
+        self.bound
+            .as_ref()?
+            .aim(closed, self.flight.last_news, &self.latency)
     }
 
     /// When the closed buffer may go in behind those in flight. `None`: after a completion.

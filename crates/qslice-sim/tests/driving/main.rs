@@ -1,0 +1,12 @@
+//! Each way of driving the scheduler, in virtual time.
+
+mod executor;
+mod frames;
+mod futures;
+mod stopping;
+mod turns;
+
+use std::time::Duration;
+
+const US: fn(u64) -> Duration = Duration::from_micros;
+const MS: fn(u64) -> Duration = Duration::from_millis;

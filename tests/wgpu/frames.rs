@@ -1,0 +1,100 @@
+//! The pump on a real device. Its timing is tested on the simulator.
+
+use std::{thread, time::Duration};
+
+use qslice::{
+    CancelToken, Error, Quantum, Slices,
+    wgpu::{Frame, FrameJob},
+};
+use qslice_workloads::journal::Journal;
+
+use crate::{entries, gpu, shared};
+
+fn until<T>(
+    job: &mut FrameJob<'_>,
+    mut feed: impl FnMut(&mut Frame<'_, '_>) -> Result<Option<T>, Error>,
+) -> Result<T, Error> {
+    for _ in 0..30_000 {
+        if let Some(value) = job.pump(Duration::from_millis(2), &mut feed)? {
+            return Ok(value);
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+    panic!("the job is stuck");
+}
+
+#[test]
+fn every_kind_of_push_runs_in_order_and_tickets_keep_their_place() {
+    let Some(gpu) = gpu() else { return };
+    for policy in [
+        "batch=1",
+        "batch=all",
+        "bound=16ms",
+        "bound=16ms,depth=1",
+        "bound=16ms,idle=1ms",
+    ] {
+        let (journal, quantum) = (Journal::new(&gpu.device), Quantum::new("append"));
+        let job = &mut shared(&gpu, policy).frame_job(&CancelToken::new());
+        until(job, |frame| {
+            frame.write_buffer(&journal.buffer, 0, &[1_u32, 0])
+        })
+        .unwrap();
+        until(job, |frame| {
+            frame.compute(quantum, |pass| journal.append(1, pass))
+        })
+        .unwrap();
+        let early = until(job, |frame| frame.read::<u32>(&journal.buffer)).unwrap();
+        let finished = || {
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            journal.append(2, &mut encoder.begin_compute_pass(&Default::default()));
+            encoder.finish()
+        };
+        until(job, |frame| frame.submit(quantum, finished)).unwrap();
+        until(job, |frame| {
+            frame.compute_divisible(
+                Quantum::new("range"),
+                Slices::new(3..9000),
+                |pass, slice| journal.append_slice(slice, pass),
+            )
+        })
+        .unwrap();
+        let late = until(job, |frame| frame.read::<u32>(&journal.buffer)).unwrap();
+        let words = until(job, |_| late.poll()).unwrap();
+        assert_eq!(
+            Journal::entries(&words),
+            (0..9000).collect::<Vec<_>>(),
+            "{policy}"
+        );
+        assert_eq!(Journal::entries(&early.poll().unwrap().unwrap()), [0, 1]);
+        let report = until(job, |frame| frame.finish()).unwrap();
+        assert_eq!((report.tally.quanta, report.readbacks), (4, 2));
+    }
+}
+
+#[test]
+fn a_cancel_ends_the_pumps_at_the_position_reached() {
+    let Some(gpu) = gpu() else { return };
+    let (journal, cancel) = (Journal::new(&gpu.device), CancelToken::new());
+    let mut job = shared(&gpu, "bound=16ms").frame_job(&cancel);
+    let endless = until(&mut job, |frame| {
+        loop {
+            let entry = frame.position().quanta() as u32;
+            if entry == 500 {
+                cancel.cancel();
+            }
+            if frame
+                .compute(Quantum::new("append"), |pass| journal.append(entry, pass))?
+                .is_none()
+            {
+                return Ok(None::<()>);
+            }
+        }
+    });
+    let Err(Error::Cancelled(report)) = endless else {
+        panic!("{endless:?}")
+    };
+    assert_eq!(
+        entries(&gpu, &journal),
+        (0..report.position.quanta() as u32).collect::<Vec<_>>()
+    );
+}
