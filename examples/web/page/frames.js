@@ -13,7 +13,7 @@ export class Frames {
   /** @param {HTMLCanvasElement} canvas @param {HTMLElement} readout */
   constructor(canvas, readout) {
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    context.fillStyle = getComputedStyle(canvas).color;
+    context.fillStyle = "#4f7df0";
     let last = performance.now();
     const tick = () => {
       // The callback's own timestamp is that of the display's tick, and hides a late start.

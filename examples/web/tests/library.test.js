@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { launch } from "../tools/browser.js";
 import { HEADERS } from "../tools/serve.js";
-import { denyMemory, refuseMaps, stallMaps } from "./sabotage.js";
+import { denyMemory, refuseMaps, stallMaps, stopTimers } from "./sabotage.js";
 
 /** @import { Page } from "playwright-core" */
 /** @typedef {keyof typeof import("../page/pkg/cases/qslice_web.js")} Case */
@@ -18,7 +18,7 @@ after(() => browser.close());
  * @param {(page: Page, t: import("node:test").TestContext) => Promise<unknown>} body
  */
 function check(name, body) {
-  test(name, { timeout: 60_000 }, async (t) => {
+  test(name, { timeout: 30_000 }, async (t) => {
     const page = await browser.newPage();
     t.after(() => page.close());
     await page.route(url, (route) => route.fulfill({ headers: HEADERS, contentType: "text/html", body: "" }));
@@ -82,7 +82,15 @@ for (const policy of ["batch=1", "batch=all", "bound=16ms"]) {
 
 check("a dropped future loses and repeats nothing", (page) => call(page, "dropped_futures"));
 
-check("two jobs share one bound", (page) => call(page, "two_jobs", "bound=16ms"));
+check("two jobs share one bound", (page) => call(page, "two_jobs", "bound=16ms", 300));
+
+// Where the latency passes the bound, the scheduler holds batches back from an empty queue.
+for (const latency of [0, 30]) {
+  check(`bounded jobs finish although no timer ever fires (${latency} ms more latency)`, async (page) => {
+    await page.evaluate(stopTimers, latency);
+    await call(page, "two_jobs", "bound=16ms", 20);
+  });
+}
 
 check("a frame job runs from requestAnimationFrame", (page) => call(page, "frame_job"));
 

@@ -68,7 +68,7 @@ for (const place of ["page", "worker"]) {
 test("a bounded run finishes although no timer ever fires", async (t) => {
   const page = await visit(t, () => Object.assign(window, { setTimeout: () => 0 }));
   assertWhole(await run(page, { policy: "batch=all" }));
-  for (const policy of ["bound=16ms", "bound=2ms"]) assertWhole(await run(page, { policy }));
+  assertWhole(await run(page, { policy: "bound=16ms" }));
 });
 
 test("a lost device is shown, and the next run gets a new one", async (t) => {

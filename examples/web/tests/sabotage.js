@@ -1,5 +1,5 @@
 // Faults that a sound adapter never has. Each function runs in the page, so it uses nothing from
-// outside itself, and gives a switch that turns its fault on and off.
+// outside itself. Most give a switch that turns their fault on and off.
 
 /** @typedef {(on: boolean) => void} Switch */
 
@@ -58,4 +58,20 @@ export function refuseMaps(label) {
 export function stallMaps() {
   const { mapAsync } = GPUBuffer.prototype;
   return (on) => (GPUBuffer.prototype.mapAsync = on ? () => new Promise(() => {}) : mapAsync);
+}
+
+/**
+ * No timer fires, which is the worst that a background tab can do. Maps are answered late.
+ * @param {number} latency In milliseconds.
+ */
+export function stopTimers(latency) {
+  const { setTimeout } = window;
+  const { mapAsync } = GPUBuffer.prototype;
+  Object.assign(window, { setTimeout: () => 0 });
+  if (latency === 0) return;
+  GPUBuffer.prototype.mapAsync = async function (...args) {
+    await mapAsync.apply(this, args);
+    await new Promise((resolve) => setTimeout(resolve, latency));
+    return undefined;
+  };
 }

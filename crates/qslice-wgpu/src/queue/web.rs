@@ -44,6 +44,8 @@ struct Inner {
     origin: Instant,
     /// When the scheduler last read the clock.
     active_at: Cell<Duration>,
+    /// Whether the scheduler has measured the latency, as it does under a bound.
+    probed: Cell<bool>,
     stopwatches: Stopwatches,
     witnesses: RefCell<Vec<wgpu::Buffer>>,
     outstanding: RefCell<VecDeque<News>>,
@@ -57,6 +59,7 @@ impl WgpuQueue {
             queue: queue.clone(),
             origin: Instant::now(),
             active_at: Cell::default(),
+            probed: Cell::default(),
             stopwatches: Stopwatches::new(device, queue),
             witnesses: RefCell::default(),
             outstanding: RefCell::default(),
@@ -67,6 +70,16 @@ impl WgpuQueue {
     /// Has `listener` called whenever there is news.
     pub(super) fn listen(&self, listener: impl Fn() + 'static) {
         self.0.listener.replace(Some(Box::new(listener)));
+    }
+
+    /// Whether a bound may be holding a batch back while no news is on its way.
+    pub(super) fn is_quiet_under_a_bound(&self) -> bool {
+        self.0.probed.get() && self.0.outstanding.borrow().is_empty()
+    }
+
+    /// Calls back after a round trip to the browser's GPU process, which is never throttled.
+    pub(super) fn echo(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.queue.on_submitted_work_done(callback);
     }
 }
 
@@ -132,6 +145,9 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn begin(&self, purpose: Purpose) -> Encoder {
+        if purpose == Purpose::Probe {
+            self.0.probed.set(true);
+        }
         Encoder::new(
             &self.0.device,
             self.0.stopwatches.lend(&self.0.device, purpose),

@@ -1,7 +1,7 @@
 //! The scheduler's driver as a task of the browser's event loop.
 //!
-//! Completions keep the schedule going. A timer only brings a submit forward or ends an idle, so
-//! a background tab, whose timers are throttled, still gets its work done.
+//! Completions keep the schedule going. Under a bound a timer only brings a submit forward, so a
+//! background tab, whose timers are throttled, still gets its work done.
 
 use std::{
     io,
@@ -20,6 +20,9 @@ use super::WgpuQueue;
 
 /// `setTimeout` takes 32 bits of milliseconds, and fires at once past that.
 const LONGEST_TIMER: Duration = Duration::from_secs(86_400);
+/// A bound holds a batch back from an empty queue for less than the latency. This allows for a
+/// browser that reports ten times a second. A longer wait is a pace's idle, and left to the timer.
+const LONGEST_HOLD: Duration = Duration::from_millis(125);
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -29,6 +32,8 @@ enum Event {
     Timer,
     /// The event loop has had a turn.
     Message,
+    /// It stands in for a completion while there is none to come.
+    Echo,
 }
 
 #[derive(Clone)]
@@ -75,6 +80,7 @@ async fn drive(
         .set_onmessage(Some(on_message.as_ref().unchecked_ref()));
     let waker = Waker::from(Arc::new(events.clone()));
     let mut timer: Option<(Duration, Timeout)> = None;
+    let mut echoing = false;
     events.send(Event::Woken);
     while let Ok(event) = inbox.recv().await {
         match event {
@@ -82,6 +88,7 @@ async fn drive(
             // is never clamped or throttled.
             Event::Woken if channel.port2().post_message(&JsValue::NULL).is_ok() => continue,
             Event::Woken | Event::Message => {}
+            Event::Echo => echoing = false,
             Event::News => drop(driver.wait(Duration::ZERO)),
             Event::Timer => {
                 timer = None;
@@ -91,9 +98,13 @@ async fn drive(
         let Some(next) = driver.turn(&waker) else {
             break;
         };
+        let delay = || next.saturating_sub(queue.now()).min(LONGEST_TIMER);
+        if !echoing && queue.is_quiet_under_a_bound() && delay() <= LONGEST_HOLD {
+            echoing = true;
+            queue.echo(events.callback(Event::Echo));
+        }
         if next < timer.as_ref().map_or(Duration::MAX, |(moment, _)| *moment) {
-            let delay = next.saturating_sub(queue.now()).min(LONGEST_TIMER);
-            let millis = delay.as_micros().div_ceil(1000) as u32;
+            let millis = delay().as_micros().div_ceil(1000) as u32;
             timer = Some((next, Timeout::new(millis, events.callback(Event::Timer))));
         }
     }

@@ -72,17 +72,17 @@ pub async fn dropped_futures() {
 
 /// Two jobs share the queue, and each keeps its own order.
 #[wasm_bindgen]
-pub async fn two_jobs(policy: &str) {
+pub async fn two_jobs(policy: &str, each: u32) {
     let rig = Rig::new(policy).await;
     let run = async |entries| {
         let mut job = rig.job();
         rig.append(&mut job, entries).await.unwrap();
         job.finish().await.unwrap();
     };
-    zip(run(0..300), run(300..600)).await;
+    zip(run(0..each), run(each..2 * each)).await;
     let (first, second): (Vec<u32>, Vec<u32>) =
-        rig.entries().await.iter().partition(|&&entry| entry < 300);
-    assert_eq!([first, second].concat(), Vec::from_iter(0..600));
+        rig.entries().await.iter().partition(|&&entry| entry < each);
+    assert_eq!([first, second].concat(), Vec::from_iter(0..2 * each));
 }
 
 /// A job is pumped once an animation frame, and read through a ticket.
