@@ -115,8 +115,13 @@ fn a_latency_past_the_bound_keeps_both_the_speed_and_the_unfinished_work() {
 
 #[test]
 fn completions_every_100_ms_collapse_neither_the_batches_nor_the_bound() {
-    let ticking = || SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(100)));
-    for (count, cost) in [(25_000, US(200)), (10_000, US(700))] {
+    for (tick, count, cost) in [
+        (100, 25_000, US(200)),
+        (100, 10_000, US(700)),
+        (97, 99_000, US(50)),
+        (30, 25_000, US(200)),
+    ] {
+        let ticking = || SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(tick)));
         for queue in [ticking(), ticking().with_timestamps(US(65))] {
             let workload = steady(count, cost);
             let run = replay(&workload, queue, "bound=16ms").unwrap();
@@ -124,7 +129,8 @@ fn completions_every_100_ms_collapse_neither_the_batches_nor_the_bound() {
                 .batches
                 .iter()
                 .map(|batch| batch.gpu.end - batch.submit.start);
-            assert!(unfinished.max() <= Some(MS(16)));
+            let unfinished = unfinished.max();
+            assert!(unfinished <= Some(MS(16)));
             assert!(
                 run.batches.len() < count / 4 && run.report.latency_hides_bound,
                 "{}",

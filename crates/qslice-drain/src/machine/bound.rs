@@ -19,6 +19,9 @@ const PLANNED: f64 = 0.96;
 const PIPELINED: (f64, f64) = (0.4, 0.6);
 /// The same where submits block. Each batch then costs a pause, and only one is ever queued.
 const BLOCKING: (f64, f64) = (0.68, 0.9);
+/// Where most batches have to wait for an empty queue, this many are sized as if submits blocked,
+/// and then pipelining is tried again.
+const UNPIPELINED: u32 = 96;
 /// A batch that lasts this many round trips has paid for its submit, and a longer one would
 /// only add risk. Below the time, no driver's overhead is small enough to rely on that.
 const LONG_ENOUGH: (u32, Duration) = (50, Duration::from_millis(8));
@@ -95,6 +98,10 @@ impl Producer {
 pub(super) struct Bound {
     limit: Duration,
     pipelined: bool,
+    /// The share of recent batches that could not overlap the one before, and for how many more
+    /// batches that has been given up.
+    stalls: f64,
+    unpipelined: u32,
     pub(super) hidden_by_latency: bool,
     /// The stop time to plan for.
     planned: Duration,
@@ -136,7 +143,7 @@ impl Bound {
         self.planned = round_trip + room;
         (self.typical, self.worst) = if !self.pipelined {
             (room, room)
-        } else if latency.submits_block() {
+        } else if latency.submits_block() || self.unpipelined > 0 {
             (room.mul_f64(BLOCKING.0), room.mul_f64(BLOCKING.1))
         } else {
             let long_enough = (round_trip * LONG_ENOUGH.0).max(LONG_ENOUGH.1);
@@ -147,6 +154,20 @@ impl Bound {
         };
         self.least_lead = room.mul_f64(LEAD.0).min(LEAD.1);
         self.room = room;
+    }
+
+    /// Hears whether a batch that was ready in time met an empty queue all the same, as when quanta
+    /// and margins are too large for two batches to fit the bound. Says whether to fit again.
+    pub(super) fn overlapped(&mut self, stalled: bool) -> bool {
+        if self.unpipelined > 0 {
+            self.unpipelined -= 1;
+            return self.unpipelined == 0;
+        }
+        self.stalls += (f64::from(u8::from(stalled)) - self.stalls) / 16.0;
+        if self.stalls > 0.7 {
+            (self.stalls, self.unpipelined) = (0.55, UNPIPELINED);
+        }
+        self.unpipelined > 0
     }
 
     /// Where the latency hides the bound: when a batch should meet an empty queue, so that its
@@ -165,7 +186,8 @@ impl Bound {
         } else {
             // One that nothing may follow is timed by whether it makes the next tick.
             let lone = closed.batch.runs_alone() || closed.forecast.high > self.room;
-            lone.then(|| news + latency.round_trip.saturating_sub(self.typical))
+            let lead = (closed.forecast.expected / 2).clamp(self.typical / 3, self.typical);
+            lone.then(|| news + latency.round_trip.saturating_sub(lead))
         }
     }
 

@@ -50,6 +50,17 @@ impl Machine {
             }
         }
         state.outstanding += 1;
+        let timed = closed.is_batch() && !closed.batch.runs_alone();
+        if closed.probe.is_none()
+            && std::mem::take(&mut state.queued)
+            && let Some(bound) = self
+                .bound
+                .as_mut()
+                .filter(|_| timed && state.frame.is_none())
+            && bound.overlapped(self.flight.is_empty())
+        {
+            self.refit();
+        }
         // The submit may have waited for an earlier buffer, whose end a look would now catch.
         self.look_at = if self.flight.is_empty() {
             self.next_look(span.end)

@@ -171,7 +171,10 @@ impl Flight {
     pub(super) fn sent(&mut self, submit: Range<Duration>, latency: &mut Latency) {
         let index = self.buffers.len() - self.unsent;
         self.unsent -= 1;
-        self.timed_submit(index, &submit, latency);
+        // A marker's submit may wait for the program's own work, of which nothing is known.
+        if self.buffers[index].closed.probe != Some(Probe::Marker) {
+            self.timed_submit(index, &submit, latency);
+        }
         let buffer = &mut self.buffers[index];
         (buffer.running_at, buffer.submit) = (submit.start, submit);
     }
@@ -263,6 +266,12 @@ impl Flight {
             end.least = self.last_end.least.max(buffer.submit.start).min(moment);
         } else if !completion.exact {
             end.least = buffer.running_at.max(self.last_end.least).min(moment);
+        }
+        if buffer.closed.probe == Some(Probe::Marker) {
+            // A thread that competes with a software adapter for its core wakes late.
+            let usual =
+                start_of(&buffer, self.last_end, latency).least + buffer.closed.forecast.expected;
+            end.least = end.least.min(usual);
         }
         if completion.exact || together {
             self.unverified = Some(moment);

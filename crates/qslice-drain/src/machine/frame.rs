@@ -1,4 +1,7 @@
 //! A job that takes only what each frame allows it.
+//!
+//! A frame's batches are expected to fit the allowance, and with their margin they fit the bound.
+//! Whatever they take beyond the allowance, later frames pay back.
 
 use std::time::Duration;
 
@@ -12,19 +15,24 @@ use super::{
 
 /// Less than this part of an allowance is not worth another batch.
 const CRUMB: u32 = 8;
+/// On an erratic machine a margin can be ten times the cost. A frame's last batch is taken to run at
+/// most this many times its forecast, or each frame would hold one quantum.
+const WORST: u32 = 2;
 /// However long the rendering takes, the job may have this part of the bound.
 const LEAST_SHARE: u32 = 4;
 
 #[derive(Debug, Default)]
 pub(super) struct Frame {
     allowance: Duration,
-    /// The GPU time that is not spent yet, and when the host must stop.
+    /// What is not spent yet of the allowance, and of the bound.
     left: Duration,
+    headroom: Duration,
+    /// When the host must stop.
     deadline: Duration,
     /// Whether nothing is spent or owed. Any one batch may then go, or a quantum that is longer
     /// than the allowance would never run.
     fresh: bool,
-    /// What such batches took beyond their allowance. Later frames pay it back.
+    /// What batches have run beyond their forecasts, and forecasts beyond their allowances.
     debt: Duration,
     marked: bool,
     /// How long the program's own work keeps the queue after a pump.
@@ -36,10 +44,10 @@ impl Frame {
         now >= self.deadline
     }
 
-    /// The time that another batch may take.
-    pub(super) fn room(&self, now: Duration) -> Option<Duration> {
+    /// The time that another batch may take: as expected, and with its margin.
+    pub(super) fn room(&self, now: Duration) -> Option<(Duration, Duration)> {
         let room = self.left.min(self.deadline.saturating_sub(now));
-        (room > self.allowance / CRUMB).then_some(room)
+        (room.min(self.headroom) > self.allowance / CRUMB).then_some((room, self.headroom))
     }
 
     pub(super) fn wants_marker(&self) -> bool {
@@ -55,17 +63,25 @@ impl Frame {
     }
 
     pub(super) fn spend(&mut self, batch: Forecast) {
-        (self.left, self.fresh) = (self.left.saturating_sub(batch.high), false);
+        self.debt += batch.expected.saturating_sub(self.left);
+        self.left = self.left.saturating_sub(batch.expected);
+        self.headroom = self.headroom.saturating_sub(batch.expected);
+        self.fresh = false;
     }
 
     pub(super) fn landed(&mut self, landed: &Landed) {
         let (closed, took) = (&landed.buffer.closed, landed.took().least);
         if closed.probe == Some(Probe::Marker) {
-            self.foreign = (7 * self.foreign + took) / 8;
+            // Its news is often late, since the batch behind it is running by then.
+            let took = landed
+                .took()
+                .most
+                .min(2 * self.foreign + self.allowance / CRUMB);
+            self.foreign = ((7 * self.foreign + took) / 8).min((self.foreign + took) / 2);
             // A batch that waited for the marker has lost none of its time.
             self.deadline = self.deadline.max(landed.end.most + self.left);
         } else if !closed.forecast.high.is_zero() && !closed.batch.runs_alone() {
-            self.debt += took.saturating_sub(self.allowance);
+            self.debt = (self.debt + took).saturating_sub(closed.forecast.expected);
         }
     }
 }
@@ -77,7 +93,9 @@ impl JobState {
             return false;
         };
         let timed = closed.is_batch() && self.report.bound.is_some();
-        let fits = frame.fresh || closed.forecast.high <= frame.left;
+        let Forecast { expected, high, .. } = closed.forecast;
+        let fits =
+            frame.fresh || (expected <= frame.left && high.min(WORST * expected) <= frame.headroom);
         timed && (!fits || now > frame.deadline + frame.allowance / 2)
     }
 }
@@ -97,10 +115,11 @@ impl Machine {
         let frame = lane.job.frame.get_or_insert_default();
         // An hour is as good as for ever, and leaves room for arithmetic.
         let mut allowance = allowance.min(Duration::from_secs(3600));
-        let mut owed = Duration::ZERO;
+        let (mut owed, mut headroom) = (Duration::ZERO, allowance);
         if let Some(bound) = &self.bound {
             let room = bound.room().saturating_sub(frame.foreign);
-            allowance = allowance.min(room.max(bound.room() / LEAST_SHARE));
+            headroom = room.max(bound.room() / LEAST_SHARE);
+            allowance = allowance.min(headroom);
             if own().any(|buffer| buffer.closed.is_batch()) {
                 owed = if flight.is_overdue() {
                     allowance
@@ -112,13 +131,16 @@ impl Machine {
                 };
             }
         }
-        let owed = owed.max(frame.debt);
+        let headroom = headroom.saturating_sub(owed);
+        let debt = frame.debt.saturating_sub(frame.left);
+        let owed = owed.max(debt);
         *frame = Frame {
             allowance,
             left: allowance.saturating_sub(owed),
             deadline: now + allowance,
             fresh: owed < allowance / CRUMB,
-            debt: frame.debt.saturating_sub(allowance),
+            headroom,
+            debt: debt.saturating_sub(allowance),
             marked: waits_for_marker,
             foreign: frame.foreign,
         };

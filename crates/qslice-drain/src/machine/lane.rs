@@ -39,6 +39,8 @@ pub(super) struct JobState {
     pub(super) closed: Option<Closed>,
     /// When the caller was told to close it, until the next step shows how long that took.
     pub(super) closing_since: Option<Duration>,
+    /// Whether it has had to wait behind work in flight.
+    pub(super) queued: bool,
     pub(super) outstanding: usize,
     pub(super) turn: Turn,
     /// Present if it runs only within the allowance of each frame.

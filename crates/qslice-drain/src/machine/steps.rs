@@ -167,12 +167,12 @@ impl Machine {
         }
         let lane = &mut self.lanes[job.lane];
         if let Some(frame) = &lane.job.frame {
-            let Some(room) = frame.room(now) else {
+            let Some((typical, worst)) = frame.room(now) else {
                 return Step::Idle {
                     until: Duration::MAX,
                 };
             };
-            lane.coalescer.set_time_limits(room, room);
+            lane.coalescer.set_time_limits(typical, worst);
         }
         (lane.job.wants_room, lane.job.has_room) = (false, true);
         if let Some(bound) = &self.bound {
@@ -223,7 +223,10 @@ impl Machine {
         }
         match self.submit_at(job) {
             Some(moment) if moment <= now => Step::Submit,
-            moment => self.wait(moment),
+            moment => {
+                self.lanes[job.lane].job.queued = true;
+                self.wait(moment)
+            }
         }
     }
 
@@ -271,12 +274,12 @@ impl Machine {
         if closed.batch.runs_alone() || newest.batch.runs_alone() {
             return None;
         }
+        if lane.job.frame.is_some() && self.open_jobs() == 1 {
+            // Its allowance has room for the batch, and its pump is about to return.
+            return Some(Duration::ZERO);
+        }
         let allowed = bound.allowed_at(closed.forecast, &self.flight, &self.latency)?;
-        // A frame's batches all go in while its pump runs.
-        Some(match lane.job.frame {
-            Some(_) => allowed,
-            None => allowed.max(bound.needed_at(&self.flight, &self.latency, &lane.producer)),
-        })
+        Some(allowed.max(bound.needed_at(&self.flight, &self.latency, &lane.producer)))
     }
 
     /// The next step of an idle that is due: drain the queue, then leave it empty.

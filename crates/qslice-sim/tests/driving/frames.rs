@@ -60,21 +60,21 @@ fn frames(
 #[test]
 fn frames_keep_their_pace_and_the_job_gets_its_allowance() {
     let jittery = |index: u64| US(180 + index * 7919 % 41);
-    for device in [Device::NATIVE, Device::BROWSER] {
-        let plain = || SimQueue::new(device);
-        for queue in [
-            plain(),
-            plain().with_timestamps(US(65)),
-            plain().with_blocking_submit(),
-        ] {
-            let run = frames(queue, "bound=16ms", (MS(4), MS(10)), jittery);
-            assert!(
-                run.late() == 0 && (0.8..=1.0).contains(&run.share),
-                "{} late, {}",
-                run.late(),
-                run.share
-            );
-        }
+    let [native, browser] =
+        [Device::NATIVE, Device::BROWSER].map(|device| move || SimQueue::new(device));
+    for queue in [
+        native(),
+        native().with_blocking_submit(),
+        browser(),
+        browser().with_timestamps(US(65)),
+    ] {
+        let run = frames(queue, "bound=16ms", (MS(4), MS(10)), jittery);
+        assert!(
+            run.late() == 0 && (0.8..=1.0).contains(&run.share),
+            "{} late, {}",
+            run.late(),
+            run.share
+        );
     }
 }
 

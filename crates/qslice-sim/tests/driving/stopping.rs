@@ -249,15 +249,15 @@ proptest! {
             };
             prop_assert_eq!(report.position.quanta(), ran);
             prop_assert_eq!(batches(&queue).map(|batch| batch.pieces).sum::<u64>(), ran);
-            let later: Vec<u64> = batches(&queue).filter(|batch| batch.submit.start >= moment).map(|batch| batch.pieces).collect();
-            // What was handed over runs. This driver shares the job's thread, so that may be a whole queue.
-            let handed_over = if run.way == Way::Blocking { 0 } else { 3 };
+            // What was handed over runs, and this driver gets the thread only once the job pauses.
+            let seen = moment + if run.way == Way::Blocking { MS(0) } else { MS(1) };
+            let later: Vec<u64> = batches(&queue).filter(|batch| batch.submit.start >= seen).map(|batch| batch.pieces).collect();
             if token == 0 {
-                prop_assert!(later.len() <= handed_over);
+                prop_assert!(later.is_empty());
             } else {
                 // Only the batch that was waiting, and the rest of a token, come after it.
                 prop_assert!(ran.is_multiple_of(token as u64));
-                prop_assert!(later.iter().skip(handed_over.max(1)).sum::<u64>() < token as u64);
+                prop_assert!(later.iter().skip(1).sum::<u64>() < token as u64);
             }
             if run.way == Way::Blocking {
                 // It is seen once the quantum that is being encoded is whole.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use qslice_drain::{CancelToken, Error, Progress, Quantum, Report, SharedScheduler, WorkQueue};
-use qslice_sim::{Cost, Device, SimQueue};
+use qslice_sim::{Cost, Device, Mishap, SimQueue};
 
 use crate::{
     MS, US,
@@ -88,6 +88,24 @@ fn one_bound_covers_all_jobs_and_they_share_the_time() {
             .all(|buffer| buffer.stop_time() <= MS(16))
     );
     assert!(queue.now() < MS(8240), "{:?}", queue.now());
+}
+
+#[test]
+fn two_jobs_pipeline_behind_news_that_is_slower_than_the_bound() {
+    let mut device = Device::BROWSER;
+    device.notice = MS(30);
+    let ticking = SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(30)));
+    for queue in [SimQueue::new(device), ticking] {
+        let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+        let task = || {
+            (
+                Duration::ZERO,
+                steady(&scheduler, &CancelToken::new(), 10_000, US(100)),
+            )
+        };
+        executor.run(vec![task(), task()]);
+        assert!(queue.now() < MS(4000), "{:?}", queue.now());
+    }
 }
 
 #[test]
