@@ -3,7 +3,10 @@
 use std::time::Instant;
 
 use anyhow::Context;
-use qslice::{CancelToken, Policy, Progress, bits, wgpu::Scheduler};
+use qslice::{
+    CancelToken, Policy, Progress, bits,
+    wgpu::{Scheduler, SharedScheduler},
+};
 use qslice_workloads::{
     adapter::Gpu,
     dit::{self, GpuModel, Node, Scale},
@@ -21,14 +24,15 @@ pub(crate) struct Args {
     #[arg(long, default_value_t = 21)]
     rounds: usize,
     /// The first is the baseline. POLICY starts cold, warm:POLICY keeps its scheduler, own:POLICY
-    /// and warm:own:POLICY use the own_encoder runtime, 256x2 is a hand-written size and depth,
-    /// and `peers` stands for every peer's rule
+    /// and warm:own:POLICY use the own_encoder runtime, shared:POLICY a SharedScheduler, 256x2 is a
+    /// hand-written size and depth, and `peers` stands for every peer's rule
     #[arg(required = true)]
     arms: Vec<String>,
 }
 
 enum Arm {
     Scheduler(Box<Scheduler>),
+    Shared(SharedScheduler),
     Own(Box<Runtime>),
     ByHand(Peer),
 }
@@ -42,6 +46,12 @@ impl Arm {
                 &gpu.queue,
                 policy.parse()?,
             )))
+        } else if let Some(policy) = name.strip_prefix("shared:") {
+            Self::Shared(SharedScheduler::new(
+                &gpu.device,
+                &gpu.queue,
+                policy.parse()?,
+            )?)
         } else if let Some((quanta, depth)) = name.split_once('x') {
             Self::ByHand(Peer::tuned(quanta.parse()?, depth.parse()?))
         } else {
@@ -63,24 +73,22 @@ impl Arm {
     ) -> anyhow::Result<u64> {
         let cancel = CancelToken::new();
         let mut nodes = graph.iter().map(stage::quantum).enumerate();
-        Ok(match self {
-            Self::Scheduler(scheduler) => {
-                let mut job = scheduler.job(&cancel).on_progress(observer);
-                nodes.try_for_each(|(index, quantum)| {
-                    job.compute(quantum, |pass| model.encode(index, pass))
-                        .map(drop)
-                })?;
-                job.finish()?.command_buffers
-            }
+        let mut job = match self {
+            Self::Scheduler(scheduler) => scheduler.job(&cancel).on_progress(observer),
+            Self::Shared(scheduler) => scheduler.job(&cancel).on_progress(observer),
             Self::Own(runtime) => {
                 let mut stream = runtime.stream(&cancel, observer);
                 nodes.try_for_each(|(index, quantum)| {
                     stream.launch(quantum, |pass| model.encode(index, pass))
                 })?;
-                stream.sync()?.command_buffers
+                return Ok(stream.sync()?.command_buffers);
             }
-            Self::ByHand(peer) => peer.run(gpu, model, graph)? as u64,
-        })
+            Self::ByHand(peer) => return Ok(peer.run(gpu, model, graph)? as u64),
+        };
+        for (index, quantum) in nodes {
+            job.compute(quantum, |pass| model.encode(index, pass))?;
+        }
+        Ok(job.finish()?.command_buffers)
     }
 }
 
