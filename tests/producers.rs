@@ -180,3 +180,29 @@ fn one_token_stops_jobs_on_several_devices() {
         cancel.cancel();
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_cancels_a_job_and_the_next_one_runs() {
+    let (cancel, scheduler) = (CancelToken::new(), on_cpu("bound=16ms"));
+    let on_interrupt = cancel.clone();
+    ctrlc::set_handler(move || on_interrupt.cancel()).unwrap();
+    let mut job = scheduler.job(&cancel);
+    let kill = format!("kill -INT {}", std::process::id());
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let step = || {
+        job.push(Quantum::new("step"), |batch| {
+            batch.run(|journal| journal.push(0))
+        })
+    };
+    let error = std::iter::repeat_with(step).find_map(Result::err).unwrap();
+    assert!(
+        matches!(&error, Error::Cancelled(report) if report.position.quanta() == journal_of(&scheduler).len() as u64)
+    );
+}

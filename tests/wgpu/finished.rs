@@ -96,8 +96,9 @@ fn nothing_runs_after_one_that_the_queue_refuses() {
             .map_err(Error::from);
         let result = pushed
             .and_then(|_| append(&mut job, &journal, 6..40))
-            .and_then(|()| job.finish());
+            .and_then(|()| job.flush());
         let failure = failure(result.unwrap_err());
+        assert!(!failure.later_work_may_have_run && !job.is_submitted(failure.quanta.end));
         assert!(matches!(failure.fault, Fault::Invalid(_)), "{failure}");
         assert_eq!(
             (failure.batch, failure.report.position.quanta()),

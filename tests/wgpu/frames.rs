@@ -98,3 +98,22 @@ fn a_cancel_ends_the_pumps_at_the_position_reached() {
         (0..report.position.quanta() as u32).collect::<Vec<_>>()
     );
 }
+
+#[test]
+fn nothing_overtakes_a_push_that_found_no_room() {
+    let Some(gpu) = gpu() else { return };
+    let (first, second) = (
+        Journal::new(&gpu.device).buffer,
+        Journal::new(&gpu.device).buffer,
+    );
+    let mut job = shared(&gpu, "upload=1KiB,idle=1day").frame_job(&CancelToken::new());
+    let (data, hour) = ([7_u32; 1024], Duration::from_secs(3600));
+    let pumped = job.pump(hour, |frame| {
+        assert!(frame.write_buffer(&first, 0, &data)?.is_none());
+        assert!(frame.read::<u32>(&first)?.is_none() && frame.finish()?.is_none());
+        Ok(frame.position().offset())
+    });
+    assert_eq!(pumped, Ok(1024));
+    let other = job.pump(hour, |frame| frame.write_buffer(&second, 0, &data));
+    assert!(matches!(other, Err(Error::Argument(_))), "{other:?}");
+}

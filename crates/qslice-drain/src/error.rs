@@ -12,8 +12,8 @@ pub enum Error {
     #[error("cancelled after {}", .0.position)]
     Cancelled(Box<Report>),
     /// A closure failed or panicked. An encoder can't take back half a quantum, so the whole
-    /// open batch was dropped. The queue holds none of the job's work.
-    #[error("a closure failed or panicked, so the job stopped after {}", .0.position)]
+    /// open batch was dropped. Or the job was ended before a divisible quantum or a read was.
+    #[error("a closure failed or panicked, or a call was left unfinished, so the job stopped after {}", .0.position)]
     Abandoned(Box<Report>),
     /// The queue failed.
     #[error(transparent)]

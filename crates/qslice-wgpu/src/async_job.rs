@@ -6,8 +6,8 @@ use crate::{context::Context, escrow::Escrow, queue::WgpuQueue};
 /// they are `Send` if their closures are.
 ///
 /// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
-/// an upload or a divisible quantum keeps the slices that it had encoded: make the same call again
-/// for the rest.
+/// an upload or a divisible quantum keeps the slices that it had encoded: make the same call again,
+/// with the same data, for the rest. Until then other pushes and reads are refused.
 ///
 /// Under a bound it lets other tasks run a few times in each bound, even if it never has to wait.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub struct AsyncJob<'a> {
     pub(crate) inner: qslice_drain::AsyncJob<'a, WgpuQueue>,
     pub(crate) context: Context,
     pub(crate) upload_cap: Option<u64>,
+    /// Its index in the job, and a hash of its target.
+    pub(crate) last_upload: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
 }
 
@@ -29,6 +31,7 @@ impl<'a> AsyncJob<'a> {
             inner,
             context: context.clone(),
             upload_cap: policy.rule().upload_bytes(),
+            last_upload: None,
             escrow: Escrow::default(),
         }
     }

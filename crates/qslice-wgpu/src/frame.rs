@@ -43,15 +43,18 @@ impl<'a> FrameJob<'a> {
     /// Without a bound nothing predicts costs, and the allowance only limits the time spent encoding.
     ///
     /// # Errors
-    /// If `feed` fails, or the job has stopped. After a cancel, pumps succeed and take nothing until
-    /// the queue holds none of the job's work.
+    /// If `feed` fails, or the job has stopped. After a cancel, pumps succeed until the job has
+    /// reached a stop point, if it marks any, and the queue holds none of its work.
     pub fn pump<T>(
         &mut self,
         allowance: Duration,
         feed: impl FnOnce(&mut Frame<'_, 'a>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.0.inner.begin_frame(allowance)?;
-        let fed = feed(&mut Frame(&mut self.0));
+        let fed = feed(&mut Frame {
+            job: &mut self.0,
+            spent: false,
+        });
         let ended = self.0.inner.end_frame();
         fed.and_then(|value| ended.map(|()| value))
     }
@@ -85,10 +88,14 @@ impl<'a> FrameJob<'a> {
 /// One frame's share of a [`FrameJob`].
 ///
 /// A call that gives `None` found no more room in this frame: make the same call in the next.
-/// Its closure was not called, except that an upload or a divisible quantum may have had some of
+/// So do all calls after it. Its closure was not called, except that an upload or a divisible quantum may have had some of
 /// its slices taken, and goes on from there.
 #[derive(Debug)]
-pub struct Frame<'f, 'a>(&'f mut AsyncJob<'a>);
+pub struct Frame<'f, 'a> {
+    job: &'f mut AsyncJob<'a>,
+    /// Whether a call has given `None`, so that no later one may overtake it.
+    spent: bool,
+}
 
 impl Frame<'_, '_> {
     /// See [`Job::compute`](crate::Job::compute).
@@ -97,7 +104,7 @@ impl Frame<'_, '_> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::ComputePass<'_>),
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.compute(quantum, encode)).transpose()
+        attempt(&mut self.spent, self.job.compute(quantum, encode))
     }
 
     /// See [`Job::encode`](crate::Job::encode).
@@ -106,7 +113,7 @@ impl Frame<'_, '_> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.encode(quantum, encode)).transpose()
+        attempt(&mut self.spent, self.job.encode(quantum, encode))
     }
 
     /// See [`Job::compute_divisible`](crate::Job::compute_divisible).
@@ -116,7 +123,10 @@ impl Frame<'_, '_> {
         slices: Slices,
         encode: impl FnMut(&mut wgpu::ComputePass<'_>, &Slice<'_>),
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.compute_divisible(quantum, slices, encode)).transpose()
+        attempt(
+            &mut self.spent,
+            self.job.compute_divisible(quantum, slices, encode),
+        )
     }
 
     /// See [`Job::write_buffer`](crate::Job::write_buffer).
@@ -126,7 +136,7 @@ impl Frame<'_, '_> {
         offset: u64,
         data: &[T],
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.write_buffer(buffer, offset, data)).transpose()
+        attempt(&mut self.spent, self.job.write_buffer(buffer, offset, data))
     }
 
     /// See [`Job::write_texture`](crate::Job::write_texture).
@@ -137,7 +147,10 @@ impl Frame<'_, '_> {
         layout: wgpu::TexelCopyBufferLayout,
         size: wgpu::Extent3d,
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.write_texture(texture, data, layout, size)).transpose()
+        attempt(
+            &mut self.spent,
+            self.job.write_texture(texture, data, layout, size),
+        )
     }
 
     /// See [`Job::submit`](crate::Job::submit). The buffer is asked for only once there is room.
@@ -146,7 +159,10 @@ impl Frame<'_, '_> {
         quantum: Quantum<'_>,
         buffer: impl FnOnce() -> wgpu::CommandBuffer,
     ) -> Result<Option<Position>, Error> {
-        now_or_never(self.0.submit_with(quantum, || Some(buffer()))).transpose()
+        attempt(
+            &mut self.spent,
+            self.job.submit_with(quantum, || Some(buffer())),
+        )
     }
 
     /// Begins to read a whole buffer, after all that was pushed. It needs `COPY_SRC`.
@@ -160,17 +176,23 @@ impl Frame<'_, '_> {
         buffer: &wgpu::Buffer,
         bytes: Range<u64>,
     ) -> Result<Option<Ticket<T>>, Error> {
-        now_or_never(self.0.begin_read(buffer, bytes)).transpose()
+        attempt(&mut self.spent, self.job.begin_read(buffer, bytes))
     }
 
     /// See [`Job::stop_point`](crate::Job::stop_point). It needs no room.
     pub fn stop_point(&mut self) -> Result<(), Error> {
-        now_or_never(self.0.stop_point()).unwrap_or(Ok(()))
+        if self.spent {
+            return Ok(());
+        }
+        now_or_never(self.job.stop_point()).unwrap_or(Ok(()))
     }
 
     /// Submits the open batch, and gives the books once all that was pushed is done.
     pub fn finish(&mut self) -> Result<Option<Report>, Error> {
-        match self.0.inner.poll_finish(Waker::noop()) {
+        if self.spent {
+            return Ok(None);
+        }
+        match self.job.inner.poll_finish(Waker::noop()) {
             Poll::Ready(result) => result.map(Some),
             Poll::Pending => Ok(None),
         }
@@ -178,8 +200,17 @@ impl Frame<'_, '_> {
 
     /// The position after the last accepted quantum. Its `quanta()` is the index of the next.
     pub fn position(&self) -> Position {
-        self.0.position()
+        self.job.position()
     }
+}
+
+fn attempt<T>(
+    spent: &mut bool,
+    call: impl Future<Output = Result<T, Error>>,
+) -> Result<Option<T>, Error> {
+    let outcome = if *spent { None } else { now_or_never(call) };
+    *spent = outcome.is_none();
+    outcome.transpose()
 }
 
 pub(crate) fn now_or_never<T>(future: impl Future<Output = T>) -> Option<T> {

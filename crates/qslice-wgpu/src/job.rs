@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
     ///
     /// # Errors
     /// If the job has stopped. The error gives back this buffer, and any earlier ones that were
-    /// accepted and never submitted.
+    /// accepted and never submitted. After a failure, those within the batch that failed may be gone.
     pub fn submit(
         &mut self,
         quantum: Quantum<'_>,

@@ -2,7 +2,10 @@
 //!
 //! Each is a divisible quantum, so a large one keeps the bound and the cap on upload bytes.
 
-use std::ops::Range;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    ops::Range,
+};
 
 use bytemuck::NoUninit;
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
@@ -45,6 +48,7 @@ impl AsyncJob<'_> {
         let data: &[u8] = bytemuck::cast_slice(data);
         let target = offset..offset.saturating_add(data.len() as u64);
         let size = check_range("write", buffer, BufferUsages::COPY_DST, &target)?;
+        self.aim_upload((buffer, offset))?;
         let granule = (self.upload_granule() & !3).max(COPY_BUFFER_ALIGNMENT);
         self.upload("write_buffer", size, size, granule, |batch, bytes| {
             let size = bytes.end - bytes.start;
@@ -67,6 +71,12 @@ impl AsyncJob<'_> {
     ) -> Result<Position, Error> {
         let rows = Rows::new(texture, data, layout, size)
             .map_err(|problem| Error::Argument(format!("can't write the texture: {problem}")))?;
+        let origin = texture.origin;
+        self.aim_upload((
+            texture.texture,
+            texture.mip_level,
+            [origin.x, origin.y, origin.z],
+        ))?;
         // Depth and stencil images can only be copied whole.
         let granule = if texture.texture.format().is_depth_stencil_format() {
             rows.per_image
@@ -89,6 +99,28 @@ impl AsyncJob<'_> {
             },
         )
         .await
+    }
+
+    /// All uploads of one size have one descriptor, so only the target tells the rest of an
+    /// unfinished one from another.
+    fn aim_upload(&mut self, target: impl Hash) -> Result<(), Error> {
+        let (target, position) = (
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(target),
+            self.position(),
+        );
+        match self.last_upload {
+            Some((index, other))
+                if position.offset() > 0 && index == position.quanta() && other != target =>
+            {
+                Err(Error::Argument(
+                    "an upload to another target is half pushed: make that call again first".into(),
+                ))
+            }
+            _ => {
+                self.last_upload = Some((position.quanta(), target));
+                Ok(())
+            }
+        }
     }
 
     fn upload_granule(&self) -> u64 {

@@ -82,6 +82,10 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
     }
 
+    fn is_half_pushed(&self) -> bool {
+        matches!(self.unfinished, Some(Unfinished::Pushed(..)))
+    }
+
     #[cold]
     fn out_of_step(&self) -> Error {
         Error::Argument(format!(
@@ -178,6 +182,9 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         &mut self,
         encode: impl FnOnce(&mut Q::Encoder) -> T,
     ) -> Result<(T, Readback), Error> {
+        if self.is_half_pushed() {
+            return Err(self.out_of_step());
+        }
         let mut encoder = self.link.queue().begin(Purpose::Readback);
         let (result, readback) = (encode(&mut encoder), Readback::default());
         self.desk.encoder = Some(encoder);
@@ -196,6 +203,9 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     pub fn poll_finish(&mut self, waker: &Waker) -> Poll<Result<Report, Error>> {
         let was_stopped = self.stopped;
         let drained = ready!(self.poll_drain(waker));
+        if drained.is_ok() && self.is_half_pushed() {
+            return Poll::Ready(Err(Error::Abandoned(Box::new(self.report()))));
+        }
         Poll::Ready(
             self.excuse_late_cancel(was_stopped, drained)
                 .map(|()| Report {
@@ -212,7 +222,9 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         result: Result<(), Error>,
     ) -> Result<(), Error> {
         match result {
-            Err(Error::Cancelled(report)) if !was_stopped && report.position == self.position() => {
+            Err(Error::Cancelled(report))
+                if !was_stopped && report.position == self.position() && !self.is_half_pushed() =>
+            {
                 self.stopped = false;
                 Ok(())
             }

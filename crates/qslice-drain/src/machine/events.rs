@@ -124,11 +124,17 @@ impl Machine {
 
     /// The oldest outstanding buffer failed.
     pub fn failed(&mut self, fault: Fault) {
+        self.fail_oldest(fault, true);
+    }
+
+    /// If the queue never took that buffer, it took no later one of its job either.
+    pub(crate) fn fail_oldest(&mut self, fault: Fault, mut taken: bool) {
         while let Some(buffer) = self.flight.pop() {
             if let Some(lane) = lane_of(&mut self.lanes, buffer.closed.job) {
                 lane.job.outstanding -= 1;
-                lane.fail(fault.clone(), &buffer.closed, true);
+                lane.fail(fault.clone(), &buffer.closed, taken);
             }
+            taken = true;
             if !fault.is_fatal() {
                 if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
                     pacer.drained(buffer.submit.end);

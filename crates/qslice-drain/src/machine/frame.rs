@@ -18,6 +18,8 @@ const CRUMB: u32 = 8;
 /// On an erratic machine a margin can be ten times the cost. A frame's last batch is taken to run at
 /// most this many times its forecast, or each frame would hold one quantum.
 const WORST: u32 = 2;
+/// A stall of the driver would otherwise stop the job for hundreds of frames.
+const MOST_DEBT: u32 = 12;
 /// However long the rendering takes, the job may have this part of the bound.
 const LEAST_SHARE: u32 = 4;
 
@@ -29,6 +31,8 @@ pub(super) struct Frame {
     headroom: Duration,
     /// When the host must stop.
     deadline: Duration,
+    /// Its time counts from its first push, however long it prepares for that.
+    asked: bool,
     /// Whether nothing is spent or owed. Any one batch may then go, or a quantum that is longer
     /// than the allowance would never run.
     fresh: bool,
@@ -45,7 +49,10 @@ impl Frame {
     }
 
     /// The time that another batch may take: as expected, and with its margin.
-    pub(super) fn room(&self, now: Duration) -> Option<(Duration, Duration)> {
+    pub(super) fn room(&mut self, now: Duration) -> Option<(Duration, Duration)> {
+        if !std::mem::replace(&mut self.asked, true) {
+            self.deadline = now + self.allowance;
+        }
         let room = self.left.min(self.deadline.saturating_sub(now));
         (room.min(self.headroom) > self.allowance / CRUMB).then_some((room, self.headroom))
     }
@@ -132,12 +139,16 @@ impl Machine {
             }
         }
         let headroom = headroom.saturating_sub(owed);
-        let debt = frame.debt.saturating_sub(frame.left);
+        let debt = frame
+            .debt
+            .saturating_sub(frame.left)
+            .min(allowance * MOST_DEBT);
         let owed = owed.max(debt);
         *frame = Frame {
             allowance,
             left: allowance.saturating_sub(owed),
             deadline: now + allowance,
+            asked: false,
             fresh: owed < allowance / CRUMB,
             headroom,
             debt: debt.saturating_sub(allowance),

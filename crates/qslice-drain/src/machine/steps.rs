@@ -73,7 +73,9 @@ impl Machine {
 
     #[cold]
     fn wind_down(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
-        self.pace(job, |pacer| pacer.end_idle(now));
+        if self.open_jobs() == 1 {
+            self.pace(job, |pacer| pacer.end_idle(now));
+        }
         let lane = &mut self.lanes[job.lane];
         if let Some(fault) = self.broken.clone().filter(|_| lane.job.stop.is_none()) {
             let nothing = Closed::aside(job, Purpose::Probe, lane.job.submitted);
@@ -166,7 +168,7 @@ impl Machine {
             return step;
         }
         let lane = &mut self.lanes[job.lane];
-        if let Some(frame) = &lane.job.frame {
+        if let Some(frame) = &mut lane.job.frame {
             let Some((typical, worst)) = frame.room(now) else {
                 return Step::Idle {
                     until: Duration::MAX,

@@ -33,10 +33,10 @@ pub(super) struct Seat<B> {
     pub(super) progress: VecDeque<Progress>,
     /// When to wake the job, whatever happens.
     alarm: Option<Duration>,
-    /// Where each of its buffers begins that is handed over and not yet submitted.
+    /// Where each of its buffers begins that is handed over, and that the queue has not taken.
     pub(super) unsent: VecDeque<Position>,
     /// Why the queue refused one of them. Nothing of the job may follow that one.
-    refusal: Option<Fault>,
+    pub(super) refusal: Option<Fault>,
 }
 
 pub(super) struct Parcel<B> {
@@ -171,8 +171,10 @@ impl<B> State<B> {
     ) {
         self.machine.sent(span);
         if let Some(seat) = self.seats[job.lane].as_mut().filter(|seat| seat.id == job) {
-            seat.unsent.pop_front();
-            seat.refusal = outcome.clone().err();
+            match &outcome {
+                Ok(()) => drop(seat.unsent.pop_front()),
+                Err(fault) => seat.refusal = Some(fault.clone()),
+            }
         }
         if let Err(fault) = &outcome {
             for parcel in self.outbox.iter_mut().filter(|parcel| parcel.job == job) {
@@ -193,7 +195,9 @@ impl<B> State<B> {
                     self.seat(progress.job).progress.push_back(progress);
                 }
             }
-            Err(fault) => self.machine.failed(fault),
+            Err(fault) => self
+                .machine
+                .fail_oldest(fault, self.sent.front().is_some_and(Result::is_ok)),
         }
         if self.machine.is_broken() {
             self.close_down();
@@ -207,10 +211,7 @@ impl<B> State<B> {
     pub(super) fn close_down(&mut self) {
         self.outbox.clear();
         self.sent.clear();
-        self.seats
-            .iter_mut()
-            .flatten()
-            .for_each(|seat| seat.unsent.clear());
+
         self.wake(|_| true);
     }
 

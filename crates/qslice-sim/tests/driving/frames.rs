@@ -128,6 +128,29 @@ fn a_quantum_longer_than_the_allowance_runs_and_is_paid_back() {
 }
 
 #[test]
+fn one_stall_of_the_driver_does_not_stop_the_job_for_long() {
+    let stall = |index| if index == 2000 { MS(500) } else { US(200) };
+    let run = frames(
+        SimQueue::new(Device::NATIVE),
+        "bound=16ms",
+        (MS(2), MS(4)),
+        stall,
+    );
+    // The stall itself is a fifth of all the allowances.
+    assert!(run.share > 0.9, "{}", run.share);
+}
+
+#[test]
+fn time_spent_before_the_first_push_leaves_the_allowance_whole() {
+    let queue = SimQueue::new(Device::NATIVE);
+    let (scheduler, _executor) = Executor::new(&queue, "batch=all");
+    let mut job = scheduler.async_job(&CancelToken::new());
+    job.begin_frame(MS(4)).unwrap();
+    queue.advance(MS(5));
+    assert!(once(step(&mut job, US(100))).unwrap().is_ok());
+}
+
+#[test]
 fn news_that_comes_frames_late_does_not_stall_the_job() {
     let mut device = Device::BROWSER;
     device.notice = MS(40);

@@ -39,7 +39,7 @@ proptest! {
                 0 => once(job.flush()).map(Result::unwrap).and(None),
                 1 => once(job.drain()).map(Result::unwrap).and(None),
                 2 => once(job.wait_for(end)).map(Result::unwrap).and(None),
-                3 => once(job.begin_read_back(|_| ())).map(|read| reads.push(read.unwrap().1)).and(None),
+                3 if !inside => once(job.begin_read_back(|_| ())).map(|read| reads.push(read.unwrap().1)).and(None),
                 _ if call == 4 || inside => {
                     let push = job.push_divisible(range, Slices::new(0..50), |encoder, slice| append(encoder, slice.end - slice.start));
                     once(push).map(Result::unwrap).and(Some(50))
@@ -53,7 +53,11 @@ proptest! {
             executor.sleep_until(queue.now() + US(pause));
         }
         let offset = job.position().offset();
-        let report = executor.block_on(job.finish()).unwrap();
+        let report = match executor.block_on(job.finish()) {
+            Ok(report) if offset == 0 => report,
+            Err(Error::Abandoned(report)) if offset > 0 => *report,
+            outcome => return Err(TestCaseError::fail(format!("{outcome:?}"))),
+        };
         prop_assert_eq!(&*ran.lock(), &(0..items + offset).collect::<Vec<_>>());
         prop_assert_eq!((report.position, report.tally.quanta), (Position::new(pushed, offset), pushed));
         prop_assert_eq!((report.drains, report.readbacks), (report.command_buffers, reads.len() as u64));
@@ -72,6 +76,10 @@ fn only_the_same_quantum_can_follow_a_dropped_divisible_push() {
     assert!(matches!(
         once(step(&mut job, US(1))),
         Some(Err(Error::Argument(_)))
+    ));
+    assert!(matches!(
+        executor.block_on(job.read_back(|_| ())),
+        Err(Error::Argument(_))
     ));
     let mut slices = Vec::new();
     let rest = job.push_divisible(quantum, Slices::new(0..100), |_, slice| slices.push(slice));

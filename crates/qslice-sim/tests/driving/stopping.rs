@@ -209,7 +209,7 @@ proptest! {
                 Err(Error::Failed(failure)) => {
                     let submitted: u64 = batches(&queue).map(|buffer| buffer.pieces).sum();
                     prop_assert_eq!(failure.report.position.quanta(), ran);
-                    // A driver hears of a refused submit only after the job has counted it.
+                    // What a driver has yet to submit when the device goes is counted as submitted.
                     prop_assert!(failure.later_work_may_have_run == (submitted > ran) || (run.way != Way::Blocking && submitted == ran));
                     prop_assert_eq!(failure.fault == Fault::TimedOut(WAIT_LIMIT), hangs);
                     prop_assert!(queue.now() < moment + 2 * WAIT_LIMIT);
