@@ -18,20 +18,36 @@ enum Command {
     Replay(replay::Args),
 }
 
+/// What a command prints, and whether it found what was hoped for. If not, it exits 1.
+struct Output {
+    text: String,
+    passed: bool,
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text, passed: true }
+    }
+}
+
 fn main() -> ExitCode {
     let output = match Command::parse() {
-        Command::Replay(args) => replay::run(&args),
+        Command::Replay(args) => replay::run(&args).map(Output::from),
     };
-    let written = output.and_then(|text| match writeln!(io::stdout(), "{text}") {
-        // A reader such as `head` has seen enough.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => Ok(result?),
-    });
-    match written {
-        Ok(()) => ExitCode::SUCCESS,
+    match output.and_then(print) {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::from(2)
         }
+    }
+}
+
+fn print(Output { text, passed }: Output) -> anyhow::Result<bool> {
+    let end = if text.is_empty() { "" } else { "\n" };
+    match write!(io::stdout(), "{text}{end}") {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(passed),
     }
 }
