@@ -1,5 +1,6 @@
 //! The `qslice` command. It needs no GPU.
 
+mod compare;
 mod replay;
 mod sheet;
 
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Command {
     /// Runs a recorded workload through the scheduler on a simulated GPU, under any policies
     Replay(replay::Args),
+    /// Compares the tensors in two files bit for bit, and exits 1 if they differ
+    Compare(compare::Args),
 }
 
 /// What a command prints, and whether it found what was hoped for. If not, it exits 1.
@@ -33,6 +36,7 @@ impl From<String> for Output {
 fn main() -> ExitCode {
     let output = match Command::parse() {
         Command::Replay(args) => replay::run(&args).map(Output::from),
+        Command::Compare(args) => compare::run(&args),
     };
     match output.and_then(print) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
