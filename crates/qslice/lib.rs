@@ -40,6 +40,7 @@
 //! | `cpu` | `cpu` | A queue on a worker thread |
 //! | `sim` | `sim` | A queue in virtual time |
 //! | `bits` | `bits` | The raw-bit comparator |
+//! | `trial` | `trial` | Comparisons of speed that drift can't fool |
 //!
 //! The `csv` feature, also on by default, lets a [`Recording`] be written for `qslice replay`.
 
@@ -56,6 +57,8 @@ pub use qslice_drain::{
 pub use qslice_pace as pace;
 #[cfg(feature = "sim")]
 pub use qslice_sim as sim;
+#[cfg(feature = "trial")]
+pub use qslice_trial as trial;
 #[cfg(feature = "wgpu")]
 pub use qslice_wgpu as wgpu;
 

@@ -1,0 +1,139 @@
+//! A receipt as JSON: the samples, what they came to, and a digest of both.
+
+use serde::Serialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Outcome, Receipt};
+
+const FORMAT: &str = "qslice-receipt";
+const VERSION: u64 = 1;
+
+/// The receipt of a qslice trial. A null means that something was not measured.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(title = "qslice receipt"))]
+struct Document<'a> {
+    /// Always "qslice-receipt".
+    format: &'static str,
+    /// The version of this format.
+    version: u64,
+    /// The SHA-256 of all other fields as compact JSON, with keys sorted and numbers as floats.
+    digest: String,
+    #[serde(flatten)]
+    receipt: &'a Receipt,
+    outcome: Outcome,
+}
+
+/// Tools that rewrite JSON change its spaces, its order of keys and `1.0` into `1`.
+fn normalise(value: &mut Value) {
+    match value {
+        Value::Number(number) => *value = number.as_f64().into(),
+        Value::Array(items) => items.iter_mut().for_each(normalise),
+        Value::Object(fields) => {
+            fields.sort_keys();
+            fields.values_mut().for_each(normalise);
+        }
+        _ => {}
+    }
+}
+
+fn digest(mut document: Value) -> String {
+    document
+        .as_object_mut()
+        .and_then(|fields| fields.remove("digest"));
+    normalise(&mut document);
+    Sha256::digest(document.to_string())
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+impl Receipt {
+    /// The receipt and its outcome, in version 1 of the format.
+    pub fn to_json(&self) -> String {
+        let mut document = Document {
+            format: FORMAT,
+            version: VERSION,
+            digest: String::new(),
+            receipt: self,
+            outcome: self.outcome(),
+        };
+        let json = serde_json::to_value(&document).and_then(|value| {
+            document.digest = digest(value);
+            serde_json::to_string_pretty(&document)
+        });
+        json.expect("every key of a receipt is a string")
+    }
+
+    /// Reads a receipt, and checks its digest. That catches accidents and casual edits, and is no
+    /// signature.
+    ///
+    /// # Errors
+    /// If it is no receipt, is of a later version, or was changed.
+    pub fn from_json(json: &str) -> Result<Self, Error> {
+        let unreadable = |error: &dyn std::error::Error| Error::Format(error.to_string());
+        let document: Value = serde_json::from_str(json).map_err(|error| unreadable(&error))?;
+        if document["format"] != FORMAT {
+            return Err(Error::Format(format!("it lacks \"format\": {FORMAT:?}")));
+        }
+        if document["version"] != VERSION {
+            return Err(Error::Format(format!(
+                "it is in version {} of the format, and this qslice reads version {VERSION}",
+                document["version"]
+            )));
+        }
+        if document["digest"] != digest(document.clone()) {
+            return Err(Error::Digest);
+        }
+        let receipt: Self = serde_json::from_value(document).map_err(|error| unreadable(&error))?;
+        receipt.check().map_err(|error| unreadable(&error))?;
+        Ok(receipt)
+    }
+
+    /// Writes it to a file, which at every moment is either the old one or the whole new one.
+    ///
+    /// # Errors
+    /// If the file can't be written.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
+        use std::{
+            fs::File,
+            io::{self, Write},
+            path::Path,
+        };
+
+        let path = path.as_ref();
+        let write = || {
+            if path.exists() && !path.is_file() {
+                return Err(io::Error::other("it is not a plain file"));
+            }
+            let folder = path.parent().unwrap_or(Path::new(""));
+            let mut file =
+                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+            writeln!(file, "{}", self.to_json())?;
+            file.as_file().sync_all()?;
+            file.persist(path).map(drop).map_err(io::Error::from)
+        };
+        write().map_err(|cause| Error::Save {
+            path: path.into(),
+            cause,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Set `UPDATE_SCHEMA` to write it anew.
+    #[test]
+    fn the_schema_describes_what_is_written() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/receipt.schema.json");
+        let schema = schemars::schema_for!(Document<'_>);
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
+        }
+        let stored: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        assert_eq!(&stored, schema.as_value());
+    }
+}

@@ -1,0 +1,194 @@
+//! From samples to verdicts.
+
+use std::collections::HashMap;
+
+use crate::{
+    Candidate, Estimate, Evidence, Outcome, Phase, Receipt, Verdict, balance,
+    evidence::{self, median},
+};
+
+/// With fewer rounds, a trimmed interval misses more often than it should.
+const LEAST_ROUNDS: usize = 10;
+
+impl Receipt {
+    /// Judges the samples.
+    pub fn outcome(&self) -> Outcome {
+        let (order, bad_order) = balance::order(self);
+        let baseline = evidence::of(self, 0);
+        let candidates: Vec<_> = (1..self.arms.len())
+            .map(|arm| self.candidate(arm, &baseline, bad_order))
+            .collect();
+        let chosen = (1..)
+            .zip(&candidates)
+            .filter(|(_, it)| it.verdict == Verdict::Positive && it.acceptable);
+        let chosen = chosen.max_by(|a, b| {
+            a.1.speedup
+                .partial_cmp(&b.1.speedup)
+                .unwrap_or(a.0.cmp(&b.0))
+        });
+        let (conclusion, reason) = match chosen {
+            Some((_, chosen)) => self.conclude_with(chosen),
+            None => conclude_without(&candidates),
+        };
+        let chosen = chosen.filter(|_| conclusion == Verdict::Positive);
+        let times: Vec<f64> = self
+            .times(0, Phase::Timed)
+            .into_iter()
+            .map(|(_, ms)| ms)
+            .collect();
+        Outcome {
+            conclusion,
+            reason,
+            chosen: chosen.map(|(_, candidate)| candidate.name.clone()),
+            chosen_arm: chosen.map(|(arm, _)| arm),
+            gate: self.protocol.gate(),
+            confidence: 1.0 - self.protocol.alpha(candidates.len()),
+            rounds: times.len(),
+            finished: self.finished,
+            order,
+            drift: drift(&times),
+            control_drift: drift(&self.control_ms),
+            baseline_name: self.arms[0].name.clone(),
+            baseline,
+            candidates,
+        }
+    }
+
+    /// The baseline's and an arm's times in each round of a phase that has both.
+    fn pairs(&self, arm: usize, phase: Phase) -> Vec<(f64, f64)> {
+        let baseline: HashMap<usize, f64> = self.times(0, phase).into_iter().collect();
+        let times = self.times(arm, phase).into_iter();
+        times
+            .filter_map(|(round, ms)| Some((*baseline.get(&round)?, ms)))
+            .collect()
+    }
+
+    fn total_ratio(&self, arm: usize, phase: Phase) -> Option<f64> {
+        let totals = self
+            .pairs(arm, phase)
+            .into_iter()
+            .reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+        totals.map(|(baseline, arm)| baseline / arm)
+    }
+
+    fn candidate(&self, arm: usize, baseline: &Evidence, bad_order: Option<&str>) -> Candidate {
+        let (evidence, gate) = (evidence::of(self, arm), self.protocol.gate());
+        let ran = evidence.failure.is_none() && baseline.failure.is_none();
+        let ratios: Vec<f64> = self
+            .pairs(arm, Phase::Timed)
+            .iter()
+            .map(|(baseline, arm)| baseline / arm)
+            .collect();
+        let estimate =
+            Estimate::of(&ratios, self.protocol.alpha(self.arms.len() - 1)).filter(|_| ran);
+        let interval = estimate.and_then(|estimate| estimate.interval);
+        let flaw = baseline
+            .flaw()
+            .map(|flaw| format!("the baseline is invalid: {flaw}"));
+        let few = format!(
+            "a verdict takes {LEAST_ROUNDS} rounds, not {}",
+            ratios.len()
+        );
+        let (verdict, reason) = match (flaw.or_else(|| evidence.flaw()), bad_order, interval) {
+            (Some(flaw), ..) => (Verdict::Invalid, flaw),
+            (_, Some(problem), _) if ratios.len() < LEAST_ROUNDS => {
+                (Verdict::Inconclusive, format!("{problem}, and {few}"))
+            }
+            (_, Some(problem), _) => (Verdict::Inconclusive, problem.into()),
+            _ if ratios.len() < LEAST_ROUNDS => (Verdict::Inconclusive, few),
+            (.., Some((low, _))) if low > gate => (
+                Verdict::Positive,
+                "its whole interval is above the gate".into(),
+            ),
+            (.., Some((_, high))) if high < gate => (
+                Verdict::Negative,
+                "its whole interval is below the gate".into(),
+            ),
+            _ => (
+                Verdict::Inconclusive,
+                "its interval holds the gate: more rounds would narrow it".into(),
+            ),
+        };
+        let total_ratio = self.total_ratio(arm, Phase::Timed).filter(|_| ran);
+        let within = |limit| {
+            evidence
+                .longest_stop_ms
+                .is_some_and(|longest| longest <= limit)
+        };
+        Candidate {
+            name: self.arms[arm].name.clone(),
+            speedup: estimate.map(|estimate| estimate.ratio),
+            low: interval.map(|(low, _)| low),
+            high: interval.map(|(_, high)| high),
+            verdict,
+            reason,
+            total_ratio,
+            literal_gate: total_ratio.map(|ratio| {
+                if ratio >= gate {
+                    Verdict::Positive
+                } else {
+                    Verdict::Negative
+                }
+            }),
+            check_ratio: self.total_ratio(arm, Phase::Check),
+            confirm_ratio: self.total_ratio(arm, Phase::Confirm),
+            acceptable: self.protocol.stop_limit_ms().is_none_or(within),
+            evidence,
+        }
+    }
+
+    fn conclude_with(&self, chosen: &Candidate) -> (Verdict, String) {
+        let best = format!("{} is the fastest acceptable arm", chosen.name);
+        match chosen.confirm_ratio {
+            None => (Verdict::Positive, format!("{best}, and passes the gate")),
+            Some(ratio) if ratio >= self.protocol.gate() => (
+                Verdict::Positive,
+                format!("{best}, and paired whole runs confirm it at {ratio:.3}×"),
+            ),
+            Some(ratio) => (
+                Verdict::Inconclusive,
+                format!(
+                    "{best} in the rounds, but paired whole runs gave {ratio:.3}×, below the gate"
+                ),
+            ),
+        }
+    }
+}
+
+fn conclude_without(candidates: &[Candidate]) -> (Verdict, String) {
+    let first = |verdict| {
+        candidates
+            .iter()
+            .find(|candidate| candidate.verdict == verdict)
+    };
+    let because = |it: &Candidate| {
+        let shared = candidates.iter().all(|other| other.reason == it.reason);
+        (
+            it.verdict,
+            if shared {
+                it.reason.clone()
+            } else {
+                format!("for {}, {}", it.name, it.reason)
+            },
+        )
+    };
+    match [Verdict::Inconclusive, Verdict::Positive, Verdict::Negative].map(first) {
+        [Some(open), ..] => because(open),
+        [_, Some(_), _] => (
+            Verdict::Negative,
+            "no candidate that passes the gate is known to keep the limit on stop time".into(),
+        ),
+        [.., Some(_)] => (
+            Verdict::Negative,
+            "no valid candidate reaches the gate".into(),
+        ),
+        _ => because(&candidates[0]),
+    }
+}
+
+/// The last quarter's median over the first quarter's.
+fn drift(times: &[f64]) -> Option<f64> {
+    let quarter = times.len() / 4;
+    Some(median(times[times.len() - quarter..].to_vec())? / median(times[..quarter].to_vec())?)
+        .filter(|ratio| ratio.is_finite())
+}

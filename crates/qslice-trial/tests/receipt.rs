@@ -1,0 +1,144 @@
+//! What is written, and what is refused when it is read.
+
+use std::{cell::Cell, time::Duration};
+
+use qslice_trial::{Error, Protocol, Receipt, Run, Trial, Verdict};
+use serde_json::Value;
+
+const FROZEN: &str = include_str!("data/receipt-1.json");
+
+/// One that uses every field, on a machine that slows down.
+fn trial(calls: &Cell<u32>) -> Trial<'_> {
+    let heat = || 1.0 + f64::from(calls.get()) / 37.0;
+    let arm = move |ms: f64, buffers| {
+        move || {
+            calls.set(calls.get() + 1);
+            let run = Run::from_ms(ms * heat())
+                .digest("ab12")
+                .clean(true)
+                .count("command_buffers", buffers);
+            Ok::<_, String>(run.stop_time(Duration::from_micros(900 / buffers)))
+        }
+    };
+    Trial::new(
+        Protocol::new()
+            .with_rounds(10)
+            .unwrap()
+            .with_seed(u64::MAX)
+            .with_stop_limit(Duration::from_millis(16)),
+    )
+    .arm("old", arm(13.0, 8))
+    .checked_by(Run::from_ms(130.0).digest("cd34"))
+    .arm("</script><b>", arm(10.0, 1))
+    .checked_by(Run::from_ms(140.0).digest("cd34"))
+    .control(async move || Duration::from_millis(1).mul_f64(heat()))
+    .cool_down(async || Duration::from_millis(5))
+    .thermometer(move || Some(40.0 * heat()))
+}
+
+#[test]
+fn a_receipt_comes_back_whole_even_after_a_tool_has_reformatted_it() {
+    let mut receipt = trial(&Cell::new(0)).run().unwrap();
+    receipt.set_adapter("a made-up machine");
+    receipt.note("commit", "0123abc");
+    assert_eq!(Receipt::from_json(&receipt.to_json()).unwrap(), receipt);
+    let compact = serde_json::from_str::<Value>(&receipt.to_json())
+        .unwrap()
+        .to_string();
+    assert_eq!(
+        Receipt::from_json(&compact.replace(":5.0,", ":5,")).unwrap(),
+        receipt
+    );
+    let outcome = receipt.outcome();
+    assert!(outcome.drift > Some(1.5) && outcome.control_drift > Some(1.5));
+}
+
+#[test]
+fn version_1_still_opens_and_gives_the_outcome_that_it_holds() {
+    let (receipt, stored) = (
+        Receipt::from_json(FROZEN).unwrap(),
+        serde_json::from_str::<Value>(FROZEN).unwrap(),
+    );
+    let outcome = receipt.outcome();
+    assert_eq!(
+        (outcome.conclusion, outcome.chosen.as_deref()),
+        (Verdict::Positive, Some("</script><b>"))
+    );
+    let low = stored["outcome"]["candidates"][0]["low"].as_f64().unwrap();
+    assert!((outcome.candidates[0].low.unwrap() - low).abs() < 1e-9);
+    assert_eq!(
+        serde_json::to_value(receipt.samples()).unwrap(),
+        stored["samples"]
+    );
+    assert_eq!(
+        (receipt.adapter(), receipt.protocol().seed()),
+        (Some("a made-up machine"), u64::MAX)
+    );
+}
+
+#[test]
+fn an_edit_a_later_version_and_other_json_are_refused() {
+    for (from, to) in [
+        ("\"gate\": 1.1", "\"gate\": 1.0"),
+        ("positive", "negative"),
+        ("130.0", "131.0"),
+    ] {
+        assert!(
+            matches!(
+                Receipt::from_json(&FROZEN.replacen(from, to, 1)),
+                Err(Error::Digest)
+            ),
+            "{from}"
+        );
+    }
+    let later = FROZEN.replace("\"version\": 1", "\"version\": 2");
+    for (text, cause) in [
+        (&*later, "version 2"),
+        ("[]", "lacks"),
+        (&FROZEN[..500], "EOF"),
+        ("", "EOF"),
+    ] {
+        assert!(
+            Receipt::from_json(text)
+                .unwrap_err()
+                .to_string()
+                .contains(cause),
+            "{cause}"
+        );
+    }
+}
+
+#[test]
+fn an_interrupted_trial_keeps_its_finished_rounds() {
+    let (folder, calls) = (tempfile::tempdir().unwrap(), Cell::new(0));
+    let path = folder.path().join("receipt.json");
+    let trial = trial(&calls)
+        .until(|| calls.get() == 14)
+        .on_round(|receipt| receipt.save(&path));
+    let receipt = trial.run().unwrap();
+    assert_eq!(
+        Receipt::from_json(&std::fs::read_to_string(&path).unwrap()).unwrap(),
+        receipt
+    );
+    assert_eq!(
+        (
+            receipt.outcome().rounds,
+            receipt.outcome().finished,
+            receipt.control_ms().len()
+        ),
+        (4, false, 4)
+    );
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn a_receipt_that_can_not_be_written_stops_the_trial_before_it_runs() {
+    let (folder, calls) = (tempfile::tempdir().unwrap(), Cell::new(0));
+    for path in [
+        folder.path().join("no/such/folder.json"),
+        folder.path().into(),
+    ] {
+        let result = trial(&calls).on_round(|receipt| receipt.save(&path)).run();
+        assert!(matches!(result, Err(Error::Save { .. })) && calls.get() == 0);
+    }
+}
