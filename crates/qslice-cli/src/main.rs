@@ -1,8 +1,12 @@
 //! The `qslice` command. It needs no GPU.
 
 mod compare;
+mod command;
+mod page;
 mod replay;
 mod sheet;
+mod time;
+mod trial;
 
 use std::{
     io::{self, Write},
@@ -17,6 +21,10 @@ use clap::Parser;
 enum Command {
     /// Runs a recorded workload through the scheduler on a simulated GPU, under any policies
     Replay(replay::Args),
+    /// Compares the speed of commands in balanced rounds, so that drift can't decide the result
+    Trial(trial::Args),
+    /// Checks a trial's receipt, and judges its samples again
+    Report(trial::report::Args),
     /// Compares the tensors in two files bit for bit, and exits 1 if they differ
     Compare(compare::Args),
 }
@@ -36,6 +44,8 @@ impl From<String> for Output {
 fn main() -> ExitCode {
     let output = match Command::parse() {
         Command::Replay(args) => replay::run(&args).map(Output::from),
+Command::Trial(args) => trial::run(&args),
+Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),
     };
     match output.and_then(print) {

@@ -113,14 +113,23 @@ impl<'a> Sheet<'a> {
         Ok(first)
     }
 
-    /// The named columns that are not among `known`.
-    pub(crate) fn other_columns(&self, known: &[&str]) -> Vec<&str> {
-        let other = |name: &&str| !name.is_empty() && !known.contains(name);
-        self.header
+    /// The index of each of a format's columns. It warns of any others, which may be misspelt.
+    pub(crate) fn columns<const N: usize>(&self, known: [&str; N]) -> Result<[Option<usize>; N]> {
+        for name in self
+            .header
             .iter()
-            .map(String::as_str)
-            .filter(other)
-            .collect()
+            .filter(|name| !name.is_empty() && !known.contains(&&***name))
+        {
+            eprintln!(
+                "warning: ignoring the column {name:?}: the columns are {}",
+                known.join(", ")
+            );
+        }
+        let mut columns = [None; N];
+        for (column, name) in columns.iter_mut().zip(known) {
+            *column = self.column(name)?;
+        }
+        Ok(columns)
     }
 
     /// Visits the rows that hold anything. An error gets the row's line.

@@ -68,9 +68,7 @@ struct Changes {
 }
 
 fn time(text: &str) -> Result<Duration> {
-    // Only a longer text can reach the sum at which `humantime` panics.
-    ensure!(text.len() <= 20, "that is too long for a time");
-    let time = humantime::parse_duration(text)?;
+    let time = crate::time::parse(text)?;
     ensure!(time <= Duration::from_secs(3600), "the limit is one hour");
     Ok(time)
 }

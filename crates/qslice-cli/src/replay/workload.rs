@@ -8,6 +8,7 @@ use qslice_sim::{Cost, Workload};
 use crate::sheet::{Sheet, read_text};
 
 const COLUMNS: [&str; 5] = ["kind", "gpu_ms", "work", "dispatches", "host_ms"];
+const TOTALS: [&str; 3] = ["total", "totals", "sum"];
 const VERSION: u32 = 1;
 const MOST_ROWS: usize = 10_000_000;
 /// A day.
@@ -24,15 +25,8 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
             );
         }
     }
-    for name in sheet.other_columns(&COLUMNS) {
-        eprintln!(
-            "warning: ignoring the column {name:?}: the columns are {}",
-            COLUMNS.join(", ")
-        );
-    }
-    let [kind, gpu, work, dispatches, host] = COLUMNS.map(|name| sheet.column(name));
-    let (kind, gpu, work, dispatches, host) =
-        (kind?.unwrap_or_default(), gpu?, work?, dispatches?, host?);
+    let [kind, gpu, work, dispatches, host] = sheet.columns(COLUMNS)?;
+    let kind = kind.unwrap_or_default();
 
     let time = |ms: f64| Duration::from_secs_f64(ms / 1e3);
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
@@ -46,16 +40,17 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         ))
         .host(time(row.number(host, LONGEST_MS)?.unwrap_or(0.0)))
         .dispatches(row.count(dispatches, 1_000_000)?.unwrap_or(1) as u32);
-        let is_total = ["total", "totals", "sum"].iter().any(|name| row.text(kind).eq_ignore_ascii_case(name));
-ensure!(
-!(is_total && workload.rows().len() > 1 && cost.gpu.abs_diff(sum) <= sum / 1000),
-"this row is the total of those above it, not a quantum: remove it, or give it another kind",
-);
-sum += cost.gpu;
-workload.push(row.text(kind),
-            row.count(work, u64::MAX)?.unwrap_or(0),
-            cost,
+        let is_total = TOTALS
+            .iter()
+            .any(|name| row.text(kind).eq_ignore_ascii_case(name));
+        ensure!(
+            !(is_total && workload.rows().len() > 1 && cost.gpu.abs_diff(sum) <= sum / 1000),
+            "this row is the total of those above it, not a quantum: remove it, or give it \
+             another kind",
         );
+        sum += cost.gpu;
+        let work = row.count(work, u64::MAX)?.unwrap_or(0);
+        workload.push(row.text(kind), work, cost);
         Ok(())
     })?;
     ensure!(!workload.rows().is_empty(), "it has a header and no quanta");

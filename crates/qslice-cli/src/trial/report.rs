@@ -1,0 +1,57 @@
+//! `qslice report`: what a receipt's samples come to.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use qslice_trial::{Receipt, Verdict};
+
+use super::report_page;
+use crate::{Output, page, sheet::read_text};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A receipt of `qslice trial`, the qslice-trial crate or an example
+    receipt: PathBuf,
+    #[command(flatten)]
+    show: Show,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Show {
+    /// Write one self-contained page, with the intervals, the samples over time and the stop times
+    #[arg(long, value_name = "FILE.html")]
+    html: Option<PathBuf>,
+    /// Print one JSON document in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Exit 1 unless the conclusion is positive
+    #[arg(long)]
+    check: bool,
+}
+
+impl Show {
+    pub(super) fn output(&self, receipt: &Receipt) -> Result<Output> {
+        let outcome = receipt.outcome();
+        if let Some(path) = &self.html {
+            let body = report_page::body(receipt, &outcome);
+            // The trial may have taken hours, so its table is not lost with the page.
+            body.and_then(|body| page::write(path, "qslice trial", &body))
+                .inspect_err(|_| eprintln!("{outcome}"))?;
+        }
+        Ok(Output {
+            text: if self.json {
+                serde_json::to_string(&outcome)?
+            } else {
+                outcome.to_string()
+            },
+            passed: !self.check || outcome.conclusion == Verdict::Positive,
+        })
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<Output> {
+    let receipt = read_text(&args.receipt)
+        .and_then(|json| Ok(Receipt::from_json(json.trim_start_matches('\u{feff}'))?));
+    args.show
+        .output(&receipt.with_context(|| args.receipt.display().to_string())?)
+}
