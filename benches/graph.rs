@@ -17,7 +17,7 @@ fn graph(c: &mut Criterion) {
             .run(policy.parse().unwrap(), &CancelToken::new(), |_| ())
             .unwrap()
     };
-    let reference = run("batch=1").latent;
+    let reference = run("batch=1").result;
     let mut group = c.benchmark_group("graph");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     for policy in [
@@ -31,7 +31,7 @@ fn graph(c: &mut Criterion) {
             b.iter_custom(|runs| {
                 let checked = |_| {
                     let run = run(policy);
-                    assert_bits_eq!(run.latent, reference);
+                    assert_bits_eq!(run.result, reference);
                     run.report.wall
                 };
                 (0..runs).map(checked).sum()

@@ -6,7 +6,8 @@ use qslice::{CancelToken, Policy, bits, cpu::CpuQueue, drain::Scheduler};
 use qslice_workloads::{
     adapter::Gpu,
     dit::{self, CpuModel, Scale},
-    stage::{PUBLISHED_ARMS, Stage, quantum},
+    experiment::PUBLISHED_ARMS,
+    stage::{Stage, quantum},
 };
 
 fn gives_the_published_structure(stage: &Stage) {
@@ -38,7 +39,7 @@ fn gives_the_published_structure(stage: &Stage) {
         );
         assert_eq!(report.digest, runs[0].report.digest);
     }
-    let comparisons = [1, 2].map(|arm| bits::compare(&runs[0].latent, &runs[arm].latent));
+    let comparisons = [1, 2].map(|arm| bits::compare(&runs[0].result, &runs[arm].result));
     assert_eq!(
         comparisons
             .iter()
@@ -47,7 +48,7 @@ fn gives_the_published_structure(stage: &Stage) {
         576_000
     );
     assert!(comparisons.iter().all(bits::Comparison::is_identical));
-    let statistics = bits::statistics(&runs[0].latent);
+    let statistics = bits::statistics(&runs[0].result);
     assert_eq!(
         (statistics.non_finite(), statistics.nonzero()),
         (0, 288_000)
@@ -55,7 +56,7 @@ fn gives_the_published_structure(stage: &Stage) {
 
     for policy in ["bound=16ms", "batch=all"] {
         let run = run(policy);
-        bits::assert_bits_eq!(run.latent, runs[0].latent, "under {policy}");
+        bits::assert_bits_eq!(run.result, runs[0].result, "under {policy}");
         assert_eq!(run.report.digest, runs[0].report.digest);
     }
 }

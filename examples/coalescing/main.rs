@@ -1,41 +1,87 @@
 //! The published command-buffer coalescing benchmark, beside the time-bound policy.
 //!
-//! Each arm runs a diffusion transformer's graph once. The graph has the model's shape, not its
-//! weights. Every arm's latent is compared with the first arm's, bit for bit.
+//! The graph is a diffusion transformer's, with the model's shape and not its weights. Each arm runs
+//! it once, and its latent is compared with the first arm's, bit for bit. Speed is then judged on a
+//! segment, in balanced rounds.
 
 mod results;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Context;
 use clap::{Parser, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
-use qslice::{CancelToken, Error, Policy};
+use qslice::{CancelToken, Error, Policy, trial::Protocol};
 use qslice_workloads::{
     adapter::Gpu,
     dit::{self, Scale},
-    stage::{PUBLISHED_ARMS, RunError, Stage},
+    experiment::{Event, Experiment, RunError},
+    stage::Stage,
 };
 use results::Results;
 
-/// Runs a diffusion transformer's graph under several policies, and compares the bits.
+/// Runs a diffusion transformer's graph under several policies, and compares their bits and speed.
 #[derive(Parser)]
 struct Args {
     /// tiny (overhead dominates), small (about 2 s on a software adapter) or full (for a GPU)
-    #[arg(long, default_value = "small")]
-    scale: Scale,
+    /// [default: small, and full on the simulator]
+    #[arg(long)]
+    scale: Option<Scale>,
     /// auto takes a GPU, else a software adapter, else the CPU queue
     #[arg(long, default_value = "auto")]
     queue: Queue,
     /// An arm, such as batch=8,idle=1ms. Repeat it [default: the published arms and bound=16ms]
     #[arg(long)]
     policy: Vec<Policy>,
-    /// Print one JSON document in place of the table
+    /// The time for the rounds. 0s leaves them out [default: 30s, and 3min at full]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    budget: Option<Duration>,
+    /// Fewer than 10 are always inconclusive
+    #[arg(long, default_value_t = 24)]
+    rounds: usize,
+    /// The speed-up that a candidate must pass
+    #[arg(long, default_value_t = 1.10)]
+    gate: f64,
+    /// The seed of the order of runs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Choose only among arms whose longest stop time is within this
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    stop_limit: Option<Duration>,
+    /// After a positive result, pair whole runs of the baseline and the chosen arm
+    #[arg(long)]
+    confirm: bool,
+    /// Write a receipt for `qslice report`, after every round
+    #[arg(long, value_name = "FILE.json")]
+    receipt: Option<PathBuf>,
+    /// Print one JSON document in place of the tables
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+impl Args {
+    fn experiment(&self, scale: Scale) -> anyhow::Result<Experiment> {
+        let usual = Experiment::new(scale);
+        let protocol = Protocol::new()
+            .with_rounds(self.rounds)?
+            .with_gate(self.gate)?
+            .with_seed(self.seed);
+        Ok(Experiment {
+            policies: if self.policy.is_empty() {
+                usual.policies
+            } else {
+                self.policy.clone()
+            },
+            protocol: self
+                .stop_limit
+                .map_or(protocol, |limit| protocol.with_stop_limit(limit)),
+            budget: self.budget.unwrap_or(usual.budget),
+            confirm: self.confirm,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Queue {
     Auto,
     Wgpu,
@@ -50,11 +96,13 @@ fn main() -> ExitCode {
     })
 }
 
-fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    if args.policy.is_empty() {
-        let arms = PUBLISHED_ARMS.into_iter().chain(["bound=16ms"]);
-        args.policy = arms.map(str::parse).collect::<Result<_, _>>()?;
-    }
+fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let scale = args.scale.unwrap_or(if args.queue == Queue::Sim {
+        Scale::Full
+    } else {
+        Scale::Small
+    });
+    let experiment = args.experiment(scale)?;
     let cancel = CancelToken::new();
     let on_interrupt = cancel.clone();
     ctrlc::set_handler(move || {
@@ -65,31 +113,55 @@ fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         on_interrupt.cancel();
     })?;
 
-    let stage = open(args.queue, args.scale)?;
-    eprintln!("Running the {} graph on {}", args.scale, stage.label());
-    let mut results = Results::new(stage.label(), args.scale);
-    let quanta = dit::graph().len() as u64;
-    let style = ProgressStyle::with_template("{msg:20} {wide_bar} {pos}/{len} quanta")?;
-    for policy in args.policy {
-        let bar = ProgressBar::new(quanta).with_style(style.clone());
-        bar.set_message(policy.to_string());
-        let run = stage.run(policy, &cancel, |batch| {
-            bar.set_position(batch.quanta.end.quanta())
-        });
-        bar.finish_and_clear();
-        match run {
-            Ok(run) => {
-                eprintln!("{policy:20} {:.1?}", run.report.wall);
+    let stage = open(args.queue, scale)?;
+    let (adapter, quanta) = (stage.label(), dit::graph().len() as u64);
+    eprintln!("Running the {scale} graph on {adapter}");
+    let mut results = Results::new(adapter.clone(), scale);
+    let bar = ProgressBar::new(quanta).with_style(ProgressStyle::with_template(
+        "{msg:20} {wide_bar} {pos}/{len}",
+    )?);
+    let show = |what: String, done, total| {
+        bar.set_message(what);
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+    let trial = pollster::block_on(experiment.run(&stage, &cancel, |event| {
+        match event {
+            Event::Progress(policy, batch) => {
+                show(policy.to_string(), batch.quanta.end.quanta(), quanta)
+            }
+            Event::Checked(policy, run) => {
+                bar.suspend(|| eprintln!("{policy:20} {:.1?}", run.report.wall));
                 results.add(policy, run);
             }
-            Err(RunError::Job(Error::Cancelled(report))) => {
-                let done = report.position.quanta();
-                eprintln!("Cancelled: {policy} stopped after {done} of {quanta} quanta");
-                results.cancelled = true;
-                break;
+            Event::Receipt(receipt) => {
+                show(
+                    "rounds".into(),
+                    receipt.outcome().rounds as u64,
+                    args.rounds as u64,
+                );
+                receipt.set_adapter(&adapter);
+                receipt.note("scale", scale);
+                args.receipt
+                    .iter()
+                    .try_for_each(|path| receipt.save(path))?;
             }
-            Err(error) => return Err(error).context(policy),
         }
+        Ok(())
+    }));
+    bar.finish_and_clear();
+    results.cancelled = cancel.is_cancelled();
+    match trial {
+        Ok(Some((receipt, segment))) => results.judge(
+            &receipt,
+            stage.true_speedups(&experiment.policies, &segment)?,
+        ),
+        Ok(None) => args
+            .receipt
+            .iter()
+            .for_each(|_| eprintln!("warning: with no rounds there is no receipt")),
+        Err(RunError::Job(error @ Error::Cancelled(_))) => eprintln!("The run was {error}"),
+        Err(error) => return Err(error.into()),
     }
 
     if args.json {

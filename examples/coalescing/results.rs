@@ -3,8 +3,11 @@
 use std::fmt;
 
 use comfy_table::{CellAlignment, Table, presets};
-use qslice::{Policy, bits};
-use qslice_workloads::{dit::Scale, rounds::ms, stage::Run};
+use qslice::{
+    Policy, bits,
+    trial::{Outcome, Receipt},
+};
+use qslice_workloads::{dit::Scale, experiment::Run, rounds::ms};
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
@@ -15,6 +18,10 @@ pub(crate) struct Results {
     compared_words: u64,
     mismatches: u64,
     arms: Vec<Arm>,
+    segment: Option<String>,
+    trial: Option<Outcome>,
+    /// Known only on the simulator.
+    true_speedups: Option<Vec<f64>>,
     #[serde(skip)]
     reference: Vec<f32>,
 }
@@ -61,7 +68,7 @@ impl Results {
         policy: Policy,
         Run {
             report,
-            latent,
+            result: latent,
             stage,
         }: Run,
     ) {
@@ -101,10 +108,17 @@ impl Results {
         }
     }
 
+    pub(crate) fn judge(&mut self, receipt: &Receipt, true_speedups: Option<Vec<f64>>) {
+        self.segment = receipt.notes().get("segment").cloned();
+        (self.trial, self.true_speedups) = (Some(receipt.outcome()), true_speedups);
+    }
+
     pub(crate) fn is_exact(&self) -> bool {
         let same =
             |a: &Arm, b: &Arm| a.sha256 == b.sha256 && a.descriptor_digest == b.descriptor_digest;
+        let mut segments = self.trial.iter().flat_map(|trial| &trial.candidates);
         self.arms.iter().all(|arm| same(arm, &self.arms[0]))
+            && segments.all(|it| it.evidence.exact != Some(false))
     }
 }
 
@@ -161,7 +175,26 @@ impl fmt::Display for Results {
         )?;
         writeln!(
             f,
-            "Each arm ran once, in this order, so a small difference in speed may be drift."
-        )
+            "Each arm ran once, in this order, so these speeds may be drift."
+        )?;
+        let (Some(trial), Some(segment)) = (&self.trial, &self.segment) else {
+            return Ok(());
+        };
+        writeln!(
+            f,
+            "\nIn balanced rounds, on a segment of {segment}:\n\n{trial}"
+        )?;
+        for (it, truth) in trial
+            .candidates
+            .iter()
+            .zip(self.true_speedups.iter().flatten())
+        {
+            writeln!(
+                f,
+                "The simulator's true speed-up of {}, on the hot chip, is {truth:.3}.",
+                it.name
+            )?;
+        }
+        Ok(())
     }
 }

@@ -71,7 +71,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             }
             result => {
                 result?;
-                bits::assert_bits_eq!(stage::latent(&gpu, &model)?, reference.latent);
+                bits::assert_bits_eq!(stage::latent(&gpu, &model)?, reference.result);
                 stage::reset(&gpu, &model);
                 (scheduler, position) = (new(), Position::default());
             }

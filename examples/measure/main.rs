@@ -6,6 +6,7 @@ mod runtime;
 mod simulated;
 mod slices;
 mod speed;
+mod trials;
 
 use clap::Parser;
 use comfy_table::{CellAlignment, Table, presets};
@@ -19,6 +20,10 @@ enum Command {
     Cancel(cancel::Args),
     /// Times one long dispatch, whole and as a divisible quantum
     Slices(slices::Args),
+    /// Shows how often a trial's verdict is right, on made-up machines
+    Calibration(trials::Calibration),
+    /// Runs trials of a policy against itself
+    Twins(trials::Twins),
     /// Replays the twelve scenarios on the simulator
     Scenarios {
         #[arg(long, default_value_t = 1)]
@@ -41,6 +46,8 @@ fn main() -> anyhow::Result<()> {
         Command::Speed(args) => speed::run(&args),
         Command::Cancel(args) => cancel::run(&args),
         Command::Slices(args) => slices::run(&args),
+        Command::Calibration(args) => trials::calibration(&args),
+        Command::Twins(args) => trials::twins(&args),
         Command::Scenarios { seed } => simulated::scenarios(seed),
         Command::Export { name } => simulated::export(&name),
         Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),

@@ -139,7 +139,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         let wall = ms(start.elapsed());
         bits::assert_bits_eq!(
             stage::latent(&gpu, &model)?,
-            reference.latent,
+            reference.result,
             "under {name}"
         );
         anyhow::Ok(Sample {

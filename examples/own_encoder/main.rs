@@ -33,7 +33,7 @@ fn main() -> anyhow::Result<()> {
     let latent = stage::latent(&gpu, &model)?;
     let mut plain = qslice::wgpu::Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(16)?);
     let reference = stage::run_on_wgpu(&mut plain, (&gpu, &model), &graph, &cancel, |_| ())?;
-    bits::assert_bits_eq!(latent, reference.latent);
+    bits::assert_bits_eq!(latent, reference.result);
     println!("The latent has the same bits as under batch=16.");
     Ok(())
 }

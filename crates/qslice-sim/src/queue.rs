@@ -58,9 +58,19 @@ struct State {
     submit_blocks: bool,
     timestamp_step: Option<Duration>,
     fate: Fate,
+    /// The slowdown at first and in the end, and the time constant between them.
+    heating: Option<(Range<f64>, Duration)>,
+    busy: Duration,
 }
 
 impl State {
+    fn slowdown(&self) -> f64 {
+        self.heating
+            .as_ref()
+            .map_or(1.0, |(Range { start, end }, time)| {
+                end + (start - end) * (-self.busy.div_duration_f64(*time)).exp()
+            })
+    }
     fn advance_to(&mut self, moment: Duration) {
         self.now = self.now.max(moment);
         if let Some((_, token)) = self.cancel.take_if(|(at, _)| *at <= self.now) {
@@ -98,6 +108,24 @@ impl SimQueue {
     #[must_use]
     pub fn with_timestamps(self, step: Duration) -> Self {
         self.with(|state| state.timestamp_step = Some(step))
+    }
+
+    /// The chip heats as it works, or cools. Quanta take `slowdown.start` times their cost at first,
+    /// and approach `slowdown.end` times it, with `time` of work as the time constant. Factors are
+    /// kept within 0 to 1,000.
+    #[must_use]
+    pub fn with_heating(self, slowdown: Range<f64>, time: Duration) -> Self {
+        let sound = |factor: f64| if factor > 0.0 { factor.min(1e3) } else { 0.0 };
+        let heating = (
+            sound(slowdown.start)..sound(slowdown.end),
+            time.max(Duration::from_nanos(1)),
+        );
+        self.with(|state| state.heating = Some(heating))
+    }
+
+    /// How many times their cost quanta take now.
+    pub fn slowdown(&self) -> f64 {
+        self.state.lock().slowdown()
     }
 
     /// Plants a fault. It spares buffers that are already submitted.
@@ -184,6 +212,10 @@ impl WorkQueue for SimQueue {
         };
         let end = unblocked + device.submit;
         state.advance_to(end);
+        if state.heating.is_some() {
+            buffer.gpu = buffer.gpu.mul_f64(state.slowdown());
+            state.busy += buffer.gpu;
+        }
         let gpu_start = state.gpu_free_at.max(end + device.launch);
         state.gpu_free_at = gpu_start + device.buffer + buffer.gpu;
         let known = state

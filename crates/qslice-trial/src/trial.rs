@@ -29,7 +29,7 @@ pub struct Trial<'a> {
     names: Vec<String>,
     arms: Vec<Hook<'a, Result<Run, String>>>,
     checks: Vec<(usize, Run)>,
-    control: Option<Hook<'a, Duration>>,
+    control: Option<Hook<'a, Option<Duration>>>,
     cool_down: Option<Hook<'a, Duration>>,
     thermometer: Box<dyn FnMut() -> Option<f64> + 'a>,
     interrupted: Box<dyn FnMut() -> bool + 'a>,
@@ -81,8 +81,9 @@ impl<'a> Trial<'a> {
         self
     }
 
-    /// Before each round, runs work that no arm can affect, to show the drift. It gives its time.
-    pub fn control(mut self, work: impl AsyncFnMut() -> Duration + 'a) -> Self {
+    /// Before each round, runs work that no arm can affect, to show the drift. It gives its time,
+    /// unless it failed.
+    pub fn control(mut self, work: impl AsyncFnMut() -> Option<Duration> + 'a) -> Self {
         self.control = Some(Box::new(work));
         self
     }
@@ -167,7 +168,7 @@ impl<'a> Trial<'a> {
         failed: &mut [bool],
     ) -> Result<bool, Error> {
         if let Some(control) = &mut self.control {
-            receipt.control_ms.push(ms(control.call().await));
+            receipt.control_ms.extend(control.call().await.map(ms));
         }
         let mut warm = false;
         for &arm in order {

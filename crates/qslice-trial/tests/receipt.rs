@@ -31,7 +31,7 @@ fn trial(calls: &Cell<u32>) -> Trial<'_> {
     .checked_by(Run::from_ms(130.0).digest("cd34"))
     .arm("</script><b>", arm(10.0, 1))
     .checked_by(Run::from_ms(140.0).digest("cd34"))
-    .control(async move || Duration::from_millis(1).mul_f64(heat()))
+    .control(async move || Some(Duration::from_millis(1).mul_f64(heat())))
     .cool_down(async || Duration::from_millis(5))
     .thermometer(move || Some(40.0 * heat()))
 }

@@ -1,7 +1,9 @@
 //! The graphs and kernels that qslice's examples, benches and tests run.
 
 pub mod adapter;
+pub mod calibration;
 pub mod dit;
+pub mod experiment;
 pub mod journal;
 pub mod null;
 #[cfg(not(target_family = "wasm"))]

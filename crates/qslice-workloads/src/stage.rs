@@ -1,28 +1,26 @@
 //! The DiT graph as one job on any of the three queues, from set-up to readback.
 
 use std::{
-    io,
+    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use qslice_cpu::CpuQueue;
-use qslice_drain::{CancelToken, Error, Policy, Progress, Report, Scheduler, WorkQueue};
+use qslice_drain::{CancelToken, Error, MaybeSend, Policy, Progress, Report, Scheduler, WorkQueue};
 use qslice_sim::{Cost, Device, SimQueue};
 
 pub use crate::dit::quantum;
 use crate::{
     adapter::Gpu,
     dit::{self, CpuModel, GpuModel, Node, Scale},
+    experiment::{Bench, Run, RunError, Schedulers, WAIT_LIMIT},
     scenarios,
 };
 
-/// `batch=all` at full scale is one buffer that runs for minutes.
-const WAIT_LIMIT: Duration = Duration::from_secs(1800);
-
-/// The three arms of the published experiment.
-pub const PUBLISHED_ARMS: [&str; 3] = ["batch=1,idle=1ms", "batch=8,idle=1ms", "batch=16,idle=1ms"];
+/// The simulated chip gets most of the way to twice its cool time in this much work at full scale.
+const HEATING: Duration = Duration::from_secs(90);
 
 /// The model, ready to run on one queue.
 #[derive(Debug)]
@@ -34,31 +32,22 @@ pub struct Stage {
 
 #[derive(Debug)]
 enum Backend {
-    Wgpu(Box<(Gpu, GpuModel)>),
-    Cpu,
-    Sim,
+    Wgpu(Box<(Gpu, GpuModel)>, Schedulers<qslice_wgpu::Scheduler>),
+    Cpu(Schedulers<Scheduler<CpuQueue<CpuModel>>>),
+    Sim(
+        SimQueue,
+        Arc<Mutex<CpuModel>>,
+        Schedulers<Scheduler<SimQueue>>,
+    ),
 }
 
-/// One finished run.
-#[derive(Clone, Debug)]
-pub struct Run {
-    /// The job's books.
-    pub report: Report,
-    /// The result.
-    pub latent: Vec<f32>,
-    /// The time of the graph with its set-up and readback.
-    pub stage: Duration,
-}
-
-/// Why a run gave no result.
-#[derive(Debug, thiserror::Error)]
-pub enum RunError {
-    /// The job stopped.
-    #[error(transparent)]
-    Job(#[from] Error),
-    /// The CPU queue got no thread.
-    #[error("can't start the CPU queue: {0}")]
-    Thread(#[from] io::Error),
+/// The share of the full graph's time that a scale takes on the simulator.
+fn share(scale: Scale) -> f64 {
+    match scale {
+        Scale::Tiny => 2e-4,
+        Scale::Small => 1.0 / 30.0,
+        Scale::Full => 1.0,
+    }
 }
 
 impl Stage {
@@ -67,18 +56,29 @@ impl Stage {
         let model = GpuModel::new(&gpu.device, &gpu.queue, scale);
         // The model's warm-up runs here, so that no arm pays for the driver's compiles.
         reset(&gpu, &model);
-        Self::on(Backend::Wgpu(Box::new((gpu, model))), scale)
+        Self::on(
+            Backend::Wgpu(Box::new((gpu, model)), Schedulers::default()),
+            scale,
+        )
     }
 
     /// On the CPU queue, with the plain Rust kernels.
     pub fn cpu(scale: Scale) -> Self {
-        Self::on(Backend::Cpu, scale)
+        Self::on(Backend::Cpu(Schedulers::default()), scale)
     }
 
-    /// On a simulated browser with an Apple M3's costs, which smaller scales shrink. The latent
-    /// is that of the tiny Rust kernels, run as the simulated buffers complete.
+    /// On a simulated browser with an Apple M3's costs, which smaller scales shrink. The chip heats
+    /// to twice its cool time. The latent is that of the tiny Rust kernels, run as the simulated
+    /// buffers complete.
     pub fn sim(scale: Scale) -> Self {
-        Self::on(Backend::Sim, scale)
+        Self::sim_heating(scale, 1.0..2.0)
+    }
+
+    fn sim_heating(scale: Scale, slowdown: Range<f64>) -> Self {
+        let queue =
+            SimQueue::new(Device::BROWSER).with_heating(slowdown, HEATING.mul_f64(share(scale)));
+        let model = Arc::new(Mutex::new(CpuModel::new(Scale::Tiny)));
+        Self::on(Backend::Sim(queue, model, Schedulers::default()), scale)
     }
 
     fn on(backend: Backend, scale: Scale) -> Self {
@@ -92,18 +92,40 @@ impl Stage {
     /// What the figures were measured on.
     pub fn label(&self) -> String {
         match &self.backend {
-            Backend::Wgpu(wgpu) => wgpu.0.label(),
-            Backend::Cpu => "the CPU queue (no GPU)".into(),
-            Backend::Sim => "a simulated browser (virtual time)".into(),
+            Backend::Wgpu(wgpu, _) => wgpu.0.label(),
+            Backend::Cpu(_) => "the CPU queue (no GPU)".into(),
+            Backend::Sim(..) => "a simulated M3 that heats, in a browser (virtual time)".into(),
         }
     }
 
-    /// The device and the model, if it is on wgpu.
-    pub fn gpu(&self) -> Option<(&Gpu, &GpuModel)> {
-        match &self.backend {
-            Backend::Wgpu(wgpu) => Some((&wgpu.0, &wgpu.1)),
-            _ => None,
-        }
+    /// On the simulator: each later policy's speed-up over the first on a segment, with the chip
+    /// held at its present heat.
+    pub fn true_speedups(
+        &self,
+        policies: &[Policy],
+        segment: &Range<usize>,
+    ) -> Result<Option<Vec<f64>>, RunError> {
+        let Backend::Sim(queue, ..) = &self.backend else {
+            return Ok(None);
+        };
+        let (steady, cancel) = (
+            Self::sim_heating(self.scale, queue.slowdown()..queue.slowdown()),
+            CancelToken::new(),
+        );
+        let wall = |&policy: &Policy| {
+            steady.run(policy, &cancel, |_| ())?;
+            let run =
+                pollster::block_on(steady.run_part(policy, Some(segment.clone()), &cancel, |_| ()));
+            run.map(|run| run.report.wall)
+        };
+        let walls = policies.iter().map(wall).collect::<Result<Vec<_>, _>>()?;
+        Ok(Some(
+            walls
+                .iter()
+                .skip(1)
+                .map(|wall| walls[0].div_duration_f64(*wall))
+                .collect(),
+        ))
     }
 
     /// Runs the graph from its initial state, on a scheduler that has learned nothing.
@@ -113,81 +135,107 @@ impl Stage {
         cancel: &CancelToken,
         observer: impl FnMut(&Progress) + Send,
     ) -> Result<Run, RunError> {
-        match &self.backend {
-            Backend::Wgpu(wgpu) => {
-                let scheduler = qslice_wgpu::Scheduler::new(&wgpu.0.device, &wgpu.0.queue, policy);
-                let mut scheduler = scheduler.with_wait_limit(WAIT_LIMIT);
-                Ok(run_on_wgpu(
-                    &mut scheduler,
-                    (&wgpu.0, &wgpu.1),
-                    &self.graph,
-                    cancel,
-                    observer,
-                )?)
-            }
-            Backend::Cpu => self.run_on_cpu(policy, cancel, observer),
-            Backend::Sim => Ok(self.run_on_sim(policy, cancel, observer)?),
-        }
+        pollster::block_on(self.run_part(policy, None, cancel, observer))
     }
+}
 
-    fn run_on_cpu(
+impl Bench for Stage {
+    /// This blocks.
+    async fn run_part(
         &self,
         policy: Policy,
+        segment: Option<Range<usize>>,
         cancel: &CancelToken,
-        observer: impl FnMut(&Progress) + Send,
+        observer: impl FnMut(&Progress) + MaybeSend,
     ) -> Result<Run, RunError> {
-        let start = Instant::now();
-        let queue = CpuQueue::new(CpuModel::new(self.scale))?;
-        let mut scheduler = Scheduler::new(queue, policy).with_wait_limit(WAIT_LIMIT);
-        let mut job = scheduler.job(cancel).on_progress(observer);
-        for (index, node) in self.graph.iter().enumerate() {
-            job.push(quantum(node), |batch| {
-                batch.run(move |model| model.run(index))
-            })?;
-        }
-        let latent = qslice_cpu::read(&mut job, |model| model.latent().to_vec())?;
-        Ok(Run {
-            report: job.finish()?,
-            latent,
+        let (start, is_segment) = (Instant::now(), segment.is_some());
+        let quanta = segment.unwrap_or(0..self.graph.len());
+        let first = quanta.start;
+        let nodes = quanta.clone().zip(&self.graph[quanta]);
+        let run = |report: Report, result| Run {
+            report,
+            result,
             stage: start.elapsed(),
-        })
-    }
-
-    fn run_on_sim(
-        &self,
-        policy: Policy,
-        cancel: &CancelToken,
-        observer: impl FnMut(&Progress) + Send,
-    ) -> Result<Run, Error> {
-        let share = match self.scale {
-            Scale::Tiny => 2e-4,
-            Scale::Small => 1.0 / 30.0,
-            Scale::Full => 1.0,
         };
-        let model = Arc::new(Mutex::new(CpuModel::new(Scale::Tiny)));
-        let queue = SimQueue::new(Device::BROWSER);
-        let mut scheduler = Scheduler::new(queue.clone(), policy).with_wait_limit(WAIT_LIMIT);
-        let mut job = scheduler.job(cancel).on_progress(observer);
-        for (index, node) in self.graph.iter().enumerate() {
-            let gpu = Duration::from_secs_f64(scenarios::m3_ms(node.kind) * share / 1e3);
-            let model = model.clone();
-            job.push(quantum(node), |batch| {
-                batch.run(Cost::new(gpu).dispatches(node.dispatches));
-                batch.then(move || model.lock().run(index));
-            })?;
+        match &self.backend {
+            Backend::Wgpu(wgpu, schedulers) => {
+                let (gpu, model) = &**wgpu;
+                let new = || {
+                    qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy)
+                        .with_wait_limit(WAIT_LIMIT)
+                };
+                let mut scheduler = schedulers.take(policy, is_segment).unwrap_or_else(new);
+                reset_to(gpu, model, first);
+                let mut job = scheduler.job(cancel).on_progress(observer);
+                for (index, node) in nodes {
+                    job.compute(quantum(node), |pass| model.encode(index, pass))?;
+                }
+                let (result, report) = (job.read(model.result(is_segment))?, job.finish()?);
+                schedulers.keep(policy, scheduler);
+                Ok(run(report, result))
+            }
+            Backend::Cpu(schedulers) => {
+                let new = || {
+                    CpuQueue::new(CpuModel::new(self.scale))
+                        .map(|queue| Scheduler::new(queue, policy))
+                };
+                let mut scheduler = schedulers
+                    .take(policy, is_segment)
+                    .map_or_else(new, Ok)?
+                    .with_wait_limit(WAIT_LIMIT);
+                scheduler
+                    .job(cancel)
+                    .read_back(|batch| batch.run(move |model| model.reset_to(first)))?;
+                let mut job = scheduler.job(cancel).on_progress(observer);
+                for (index, node) in nodes {
+                    job.push(quantum(node), |batch| {
+                        batch.run(move |model| model.run(index))
+                    })?;
+                }
+                let result =
+                    qslice_cpu::read(&mut job, move |model| model.result(is_segment).to_vec())?;
+                let report = job.finish()?;
+                schedulers.keep(policy, scheduler);
+                Ok(run(report, result))
+            }
+            Backend::Sim(queue, model, schedulers) => {
+                let new = || Scheduler::new(queue.clone(), policy).with_wait_limit(WAIT_LIMIT);
+                let (mut scheduler, start) = (
+                    schedulers.take(policy, is_segment).unwrap_or_else(new),
+                    queue.now(),
+                );
+                model.lock().reset_to(first);
+                let mut job = scheduler.job(cancel).on_progress(observer);
+                for (index, node) in nodes {
+                    let gpu = Duration::from_secs_f64(
+                        scenarios::m3_ms(node.kind) * share(self.scale) / 1e3,
+                    );
+                    let model = model.clone();
+                    job.push(quantum(node), |batch| {
+                        batch.run(Cost::new(gpu).dispatches(node.dispatches));
+                        batch.then(move || model.lock().run(index));
+                    })?;
+                }
+                job.read_back(|_| ())?;
+                let (report, result) = (job.finish()?, model.lock().result(is_segment).to_vec());
+                schedulers.keep(policy, scheduler);
+                Ok(Run {
+                    report,
+                    result,
+                    stage: queue.now() - start,
+                })
+            }
         }
-        job.read_back(|_| ())?;
-        Ok(Run {
-            report: job.finish()?,
-            latent: model.lock().latent().to_vec(),
-            stage: queue.now(),
-        })
     }
 }
 
 /// Restores the model's initial state, and waits until the queue is empty.
 pub fn reset(gpu: &Gpu, model: &GpuModel) {
-    model.reset(&gpu.queue);
+    reset_to(gpu, model, 0);
+}
+
+fn reset_to(gpu: &Gpu, model: &GpuModel, quantum: usize) {
+    model.reset_to(&gpu.queue, quantum);
     let wait = wgpu::PollType::Wait {
         submission_index: None,
         timeout: Some(WAIT_LIMIT),
@@ -213,7 +261,7 @@ pub fn run_on_wgpu(
     let latent = job.read(model.latent())?;
     Ok(Run {
         report: job.finish()?,
-        latent,
+        result: latent,
         stage: start.elapsed(),
     })
 }

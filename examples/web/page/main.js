@@ -44,13 +44,37 @@ function checkChoices() {
   }
 }
 
-async function run() {
+async function open() {
   const scale = element("scale", HTMLSelectElement).value;
   const place = element("place", HTMLSelectElement).value === "worker" ? "worker" : "page";
   const runner = runners[place];
   progress.value = 0;
   say("status", "Preparing the model…");
   await runner.open(scale);
+  return { runner, scale, place };
+}
+
+async function compare() {
+  const { runner, scale, place } = await open();
+  element("trial", HTMLElement).hidden = true;
+  cancel.onclick = () => runner.cancel();
+  cancel.disabled = false;
+  say("status", "Each arm runs the whole graph, and then a segment in balanced rounds…");
+  const seconds = element("seconds", HTMLInputElement).valueAsNumber || undefined;
+  const plan = { seconds, confirm: element("confirm", HTMLSelectElement).value !== "", adapter: await describeAdapter() };
+  const { runs, verdict, receipt } = await runner.compare(plan, (share) => (progress.value = share));
+  for (const row of runs) results.add({ ...row, scale, place });
+  say("status", receipt ? "Done." : "Cancelled before the rounds.");
+  if (!receipt) return;
+  say("verdict", verdict);
+  const link = element("receipt", HTMLAnchorElement);
+  URL.revokeObjectURL(link.href);
+  link.href = URL.createObjectURL(new Blob([receipt], { type: "application/json" }));
+  element("trial", HTMLElement).hidden = false;
+}
+
+async function run() {
+  const { runner, scale, place } = await open();
   const { value, ...frameTimes } = await frames.during(async () => {
     /** @type {number | undefined} */
     let clickedAt;
@@ -75,7 +99,7 @@ form.onsubmit = async (event) => {
   event.preventDefault();
   choices.disabled = true;
   say("error", "");
-  await run().catch((error) => {
+  await (event.submitter?.id === "compare" ? compare() : run()).catch((error) => {
     say("status", "The run failed.");
     say("error", error);
   });

@@ -4,9 +4,12 @@ import init, { Cancel, Session } from "./pkg/qslice_web.js";
 
 /**
  * @typedef {import("./pkg/qslice_web.js").Outcome} Outcome
+ * @typedef {import("./pkg/qslice_web.js").Comparison} Comparison
+ * @typedef {{ seconds?: number, confirm: boolean, adapter: string }} Plan
  * @typedef {object} Runner
  * @property {(scale: string) => Promise<void>} open Gets ready to run at this scale.
  * @property {(policy: string, progress: (share: number) => void) => Promise<Outcome>} run
+ * @property {(plan: Plan, progress: (share: number) => void) => Promise<Comparison>} compare
  * @property {() => void} cancel
  */
 
@@ -28,11 +31,21 @@ export class LocalRunner {
   }
 
   /** @param {string} policy @param {(share: number) => void} progress */
-  async run(policy, progress) {
+  run(policy, progress) {
+    return this.#use((session, cancel) => session.run(policy, cancel, progress));
+  }
+
+  /** @param {Plan} plan @param {(share: number) => void} progress */
+  compare({ seconds, confirm, adapter }, progress) {
+    return this.#use((session, cancel) => session.compare(seconds, confirm, adapter, cancel, progress));
+  }
+
+  /** @template T @param {(session: Session, cancel: Cancel) => Promise<T>} work */
+  async #use(work) {
     if (!this.#session) throw new Error("No session is open.");
     this.#cancel = new Cancel();
     try {
-      return await this.#session.run(policy, this.#cancel, progress);
+      return await work(this.#session, this.#cancel);
     } catch (error) {
       // The device may be lost, so the next run gets a new one.
       this.#close();

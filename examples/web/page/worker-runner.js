@@ -1,6 +1,6 @@
 // Runs the graph in a worker, one call at a time.
 
-/** @import { Outcome, Runner } from "./runner.js" */
+/** @import { Comparison, Outcome, Plan, Runner } from "./runner.js" */
 /** @import { Reply, Request } from "./worker.js" */
 
 /** @implements {Runner} */
@@ -16,6 +16,11 @@ export class WorkerRunner {
   /** @param {string} policy @param {(share: number) => void} progress */
   async run(policy, progress) {
     return /** @type {Outcome} */ (await this.#ask({ run: policy }, progress));
+  }
+
+  /** @param {Plan} plan @param {(share: number) => void} progress */
+  async compare(plan, progress) {
+    return /** @type {Comparison} */ (await this.#ask({ compare: plan }, progress));
   }
 
   cancel() {

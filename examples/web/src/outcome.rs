@@ -1,6 +1,6 @@
 //! A run's figures as a JavaScript object.
 
-use qslice::{Policy, Report, bits};
+use qslice::{Policy, Report, bits, trial::Receipt};
 use qslice_workloads::rounds::ms;
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
@@ -22,7 +22,28 @@ export interface Outcome {
     unconfirmed: number;
     latencyMs?: number;
     sha256?: string;
+}
+
+export interface Comparison {
+    runs: Outcome[];
+    verdict?: string;
+    receipt?: string;
 }";
+
+/// The whole runs, and unless they were cancelled the verdict as a table and the receipt as JSON.
+#[derive(Default, Serialize)]
+pub(crate) struct Comparison {
+    pub(crate) runs: Vec<Outcome>,
+    verdict: Option<String>,
+    receipt: Option<String>,
+}
+
+impl Comparison {
+    pub(crate) fn judge(&mut self, receipt: &Receipt) {
+        self.verdict = Some(receipt.outcome().to_string());
+        self.receipt = Some(receipt.to_json());
+    }
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,19 +1,18 @@
 //! A device with the model on it, which runs the graph under one policy after another.
 
-use std::{cell::Cell, time::Duration};
+use std::{cell::Cell, ops::Range, time::Duration};
 
 use js_sys::Function;
-use qslice::{CancelToken, Error, Policy, Report, wgpu::SharedScheduler};
+use qslice::{CancelToken, Error, Policy, Progress, drain::MaybeSend, wgpu::SharedScheduler};
 use qslice_workloads::{
     adapter::Gpu,
     dit::{self, GpuModel, Node, Scale},
+    experiment::{Bench, Event, Experiment, Run, RunError, Schedulers, WAIT_LIMIT},
 };
 use wasm_bindgen::prelude::*;
+use web_time::Instant;
 
-use crate::outcome::Outcome;
-
-/// `batch=all` at full scale is one buffer that runs for minutes.
-const WAIT_LIMIT: Duration = Duration::from_secs(1800);
+use crate::outcome::{Comparison, Outcome};
 
 /// Throws if `policy` doesn't parse, with the reason.
 #[wasm_bindgen(js_name = checkPolicy)]
@@ -47,6 +46,8 @@ pub struct Session {
     gpu: Gpu,
     model: GpuModel,
     graph: Vec<Node>,
+    scale: Scale,
+    schedulers: Schedulers<SharedScheduler>,
     running: Cell<bool>,
 }
 
@@ -60,6 +61,8 @@ impl Session {
             model: GpuModel::new(&gpu.device, &gpu.queue, scale),
             gpu,
             graph: dit::graph(),
+            scale,
+            schedulers: Schedulers::default(),
             running: Cell::new(false),
         })
     }
@@ -74,47 +77,120 @@ impl Session {
         #[wasm_bindgen(unchecked_param_type = "(share: number) => void")] progress: Function,
     ) -> Result<JsValue, JsError> {
         let policy: Policy = policy.parse()?;
-        let scheduler = SharedScheduler::new(&self.gpu.device, &self.gpu.queue, policy)?
-            .with_wait_limit(WAIT_LIMIT);
-        if self.running.replace(true) {
-            return Err(JsError::new("a session has one model: await its last run"));
-        }
-        let result = self.run_graph(&scheduler, &cancel.0, &progress).await;
-        self.running.set(false);
-        let outcome = match result {
-            Ok((report, latent)) => Outcome::new(policy, &report, Some(&latent)),
-            Err(Error::Cancelled(report)) => Outcome::new(policy, &report, None),
+        let observer = |batch: &Progress| tell(&progress, self.share(batch));
+        let outcome = match self
+            .alone(self.run_part(policy, None, &cancel.0, observer))
+            .await?
+        {
+            Ok(run) => Outcome::new(policy, &run.report, Some(&run.result)),
+            Err(RunError::Job(Error::Cancelled(report))) => Outcome::new(policy, &report, None),
             Err(error) => return Err(error.into()),
         };
         Ok(serde_wasm_bindgen::to_value(&outcome)?)
     }
+
+    /// Compares the published arms and a bound: whole runs for their bits, then balanced rounds
+    /// for `seconds` or the usual time, then paired whole runs if `confirm` is set.
+    #[wasm_bindgen(unchecked_return_type = "Comparison")]
+    pub async fn compare(
+        &self,
+        seconds: Option<f64>,
+        confirm: bool,
+        adapter: &str,
+        cancel: &Cancel,
+        #[wasm_bindgen(unchecked_param_type = "(share: number) => void")] progress: Function,
+    ) -> Result<JsValue, JsError> {
+        let mut experiment = Experiment {
+            confirm,
+            ..Experiment::new(self.scale)
+        };
+        experiment.budget = seconds.map_or(Ok(experiment.budget), Duration::try_from_secs_f64)?;
+        let mut comparison = Comparison::default();
+        let trial = experiment.run(self, &cancel.0, |event| {
+            match event {
+                Event::Progress(_, batch) => tell(&progress, self.share(batch)),
+                Event::Checked(policy, run) => {
+                    comparison
+                        .runs
+                        .push(Outcome::new(policy, &run.report, Some(&run.result)))
+                }
+                Event::Receipt(receipt) => {
+                    receipt.set_adapter(adapter);
+                    receipt.note("scale", self.scale);
+                    tell(
+                        &progress,
+                        receipt.outcome().rounds as f64 / receipt.protocol().rounds() as f64,
+                    );
+                }
+            }
+            Ok(())
+        });
+        match self.alone(trial).await? {
+            Ok(Some((receipt, _))) => comparison.judge(&receipt),
+            Ok(None) | Err(RunError::Job(Error::Cancelled(_))) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(serde_wasm_bindgen::to_value(&comparison)?)
+    }
+}
+
+/// A broken progress bar is no reason to lose the run.
+fn tell(progress: &Function, share: f64) {
+    let _ = progress.call1(&JsValue::NULL, &share.into());
+}
+
+impl Bench for Session {
+    async fn run_part(
+        &self,
+        policy: Policy,
+        segment: Option<Range<usize>>,
+        cancel: &CancelToken,
+        observer: impl FnMut(&Progress) + MaybeSend,
+    ) -> Result<Run, RunError> {
+        let (start, is_segment) = (Instant::now(), segment.is_some());
+        let new = || SharedScheduler::new(&self.gpu.device, &self.gpu.queue, policy);
+        let scheduler = self
+            .schedulers
+            .take(policy, is_segment)
+            .map_or_else(new, Ok)?
+            .with_wait_limit(WAIT_LIMIT);
+        let quanta = segment.unwrap_or(0..self.graph.len());
+        self.reset_to(quanta.start).await;
+        let mut job = scheduler.async_job(cancel).on_progress(observer);
+        for index in quanta {
+            job.compute(dit::quantum(&self.graph[index]), |pass| {
+                self.model.encode(index, pass)
+            })
+            .await?;
+        }
+        let result = job.read(self.model.result(is_segment)).await?;
+        let report = job.finish().await?;
+        self.schedulers.keep(policy, scheduler);
+        Ok(Run {
+            report,
+            result,
+            stage: start.elapsed(),
+        })
+    }
 }
 
 impl Session {
-    async fn run_graph(
-        &self,
-        scheduler: &SharedScheduler,
-        cancel: &CancelToken,
-        progress: &Function,
-    ) -> Result<(Report, Vec<f32>), Error> {
-        self.reset().await;
-        let total = self.graph.len() as f64;
-        let mut job = scheduler.async_job(cancel).on_progress(|batch| {
-            let share = batch.quanta.end.quanta() as f64 / total;
-            // A broken progress bar is no reason to lose the run.
-            let _ = progress.call1(&JsValue::NULL, &share.into());
-        });
-        for (index, node) in self.graph.iter().enumerate() {
-            job.compute(dit::quantum(node), |pass| self.model.encode(index, pass))
-                .await?;
+    fn share(&self, batch: &Progress) -> f64 {
+        batch.quanta.end.quanta() as f64 / self.graph.len() as f64
+    }
+
+    async fn alone<T>(&self, work: impl Future<Output = T>) -> Result<T, JsError> {
+        if self.running.replace(true) {
+            return Err(JsError::new("a session has one model: await its last run"));
         }
-        let latent = job.read(self.model.latent()).await?;
-        Ok((job.finish().await?, latent))
+        let value = work.await;
+        self.running.set(false);
+        Ok(value)
     }
 
     /// It waits, so that no run pays for the reset or for the driver's compiles.
-    async fn reset(&self) {
-        self.model.reset(&self.gpu.queue);
+    async fn reset_to(&self, quantum: usize) {
+        self.model.reset_to(&self.gpu.queue, quantum);
         let (done, wait) = futures_channel::oneshot::channel();
         self.gpu.queue.on_submitted_work_done(move || {
             let _ = done.send(());

@@ -1,6 +1,7 @@
 // The example's page, used as a visitor would.
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import { launch, outcome, run, start } from "../tools/browser.js";
 
@@ -31,6 +32,21 @@ function assertWhole(/** @type {import("../page/results.js").Row} */ row) {
   assert.match(row.sha256 ?? "", /^[0-9a-f]{64}$/);
   assert.equal(row.sha256, (digest ??= row.sha256));
 }
+
+test("the comparison checks the bits, runs its rounds and gives a receipt", async (t) => {
+  const page = await visit(t);
+  await page.selectOption("#place", "worker");
+  await page.fill("#seconds", "1");
+  await page.click("#compare");
+  assertWhole(await outcome(page));
+  assert.match((await page.textContent("#verdict")) ?? "", /Rounds: 24.*Conclusion: /s);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#receipt")]);
+  const { arms, outcome: verdict, adapter } = JSON.parse(await readFile(await download.path(), "utf8"));
+  assert.deepEqual([0, 1, 2].map((arm) => arms[arm].structure.command_buffers), [2553, 320, 160]);
+  assert.deepEqual([0, 1, 2].map((arm) => verdict.candidates[arm].exact), [true, true, true]);
+  assert.equal(verdict.order, "balanced");
+  assert.match(adapter, /software adapter|GPU/);
+});
 
 for (const place of ["page", "worker"]) {
   test(`the published arms give their counts, and all policies one digest (${place})`, async (t) => {

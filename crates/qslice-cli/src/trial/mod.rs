@@ -142,7 +142,7 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
     }
     if let Some(line) = &running.control {
         running.run(line).context("the control command failed")?;
-        trial = trial.control(async || running.run(line).map_or(Duration::ZERO, |it| it.wall));
+        trial = trial.control(async || running.run(line).ok().map(|it| it.wall));
     }
     if let Some(line) = &running.temperature {
         running

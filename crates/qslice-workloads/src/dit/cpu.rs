@@ -56,6 +56,21 @@ impl CpuModel {
         }
     }
 
+    /// Restores the state before a quantum.
+    pub fn reset_to(&mut self, quantum: usize) {
+        self.reset();
+        (0..quantum).for_each(|earlier| self.run(earlier));
+    }
+
+    /// The latent, or after a segment all the activations.
+    pub fn result(&self, of_segment: bool) -> &[f32] {
+        if of_segment {
+            &self.arena
+        } else {
+            &self.latent
+        }
+    }
+
     /// The result: [`LATENT_WORDS`] long, and complete after the last quantum.
     pub fn latent(&self) -> &[f32] {
         &self.latent

@@ -110,10 +110,18 @@ impl GpuModel {
 
     /// Submits the writes that restore the initial state. It does not wait for them.
     pub fn reset(&self, queue: &wgpu::Queue) {
+        self.reset_to(queue, 0);
+    }
+
+    /// The same for the state before a quantum.
+    pub fn reset_to(&self, queue: &wgpu::Queue, quantum: usize) {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         encoder.copy_buffer_to_buffer(&self.inputs, 0, &self.arena, 0, self.inputs.size());
         encoder.clear_buffer(&self.arena, self.inputs.size(), None);
         encoder.clear_buffer(&self.latent, 0, None);
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        (0..quantum).for_each(|earlier| self.encode(earlier, &mut pass));
+        drop(pass);
         queue.submit([encoder.finish()]);
     }
 
@@ -137,6 +145,15 @@ impl GpuModel {
             workgroups,
         } = &self.dispatches[dispatch];
         program.dispatch(dispatch, *workgroups, pass);
+    }
+
+    /// The latent, or after a segment all the activations.
+    pub fn result(&self, of_segment: bool) -> &wgpu::Buffer {
+        if of_segment {
+            &self.arena
+        } else {
+            &self.latent
+        }
     }
 
     /// The result: [`LATENT_WORDS`] of `f32` to copy from, complete after the last quantum.

@@ -87,6 +87,21 @@ pub fn graph() -> Vec<Node> {
     nodes
 }
 
+/// How often a layer runs in the whole graph.
+pub const LAYER_RUNS: usize = EVALUATIONS as usize * LAYERS as usize;
+
+/// The quanta from the start of the first layer to the end of the `count`th that runs.
+pub fn layers(count: usize) -> std::ops::Range<usize> {
+    let graph = graph();
+    let place = |index: usize| graph[index].evaluation.zip(graph[index].layer);
+    let mut ends =
+        (1..graph.len()).filter(|&end| place(end - 1).is_some() && place(end) != place(end - 1));
+    let start = (0..graph.len())
+        .position(|index| place(index).is_some())
+        .unwrap_or_default();
+    start..ends.nth(count.clamp(1, LAYER_RUNS) - 1).unwrap_or(start)
+}
+
 /// The multiply-adds of one layer's full attention, over all of its quanta.
 pub(super) fn full_attention_multiply_adds() -> u64 {
     FULL_ATTENTION.iter().map(|row| row.3).sum()

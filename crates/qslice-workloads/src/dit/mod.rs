@@ -46,7 +46,7 @@ mod uniform;
 
 pub use cpu::CpuModel;
 pub use gpu::GpuModel;
-pub use graph::{Node, graph, quantum};
+pub use graph::{LAYER_RUNS, Node, graph, layers, quantum};
 pub use plan::multiply_adds;
 pub use scale::{Scale, UnknownScale};
 
