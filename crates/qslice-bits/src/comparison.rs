@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Mismatch, Word};
 
 /// Enough mismatches to show a pattern, such as a stride, in a short failure.
-const LISTED_MISMATCHES: usize = 10;
+pub(crate) const LISTED_MISMATCHES: usize = 10;
 
 /// Large enough to hide the cost of a `memcmp` call, and small enough that a
 /// pair of blocks that differ is still in the L1 cache when it is read again.

@@ -39,7 +39,7 @@ fn update_word_by_word<T: Word>(hasher: &mut Sha256, words: &[T]) {
 /// A SHA-256 digest, from [`sha256`]. It displays as 64 lowercase hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
-pub struct Digest([u8; 32]);
+pub struct Digest(pub(crate) [u8; 32]);
 
 impl Digest {
     /// The digest's bytes, in the order in which they are displayed.

@@ -44,10 +44,14 @@
 //!
 //! Every function takes slices of any [`Word`]: the integers of 8 to 64 bits,
 //! `f32` and `f64`. The `half` feature adds `half::f16` and `half::bf16`.
+//! The `files` feature adds the `files` module, which compares `.npy`, `.npz`,
+//! `.safetensors` and raw files.
 
 mod assert;
 mod comparison;
 mod digest;
+#[cfg(feature = "files")]
+pub mod files;
 mod format;
 mod mismatch;
 mod statistics;

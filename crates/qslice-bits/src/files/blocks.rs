@@ -1,0 +1,86 @@
+//! A tensor's elements as little-endian bytes in C order, a block at a time.
+
+use std::{io::Read, path::Path};
+
+use super::{Dtype, Error, Tensor, error::Cause, fortran::Transposer};
+
+/// Large enough to hide the cost of a system call, and small enough that both
+/// files' blocks stay in the L2 cache. Every element's size divides it.
+const BLOCK_BYTES: u64 = 128 * 1024;
+
+pub(super) struct Blocks<'a> {
+    path: &'a Path,
+    tensor: &'a Tensor,
+    reader: Box<dyn Read + 'a>,
+    transposer: Option<Transposer>,
+    remaining: u64,
+    /// Of `u64`, so that a block is aligned for any word.
+    buffer: Vec<u64>,
+}
+
+impl<'a> Blocks<'a> {
+    pub(super) fn new(
+        path: &'a Path,
+        tensor: &'a Tensor,
+        mut reader: Box<dyn Read + 'a>,
+    ) -> Result<Self, Cause> {
+        let transposer = tensor
+            .fortran
+            .then(|| Transposer::load(tensor, &mut reader));
+        Ok(Self {
+            path,
+            tensor,
+            transposer: transposer.transpose()?,
+            reader,
+            remaining: tensor.bytes(),
+            buffer: vec![0; tensor.bytes().min(BLOCK_BYTES).div_ceil(8) as usize],
+        })
+    }
+
+    pub(super) fn tensor(&self) -> &'a Tensor {
+        self.tensor
+    }
+
+    /// The next block. Tensors of one size are cut at the same places.
+    pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Error> {
+        let (path, name) = (self.path, self.tensor.name());
+        self.read()
+            .map_err(|cause| Error::from(cause).in_file(path).in_tensor(name))
+    }
+
+    fn read(&mut self) -> Result<Option<&[u8]>, Cause> {
+        if self.remaining == 0 {
+            // Reading past a member's end is also what checks its CRC.
+            return match self.reader.read(&mut [0])? {
+                0 => Ok(None),
+                _ => Err(Cause::WrongSize),
+            };
+        }
+        let len = self.remaining.min(BLOCK_BYTES);
+        self.remaining -= len;
+        let block = &mut bytemuck::cast_slice_mut(&mut self.buffer)[..len as usize];
+        match &mut self.transposer {
+            Some(transposer) => transposer.fill(block),
+            None => self.reader.read_exact(block)?,
+        }
+        if self.tensor.big_endian {
+            swap_bytes(block, self.tensor.dtype());
+        }
+        Ok(Some(block))
+    }
+}
+
+/// Changes the byte order of an aligned block.
+pub(super) fn swap_bytes(block: &mut [u8], dtype: Dtype) {
+    fn each<T: bytemuck::Pod>(block: &mut [u8], swap: impl Fn(T) -> T) {
+        for word in bytemuck::cast_slice_mut(block) {
+            *word = swap(*word);
+        }
+    }
+    match dtype.part_size() {
+        2 => each(block, u16::swap_bytes),
+        4 => each(block, u32::swap_bytes),
+        8 => each(block, u64::swap_bytes),
+        _ => {}
+    }
+}

@@ -1,0 +1,45 @@
+//! Files that other libraries wrote, against the digests that NumPy gives.
+//!
+//! They are not part of the repository. `QSLICE_TENSOR_SAMPLES` names a folder
+//! that holds them and their `expected.json`.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use qslice_bits::files::{FilePair, TensorFile};
+use serde_json::{Value, json};
+
+#[test]
+fn every_sample_has_its_expected_type_shape_and_digest() {
+    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples/tensors");
+    let folder = env::var_os("QSLICE_TENSOR_SAMPLES").map_or(beside, PathBuf::from);
+    let Ok(expected) = fs::read(folder.join("expected.json")) else {
+        // The harness would capture `eprintln!`.
+        writeln!(io::stderr(), "SKIPPED: no samples in {}", folder.display()).unwrap();
+        return;
+    };
+    let expected: serde_json::Map<String, Value> = serde_json::from_slice(&expected).unwrap();
+    assert!(!expected.is_empty());
+    for (file, expected) in expected {
+        let open = || TensorFile::open(folder.join(&file), None).unwrap();
+        let found = FilePair::new(open(), open(), None)
+            .unwrap()
+            .compare()
+            .unwrap();
+        assert_eq!(found.len(), expected["tensors"].as_object().unwrap().len());
+        for tensor in found {
+            let expected = &expected["tensors"][tensor.name().unwrap_or_default()];
+            let left = tensor.left().unwrap();
+            assert_eq!(left.sha256().to_string(), expected["sha256"], "{file}");
+            assert_eq!(
+                left.tensor().dtype().to_string(),
+                expected["dtype"],
+                "{file}"
+            );
+            assert_eq!(json!(left.tensor().shape()), expected["shape"], "{file}");
+        }
+    }
+}
