@@ -65,3 +65,7 @@ pub use qslice_wgpu as wgpu;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/trial.md")]
+struct Trials;

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The simulated chip gets most of the way to twice its cool time in this much work at full scale.
-const HEATING: Duration = Duration::from_secs(90);
+const HEATING: Duration = Duration::from_secs(200);
 
 /// The model, ready to run on one queue.
 #[derive(Debug)]

@@ -32,7 +32,7 @@ pub(super) fn body(receipt: &Receipt, outcome: &Outcome) -> Result<Markup> {
             }
         }
         (intervals(outcome)?)
-        p.aside { "Each bar is a " (format!("{:.1}", 100.0 * outcome.confidence)) "% interval. The solid line is the gate, " (outcome.gate) "×, and the grey one the baseline." }
+        p.aside { "Each bar is a " (format!("{:.1}", 100.0 * outcome.confidence)) "% interval. The black line is the gate, " (outcome.gate) "×, and the grey one the baseline." }
         h2 { "Samples over time" }
         (over_time(receipt, "time of the run, ms", |sample| sample.ms)?) (legend)
         h2 { "Stop times" }
@@ -153,8 +153,8 @@ fn intervals(outcome: &Outcome) -> Result<Markup> {
     let rows = outcome.candidates.len() as f64;
     let x = Axis {
         title: "speed-up, on a logarithmic scale",
-        range: around(ends.chain([1.0, outcome.gate]).map(f64::ln)),
-        label: &|log| format!("{}×", short(log.exp())),
+        range: around(ends.chain([1.0, outcome.gate]).map(f64::log10)),
+        label: &|log| format!("{}×", short(10_f64.powf(*log))),
     };
     let y = Axis {
         title: "",
@@ -164,12 +164,12 @@ fn intervals(outcome: &Outcome) -> Result<Markup> {
     chart(80 + 26 * rows as u32, x, y, |chart| {
         for (at, style) in [(1.0, RGBColor(160, 160, 160)), (outcome.gate, BLACK)] {
             chart.draw_series(LineSeries::new(
-                [(at.ln(), -rows - 0.6), (at.ln(), -0.4)],
+                [(at.log10(), -rows - 0.6), (at.log10(), -0.4)],
                 style.stroke_width(2),
             ))?;
         }
         for (arm, it) in (1..).zip(&outcome.candidates) {
-            let point = |ratio: f64| (ratio.ln(), -(arm as f64));
+            let point = |ratio: f64| (ratio.log10(), -(arm as f64));
             chart.draw_series(LineSeries::new(
                 [it.low, it.high].into_iter().flatten().map(point),
                 colour(arm).stroke_width(4),
@@ -199,7 +199,7 @@ fn over_time(receipt: &Receipt, title: &str, field: fn(&Sample) -> Option<f64>) 
         (dot.1.min(least), dot.1.max(most))
     });
     let logarithmic = least > 0.0 && most > 8.0 * least;
-    let height = |value: f64| if logarithmic { value.ln() } else { value };
+    let height = |value: f64| if logarithmic { value.log10() } else { value };
     let x = Axis {
         title: "timed runs, in order",
         range: 0.0..last + 1.0,
@@ -214,7 +214,7 @@ fn over_time(receipt: &Receipt, title: &str, field: fn(&Sample) -> Option<f64>) 
     let y = Axis {
         title,
         range: around([least, most].into_iter().map(height)),
-        label: &|at| short(if logarithmic { at.exp() } else { *at }),
+        label: &|at| short(if logarithmic { 10_f64.powf(*at) } else { *at }),
     };
     chart(280, x, y, |chart| {
         let shown = dots.iter().step_by(dots.len().div_ceil(MOST_DOTS));
