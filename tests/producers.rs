@@ -42,7 +42,11 @@ fn stress(
             tokens.lock()[producer as usize] = cancel.clone();
             let from = first + position.quanta() as u32;
             let last = from + rng.random_range(0..150);
-            let after = |entry| (entry == last).then(|| cancel.cancel()).unwrap_or_default();
+            let after = |entry| {
+                if entry == last {
+                    cancel.cancel();
+                }
+            };
             match run(&cancel, position, from..first + QUANTA, &after) {
                 Ok(_) => return cancels,
                 Err(Error::Cancelled(report)) => {

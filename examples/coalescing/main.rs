@@ -132,7 +132,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             Event::Checked(policy, run) => {
                 bar.suspend(|| eprintln!("{policy:20} {:.1?}", run.report.wall));
-                results.add(policy, run);
+                results.add(policy, *run);
             }
             Event::Receipt(receipt) => {
                 show(

@@ -259,6 +259,8 @@ fn samples_in_another_order_or_with_holes_get_no_verdict() {
             "{time}"
         );
     }
+    let misspelt = judge(folder.path(), &lines.join("\n").replacen("new", "new.", 1));
+    assert!(misspelt.is_err_and(|error| error.contains("\"new.\" has far fewer")));
     assert!(column(&with("failed").unwrap(), "verdict").contains(&"invalid".into()));
 }
 

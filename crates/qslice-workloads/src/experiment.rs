@@ -110,7 +110,7 @@ pub enum Event<'a> {
     /// A whole run has drained a batch.
     Progress(Policy, &'a Progress),
     /// An arm's first whole run is over.
-    Checked(Policy, Run),
+    Checked(Policy, Box<Run>),
     /// The rounds begin, or another is over, or the confirmation is.
     Receipt(&'a mut Receipt),
 }
@@ -155,7 +155,7 @@ impl Experiment {
             let observer = |batch: &Progress| drop(tell(Event::Progress(policy, batch)));
             let run = bench.run_part(policy, None, cancel, observer).await?;
             checks.push(run.evidence(run.stage));
-            tell(Event::Checked(policy, run))?;
+            tell(Event::Checked(policy, Box::new(run)))?;
         }
         if self.policies.len() < 2 || self.budget.is_zero() {
             return Ok(None);

@@ -135,6 +135,13 @@ pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<
         bail!("run {} is there twice", twice.run.unwrap_or_default());
     }
     let arms = arms(&lines, named)?;
+    let runs = |arm: &String| lines.iter().filter(|line| line.arm == *arm).count();
+    if let Some(stray) = arms
+        .iter()
+        .find(|arm| is_planned(&lines) && 3 * runs(arm) < lines.len() / arms.len())
+    {
+        bail!("the arm {stray:?} has far fewer runs than the others: is its name misspelt?");
+    }
     drop_unfinished_rounds(&mut lines)?;
 
     let (mut runs, mut seen) = (Vec::new(), vec![0; arms.len()]);
@@ -171,6 +178,13 @@ pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<
     Ok(receipt)
 }
 
+/// Whether the runs are in rounds, and not a plain list.
+fn is_planned(lines: &[Line]) -> bool {
+    lines
+        .iter()
+        .any(|line| line.phase == Phase::WarmUp || line.round != lines[0].round)
+}
+
 /// The names, with the baseline first.
 fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
     let mut arms: Vec<String> = Vec::new();
@@ -205,7 +219,7 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
     let baselines = arms.iter().filter(|arm| role(arm) == Some(0)).count();
     if named.is_empty() && baselines != 1 {
         // Only in a fixed order is the first to run likely to be the baseline.
-        let shuffled = lines.iter().any(|line| line.phase == Phase::WarmUp);
+        let shuffled = is_planned(lines);
         ensure!(
             baselines == 0 && !shuffled,
             "its role column doesn't give one baseline: name it, as in --samples FILE BASELINE"
