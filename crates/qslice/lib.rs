@@ -40,9 +40,11 @@
 //! | `cpu` | `cpu` | A queue on a worker thread |
 //! | `sim` | `sim` | A queue in virtual time |
 //! | `bits` | `bits` | The raw-bit comparator |
+//! | `trace` | `trace` | Timelines, and where the GPU sat idle |
 //! | `trial` | `trial` | Comparisons of speed that drift can't fool |
 //!
 //! The `csv` feature, also on by default, lets a [`Recording`] be written for `qslice replay`.
+//! The `files` feature, which is not, lets `bits` read `.npy`, `.npz` and `.safetensors` files.
 
 #[cfg(feature = "bits")]
 pub use qslice_bits as bits;
@@ -57,6 +59,8 @@ pub use qslice_drain::{
 pub use qslice_pace as pace;
 #[cfg(feature = "sim")]
 pub use qslice_sim as sim;
+#[cfg(feature = "trace")]
+pub use qslice_trace as trace;
 #[cfg(feature = "trial")]
 pub use qslice_trial as trial;
 #[cfg(feature = "wgpu")]

@@ -1,7 +1,7 @@
 //! The `qslice` command. It needs no GPU.
 
-mod compare;
 mod command;
+mod compare;
 mod page;
 mod replay;
 mod sheet;
@@ -44,8 +44,8 @@ impl From<String> for Output {
 fn main() -> ExitCode {
     let output = match Command::parse() {
         Command::Replay(args) => replay::run(&args).map(Output::from),
-Command::Trial(args) => trial::run(&args),
-Command::Report(args) => trial::report::run(&args),
+        Command::Trial(args) => trial::run(&args),
+        Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),
     };
     match output.and_then(print) {

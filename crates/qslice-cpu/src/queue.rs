@@ -1,10 +1,12 @@
 use std::{
-    io, thread,
+    io,
+    ops::Range,
+    thread,
     time::{Duration, Instant},
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
-use qslice_drain::{Completion, Error, Fault, Job, Purpose, WorkQueue};
+use qslice_drain::{Completion, Error, Fault, GpuSpan, Job, Purpose, WorkQueue};
 
 use crate::worker::{Commands, work};
 
@@ -15,7 +17,7 @@ use crate::worker::{Commands, work};
 pub struct CpuQueue<S> {
     origin: Instant,
     buffers: Sender<Commands<S>>,
-    ends: Receiver<Result<Duration, Fault>>,
+    ends: Receiver<Result<Range<Duration>, Fault>>,
 }
 
 impl<S: Send + 'static> CpuQueue<S> {
@@ -64,13 +66,17 @@ impl<S> WorkQueue for CpuQueue<S> {
 
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
         let end = match self.ends.try_recv() {
-            Ok(end) => return end.map(|moment| Some(Completion::at(moment))),
+            Ok(end) => {
+                return end.map(|ran| Some(Completion::at(ran.end).ran(GpuSpan::OnHostClock(ran))));
+            }
             Err(_) if until <= self.now() => return Ok(None),
             Err(_) => self.ends.recv_timeout(until.saturating_sub(self.now())),
         };
         match end {
             // The caller knows only now that it is awake, and that is what a cancel waits for.
-            Ok(end) => end.map(|_| Some(Completion::at(self.now()))),
+            Ok(end) => {
+                end.map(|ran| Some(Completion::at(self.now()).ran(GpuSpan::OnHostClock(ran))))
+            }
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(worker_gone()),
         }

@@ -1,5 +1,6 @@
 use std::{
     fmt,
+    ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
     time::{Duration, Instant},
 };
@@ -28,17 +29,18 @@ impl<S> fmt::Debug for Commands<S> {
     }
 }
 
-/// Runs buffers, and stamps each one's end, until the queue is dropped or a command panics.
+/// Runs buffers, and stamps each one's span, until the queue is dropped or a command panics.
 pub(crate) fn work<S>(
     mut state: S,
     origin: Instant,
     buffers: &Receiver<Commands<S>>,
-    ends: &Sender<Result<Duration, Fault>>,
+    ends: &Sender<Result<Range<Duration>, Fault>>,
 ) {
     for Commands(commands) in buffers {
+        let start = origin.elapsed();
         let run = || commands.into_iter().for_each(|command| command(&mut state));
         let end = catch_unwind(AssertUnwindSafe(run))
-            .map(|()| origin.elapsed())
+            .map(|()| start..origin.elapsed())
             .map_err(|panic| Fault::from_panic(&*panic));
         let panicked = end.is_err();
         // Submitted work runs on even if the queue is gone and nobody hears of it.

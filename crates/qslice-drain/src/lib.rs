@@ -61,6 +61,7 @@ mod report;
 mod scheduler;
 mod shared;
 mod stop_times;
+mod tracer;
 
 pub use cancel::CancelToken;
 pub use error::{Error, Failure, Fault};
@@ -77,3 +78,4 @@ pub use report::Report;
 pub use scheduler::Scheduler;
 pub use shared::{Driver, SharedScheduler};
 pub use stop_times::StopTimes;
+pub use tracer::{GpuSpan, Traced, Tracer};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{CancelToken, Fault};
+use crate::{CancelToken, Fault, GpuSpan};
 
 /// A first-in, first-out queue of command buffers.
 ///
@@ -28,6 +28,9 @@ pub trait WorkQueue {
     /// for a look without a wait. It is only called while there is such a buffer.
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault>;
 
+    /// Asks for timestamps on every command buffer from now on, whatever its purpose.
+    fn time_all(&self) {}
+
     /// Does nothing until `until`, or until the token is cancelled.
     fn idle(&self, until: Duration, cancel: &CancelToken) {
         cancel.sleep(until.saturating_sub(self.now()));
@@ -49,12 +52,12 @@ pub enum Purpose {
 }
 
 /// The news that a command buffer ran to its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Completion {
     pub(crate) moment: Duration,
     pub(crate) exact: bool,
-    pub(crate) gpu_time: Option<Duration>,
+    pub(crate) gpu: Option<GpuSpan>,
 }
 
 impl Completion {
@@ -63,7 +66,7 @@ impl Completion {
         Self {
             moment,
             exact: true,
-            gpu_time: None,
+            gpu: None,
         }
     }
 
@@ -75,11 +78,14 @@ impl Completion {
         }
     }
 
-    /// Adds how long it ran by the GPU's own timestamps.
-    pub fn gpu_time(self, gpu_time: Duration) -> Self {
-        Self {
-            gpu_time: Some(gpu_time),
-            ..self
-        }
+    /// Adds when it ran, where the queue has timestamps.
+    pub fn ran(self, span: GpuSpan) -> Self {
+        let gpu = Some(span);
+        Self { gpu, ..self }
+    }
+
+    pub(crate) fn gpu_time(&self) -> Option<Duration> {
+        let (GpuSpan::OnHostClock(span) | GpuSpan::OnOwnClock(span)) = self.gpu.as_ref()?;
+        span.end.checked_sub(span.start)
     }
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::{
-    AsyncJob, CancelToken, Job, Machine, Policy, WorkQueue,
+    AsyncJob, CancelToken, Job, Machine, Policy, Tracer, WorkQueue,
     job::{Inline, Link},
 };
 
@@ -27,6 +27,14 @@ impl<Q: WorkQueue> Scheduler<Q> {
     #[must_use]
     pub fn with_wait_limit(mut self, limit: Duration) -> Self {
         self.machine.set_wait_limit(limit);
+        self
+    }
+
+    /// Has `tracer` told of every command buffer, with its timestamps if the queue has any.
+    #[must_use]
+    pub fn traced(mut self, tracer: impl Tracer) -> Self {
+        self.queue.time_all();
+        self.machine.set_tracer(tracer, self.queue.now());
         self
     }
 

@@ -1,7 +1,7 @@
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Completion, Fault, Purpose, WorkQueue};
+use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, Purpose, WorkQueue};
 
 use crate::{Device, Mishap, SimBuffer, SimEncoder, mishap::Fate};
 
@@ -57,6 +57,7 @@ struct State {
     notices_late: bool,
     submit_blocks: bool,
     timestamp_step: Option<Duration>,
+    times_all: bool,
     fate: Fate,
     /// The slowdown at first and in the end, and the time constant between them.
     heating: Option<(Range<f64>, Duration)>,
@@ -259,18 +260,23 @@ impl WorkQueue for SimQueue {
         };
         if let Some(step) = state
             .timestamp_step
-            .filter(|_| buffer.purpose == Purpose::TimedBatch)
+            .filter(|_| state.times_all || buffer.purpose == Purpose::TimedBatch)
         {
             let stamp = |moment: Duration| {
                 let past_step = moment.as_nanos().checked_rem(step.as_nanos()).unwrap_or(0);
                 moment - Duration::from_nanos(past_step as u64)
             };
-            completion =
-                completion.gpu_time(stamp(submission.gpu.end) - stamp(submission.gpu.start));
+            completion = completion.ran(GpuSpan::OnHostClock(
+                stamp(submission.gpu.start)..stamp(submission.gpu.end),
+            ));
         }
         drop(state);
         buffer.effects.into_iter().for_each(|effect| effect());
         Ok(Some(completion))
+    }
+
+    fn time_all(&self) {
+        self.state.lock().times_all = true;
     }
 
     fn idle(&self, until: Duration, cancel: &CancelToken) {

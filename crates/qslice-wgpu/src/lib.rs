@@ -60,6 +60,8 @@ mod scopes;
 mod shared;
 mod slice;
 mod staging;
+#[cfg(feature = "trace")]
+mod submits;
 mod timestamps;
 mod upload;
 
@@ -73,5 +75,7 @@ pub use qslice_drain::{
 pub use read::Ticket;
 pub use shared::SharedScheduler;
 pub use slice::{Slice, SliceUniform};
+#[cfg(feature = "trace")]
+pub use submits::TracedQueue;
 #[cfg(not(target_family = "wasm"))]
 pub use {job::Job, scheduler::Scheduler};

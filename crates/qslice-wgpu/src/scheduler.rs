@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use qslice_drain::{CancelToken, Policy};
+use qslice_drain::{CancelToken, Policy, Tracer};
 
 use crate::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue};
 
@@ -41,6 +41,14 @@ impl Scheduler {
     #[must_use]
     pub fn with_wait_limit(mut self, limit: Duration) -> Self {
         self.inner = self.inner.with_wait_limit(limit);
+        self
+    }
+
+    /// Records a timeline of every command buffer, as with a `qslice_trace::Recorder`. The GPU's
+    /// own times need [`wgpu::Features::TIMESTAMP_QUERY`].
+    #[must_use]
+    pub fn traced(mut self, tracer: impl Tracer) -> Self {
+        self.inner = self.inner.traced(tracer);
         self
     }
 

@@ -1,6 +1,6 @@
 use std::{io, time::Duration};
 
-use qslice_drain::{CancelToken, Error, Policy};
+use qslice_drain::{CancelToken, Error, Policy, Tracer};
 
 use crate::{
     AsyncJob, FrameJob, SliceUniform,
@@ -46,6 +46,13 @@ impl SharedScheduler {
     #[must_use]
     pub fn with_wait_limit(mut self, limit: Duration) -> Self {
         self.inner = self.inner.with_wait_limit(limit);
+        self
+    }
+
+    /// See [`Scheduler::traced`](crate::Scheduler::traced). Clones share it.
+    #[must_use]
+    pub fn traced(mut self, tracer: impl Tracer) -> Self {
+        self.inner = self.inner.traced(tracer);
         self
     }
 

@@ -1,9 +1,16 @@
 //! Times one command buffer on the GPU, with pass timestamps, the kind that WebGPU has too.
 
-use std::time::Duration;
+use std::{
+    ops::Range,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use parking_lot::Mutex;
-use qslice_drain::{Completion, Fault, Purpose};
+use qslice_drain::{Completion, Fault, GpuSpan, Purpose};
 use wgpu::BufferUsages;
 
 use crate::scopes::Scopes;
@@ -16,6 +23,8 @@ pub(crate) struct Stopwatches {
     spare: Mutex<Vec<Stopwatch>>,
     /// Nanoseconds in a tick. `None` on a device without timestamps.
     period: Option<f64>,
+    origin: OnceLock<u64>,
+    times_all: AtomicBool,
 }
 
 impl Stopwatches {
@@ -23,24 +32,43 @@ impl Stopwatches {
         let timed = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         Self {
             spare: Mutex::default(),
+            origin: OnceLock::new(),
+            times_all: false.into(),
             period: timed.then(|| queue.get_timestamp_period().into()),
         }
     }
 
+    pub(crate) fn time_all(&self) {
+        self.times_all.store(true, Ordering::Relaxed);
+    }
+
     /// All works without a stopwatch, so one that can't be made is no error.
     pub(crate) fn lend(&self, device: &wgpu::Device, purpose: Purpose) -> Option<Stopwatch> {
-        self.period.filter(|_| purpose == Purpose::TimedBatch)?;
+        self.period
+            .filter(|_| purpose == Purpose::TimedBatch || self.times_all.load(Ordering::Relaxed))?;
         let spare = self.spare.lock().pop();
         spare.or_else(|| Stopwatch::new(device).ok())
     }
 
-    /// Takes back one that is mapped, and adds its time to its buffer's completion.
-    pub(crate) fn read(
+    /// Takes back one that is mapped, and adds its stamps to its buffer's completion.
+    pub(crate) fn complete(
         &self,
         stopwatch: Stopwatch,
         device: &wgpu::Device,
         completion: Completion,
     ) -> Completion {
+        match self.read(stopwatch, device) {
+            Some(stamps) => completion.ran(GpuSpan::OnOwnClock(stamps)),
+            None => completion,
+        }
+    }
+
+    /// Takes back one that is mapped, and gives its stamps.
+    pub(crate) fn read(
+        &self,
+        stopwatch: Stopwatch,
+        device: &wgpu::Device,
+    ) -> Option<Range<Duration>> {
         let ticks = stopwatch.ticks();
         if Scopes::default()
             .catching(device, || stopwatch.readable.unmap())
@@ -48,11 +76,17 @@ impl Stopwatches {
         {
             self.spare.lock().push(stopwatch);
         }
-        ticks
-            .zip(self.period)
-            .map_or(completion, |(ticks, period)| {
-                completion.gpu_time(Duration::from_nanos((ticks as f64 * period) as u64))
-            })
+        // A counter can be too large for a float to hold its last digits.
+        let (ticks, period) = (ticks?, self.period?);
+        let origin = *self
+            .origin
+            .get_or_init(|| ticks.start.saturating_sub(1 << 40));
+        let time = |ticks: u64| {
+            Some(Duration::from_nanos(
+                (ticks.checked_sub(origin)? as f64 * period) as u64,
+            ))
+        };
+        Some(time(ticks.start)?..time(ticks.end)?)
     }
 }
 
@@ -93,9 +127,9 @@ impl Stopwatch {
     }
 
     /// `None` where the stamps make no sense: a device may reset its counter, or leave one at zero.
-    fn ticks(&self) -> Option<u64> {
+    fn ticks(&self) -> Option<Range<u64>> {
         let bytes = self.readable.get_mapped_range(..).ok()?;
         let [start, end] = bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes);
-        end.checked_sub(start).filter(|_| start > 0)
+        (0 < start && start <= end).then_some(start..end)
     }
 }

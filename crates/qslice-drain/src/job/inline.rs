@@ -82,8 +82,9 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
             // A thread can be held up after it looked, so the clock isn't read again.
             Ok(None) => self.machine.still_running(until.max(now)),
             Ok(Some(completion)) => {
+                let moment = completion.moment;
                 if !desk.drained(&self.machine.completed(completion)?) {
-                    return Some(completion.moment.max(now));
+                    return Some(moment.max(now));
                 }
             }
             Err(fault) => self.machine.failed(fault),

@@ -23,7 +23,7 @@ impl Machine {
             return;
         };
         let state = &mut lane.job;
-        let closed = if let Some(probe) = self.probing.take() {
+        let mut closed = if let Some(probe) = self.probing.take() {
             state.report.probes += 1;
             let mut closed = Closed::aside(job, Purpose::Probe, state.submitted);
             closed.probe = Some(probe);
@@ -38,6 +38,7 @@ impl Machine {
             self.turns.take(&mut state.turn);
             closed
         };
+        closed.idle = std::mem::take(&mut self.untraced_idle);
         if closed.is_batch() {
             state.report.command_buffers += 1;
             state.submitted = closed.quanta.end;
@@ -130,6 +131,9 @@ impl Machine {
     /// If the queue never took that buffer, it took no later one of its job either.
     pub(crate) fn fail_oldest(&mut self, fault: Fault, mut taken: bool) {
         while let Some(buffer) = self.flight.pop() {
+            if let Some(tracer) = &mut self.tracer {
+                tracer.trace(&buffer.traced(None, buffer.submit.end));
+            }
             if let Some(lane) = lane_of(&mut self.lanes, buffer.closed.job) {
                 lane.job.outstanding -= 1;
                 lane.fail(fault.clone(), &buffer.closed, taken);
@@ -161,7 +165,10 @@ impl Machine {
         }
         let landed = self
             .flight
-            .land(completion, self.unlearned.as_mut(), &self.latency)?;
+            .land(&completion, self.unlearned.as_mut(), &self.latency)?;
+        if let Some(tracer) = &mut self.tracer {
+            tracer.trace(&landed.buffer.traced(completion.gpu, now));
+        }
         let (now, buffer) = (landed.end.most, &landed.buffer);
         let stop_time = now - buffer.submit.start;
         match buffer.closed.probe {

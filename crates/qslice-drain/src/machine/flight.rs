@@ -8,7 +8,7 @@ use std::{collections::VecDeque, ops::Range, time::Duration};
 use qslice_coalesce::{Batch, Forecast};
 
 use super::{JobId, latency::Latency};
-use crate::{Completion, Position, Purpose};
+use crate::{Completion, GpuSpan, Position, Purpose, Traced};
 
 /// Some devices' timestamps move in steps of this much.
 const TIMESTAMP_STEP: Duration = Duration::from_micros(66);
@@ -32,6 +32,8 @@ pub(super) struct Closed {
     pub(super) quanta: Range<Position>,
     /// The job's digest at its end.
     pub(super) digest: u64,
+    /// The idle that was asked for before it.
+    pub(super) idle: Duration,
     pub(super) batch: Batch,
     pub(super) forecast: Forecast,
 }
@@ -46,6 +48,7 @@ impl Closed {
             index: 0,
             quanta: at..at,
             digest: 0,
+            idle: Duration::ZERO,
             batch: Batch::default(),
             forecast: Forecast::default(),
         }
@@ -63,6 +66,23 @@ pub(super) struct Submitted {
     pub(super) met_empty_queue: bool,
     /// The latest moment at which it was known to be running.
     running_at: Duration,
+}
+
+impl Submitted {
+    pub(super) fn traced(&self, gpu: Option<GpuSpan>, known_at: Duration) -> Traced<'_> {
+        let aside = if self.closed.probe.is_some() {
+            "probe"
+        } else {
+            "readback"
+        };
+        Traced {
+            label: self.closed.batch.kinds().next().unwrap_or(aside),
+            submit: self.submit.clone(),
+            gpu,
+            known_at,
+            requested_idle: self.closed.idle,
+        }
+    }
 }
 
 /// A moment or a length that is only known to lie between two values.
@@ -243,7 +263,7 @@ impl Flight {
     /// Where this completion shows that `previous` was noticed late, that one's end is widened.
     pub(super) fn land(
         &mut self,
-        completion: Completion,
+        completion: &Completion,
         previous: Option<&mut Landed>,
         latency: &Latency,
     ) -> Option<Landed> {
@@ -290,7 +310,7 @@ impl Flight {
             buffer,
             end,
             start,
-            gpu_time: completion.gpu_time,
+            gpu_time: completion.gpu_time(),
         };
         if landed.gpu_time.is_some() {
             let soonest = start.least + landed.took().least;

@@ -128,6 +128,7 @@ impl Lane {
             index: job.report.command_buffers,
             quanta: job.closed_to..job.accepted,
             digest: job.digest,
+            idle: Duration::ZERO,
             forecast: self.coalescer.forecast(&batch),
             batch,
         });

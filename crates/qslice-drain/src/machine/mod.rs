@@ -22,7 +22,7 @@ use self::{
     latency::Latency,
     turns::Turns,
 };
-use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices};
+use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer};
 
 /// A batch's upload bytes where the policy sets no cap.
 const DEFAULT_UPLOAD: u64 = 64 << 20;
@@ -108,6 +108,9 @@ pub struct Machine {
     usual_stop_time: Duration,
     /// Set once the queue is of no more use.
     broken: Option<Fault>,
+    tracer: Option<Box<dyn Tracer>>,
+    /// The idle that was asked for since the last submit.
+    untraced_idle: Duration,
 }
 
 impl Machine {
@@ -132,6 +135,8 @@ impl Machine {
             timed_batches: 0,
             usual_stop_time: Duration::ZERO,
             broken: None,
+            tracer: None,
+            untraced_idle: Duration::ZERO,
         };
         machine.set_policy(policy);
         machine
@@ -181,6 +186,12 @@ impl Machine {
     /// The default is 60 s.
     pub fn set_wait_limit(&mut self, limit: Duration) {
         self.wait_limit = limit;
+    }
+
+    /// Has `tracer` told of every command buffer from now on.
+    pub fn set_tracer(&mut self, mut tracer: impl Tracer, now: Duration) {
+        tracer.attach(now);
+        self.tracer = Some(Box::new(tracer));
     }
 
     /// Begins a job. It inherits the costs that earlier jobs have learned.

@@ -311,6 +311,9 @@ impl Machine {
         let before = pacer.idle();
         let result = call(pacer);
         let (after, idle) = (pacer.idle(), &mut self.lanes[job.lane].job.report.idle);
+        self.untraced_idle = self
+            .untraced_idle
+            .saturating_add(after.requested - before.requested);
         idle.count += after.count - before.count;
         idle.requested = idle
             .requested

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 pub use self::driver::Driver;
 pub(crate) use self::member::Member;
 use self::state::State;
-use crate::{AsyncJob, CancelToken, Error, Job, Policy, WorkQueue, job::Link};
+use crate::{AsyncJob, CancelToken, Error, Job, Policy, Tracer, WorkQueue, job::Link};
 
 struct Hub<Q: WorkQueue> {
     queue: Q,
@@ -102,6 +102,16 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     #[must_use]
     pub fn with_wait_limit(self, limit: Duration) -> Self {
         self.0.hub.with(|state| state.machine.set_wait_limit(limit));
+        self
+    }
+
+    /// See [`Scheduler::traced`](crate::Scheduler::traced). Clones share it.
+    #[must_use]
+    pub fn traced(self, tracer: impl Tracer) -> Self {
+        self.queue().time_all();
+        self.0
+            .hub
+            .with(|state| state.machine.set_tracer(tracer, self.queue().now()));
         self
     }
 

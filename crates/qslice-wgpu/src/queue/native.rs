@@ -118,7 +118,7 @@ impl WgpuQueue {
         }
         Ok(match done.buffer.stopwatch {
             Some(watch) if polling::map(&self.device, &watch.readable).is_ok() => {
-                self.stopwatches.read(watch, &self.device, completion)
+                self.stopwatches.complete(watch, &self.device, completion)
             }
             _ => completion,
         })
@@ -136,6 +136,10 @@ impl WorkQueue for WgpuQueue {
 
     fn begin(&self, purpose: Purpose) -> Encoder {
         Encoder::new(&self.device, self.stopwatches.lend(&self.device, purpose))
+    }
+
+    fn time_all(&self) {
+        self.stopwatches.time_all();
     }
 
     fn close(&self, encoder: Encoder) -> Result<Finished, Fault> {

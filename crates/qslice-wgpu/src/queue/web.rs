@@ -127,7 +127,9 @@ impl Inner {
             if let (Some(stopwatch), Some(timed)) = (buffer.stopwatch, timed)
                 && timed.await
             {
-                completion = self.stopwatches.read(stopwatch, &self.device, completion);
+                completion = self
+                    .stopwatches
+                    .complete(stopwatch, &self.device, completion);
             }
             Ok(completion)
         })
@@ -152,6 +154,10 @@ impl WorkQueue for WgpuQueue {
             &self.0.device,
             self.0.stopwatches.lend(&self.0.device, purpose),
         )
+    }
+
+    fn time_all(&self) {
+        self.0.stopwatches.time_all();
     }
 
     fn close(&self, mut encoder: Encoder) -> Result<Self::Buffer, Fault> {

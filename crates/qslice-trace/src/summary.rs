@@ -1,0 +1,119 @@
+use serde::Serialize;
+
+use crate::{Gap, Timeline};
+
+/// The spread of one figure, in milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// How many values there are.
+    pub n: u64,
+    /// Their mean.
+    pub mean: f64,
+    /// Their median.
+    pub median: f64,
+    /// Their 90th percentile.
+    pub p90: f64,
+    /// The largest.
+    pub max: f64,
+}
+
+impl Summary {
+    /// It reorders the values.
+    pub(crate) fn of(values: &mut [f64]) -> Option<Self> {
+        let (n, max) = (values.len(), values.iter().copied().reduce(f64::max)?);
+        let mean = values.iter().sum::<f64>() / n as f64;
+        let mut quantile = |share: f64| {
+            let place = share * (n - 1) as f64;
+            let (_, below, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
+            let next = above.iter().copied().reduce(f64::min).unwrap_or(*below);
+            *below + place.fract() * (next - *below)
+        };
+        Some(Self {
+            n: n as u64,
+            mean,
+            median: quantile(0.5),
+            p90: quantile(0.9),
+            max,
+        })
+    }
+}
+
+/// The figures of some gaps. Those that take GPU times are `None` without any.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Gaps {
+    /// How many there are.
+    pub gaps: u64,
+    /// Their sum. The next four add up to it.
+    pub gap_ms: Option<f64>,
+    /// The time before the next submit began.
+    pub host_late_ms: Option<f64>,
+    /// The time during it.
+    pub driver_ms: Option<f64>,
+    /// The time after it.
+    pub handoff_ms: Option<f64>,
+    /// The time that was left empty on purpose.
+    pub requested_idle_ms: Option<f64>,
+    /// The share whose next submit had begun before the gap did.
+    pub host_ahead_fraction: Option<f64>,
+    /// Their lengths.
+    pub gap: Option<Summary>,
+    /// See [`Gap::host_lead_ms`]. Its mean and handoff's cancel, and are no idle time.
+    pub host_lead: Option<Summary>,
+    /// The lengths of the submits. This takes no GPU times.
+    pub driver: Option<Summary>,
+    /// See [`Gap::handoff_ms`].
+    pub handoff: Option<Summary>,
+}
+
+impl Gaps {
+    /// Of the gaps before the buffers with these indices.
+    pub(crate) fn before(
+        timeline: &Timeline,
+        indices: impl Iterator<Item = usize> + Clone,
+    ) -> Self {
+        let mut columns: [Vec<f64>; 4] = Default::default();
+        let (mut parts, mut ahead) = ([0.0; 4], 0_u32);
+        for gap in indices
+            .clone()
+            .filter_map(|index| timeline.gap_before(index))
+        {
+            let figures = [Gap::ms, Gap::host_lead_ms, Gap::driver_ms, Gap::handoff_ms];
+            columns
+                .iter_mut()
+                .zip(figures)
+                .for_each(|(column, figure)| column.push(figure(&gap)));
+            parts
+                .iter_mut()
+                .zip(gap.parts())
+                .for_each(|(sum, (_, time))| *sum += time.end - time.start);
+            ahead += u32::from(gap.host_lead_ms() > 0.0);
+        }
+        let gaps = columns[0].len() as u64;
+        if gaps == 0 {
+            let submits = indices.map(|index| &timeline.buffers[index].submit);
+            columns[2].extend(
+                submits
+                    .map(|submit| submit.end - submit.start)
+                    .filter(|ms| *ms >= 0.0),
+            );
+        }
+        let [gap, host_lead, driver, handoff] = columns.map(|mut column| Summary::of(&mut column));
+        let [requested_idle_ms, host_late_ms, driver_ms, handoff_ms] =
+            parts.map(|ms| gap.and(Some(ms)));
+        Self {
+            gaps,
+            gap_ms: gap.map(|_| parts.iter().sum()),
+            host_late_ms,
+            driver_ms,
+            handoff_ms,
+            requested_idle_ms,
+            host_ahead_fraction: gap.map(|_| f64::from(ahead) / gaps as f64),
+            gap,
+            host_lead,
+            driver,
+            handoff,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+use std::{collections::HashMap, ops::Range};
+
+/// One command buffer. Times are milliseconds on the host's clock.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Buffer {
+    /// The span of its submit.
+    pub submit: Range<f64>,
+    /// Its span on the GPU. Among buffers that have one, a buffer without counts as dropped.
+    pub gpu: Option<Range<f64>>,
+    /// The iteration of the program's loop that it belongs to.
+    pub iteration: Option<u64>,
+    /// How long the queue was left empty on purpose before it.
+    pub requested_idle_ms: f64,
+    /// How many buffers after it are missing from the timeline.
+    pub dropped_after: u32,
+    pub(crate) label: u32,
+}
+
+impl Buffer {
+    /// A buffer of which only the submit is known.
+    pub fn new(submit: Range<f64>) -> Self {
+        Self {
+            submit,
+            gpu: None,
+            iteration: None,
+            requested_idle_ms: 0.0,
+            dropped_after: 0,
+            label: 0,
+        }
+    }
+
+    /// Adds its span on the GPU.
+    pub fn gpu(self, gpu: Range<f64>) -> Self {
+        let gpu = Some(gpu);
+        Self { gpu, ..self }
+    }
+}
+
+/// A stretch of the host's own work.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Span<'a> {
+    /// What the work was.
+    pub name: &'a str,
+    /// When it ran, in milliseconds.
+    pub time: Range<f64>,
+}
+
+/// Command buffers in the order of their submits to one queue, and spans of host work.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    pub(crate) names: Vec<String>,
+    indices: HashMap<String, u32>,
+    pub(crate) buffers: Vec<Buffer>,
+    pub(crate) spans: Vec<(u32, Range<f64>)>,
+    pub(crate) clock_error_ms: Option<f64>,
+}
+
+impl Timeline {
+    /// An empty timeline.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn index(&mut self, name: &str) -> u32 {
+        self.indices.get(name).copied().unwrap_or_else(|| {
+            let index = self.names.len() as u32;
+            self.names.push(name.to_owned());
+            self.indices.insert(name.to_owned(), index);
+            index
+        })
+    }
+
+    /// Adds the next buffer.
+    pub fn push(&mut self, label: &str, buffer: Buffer) {
+        let label = self.index(label);
+        self.buffers.push(Buffer { label, ..buffer });
+    }
+
+    /// Adds a span of host work, at any time. Leave out time that the host only waits. One that
+    /// is empty, reversed or not finite is ignored.
+    pub fn push_span(&mut self, name: &str, time: Range<f64>) {
+        if time.start < time.end && (time.end - time.start).is_finite() {
+            let name = self.index(name);
+            self.spans.push((name, time));
+        }
+    }
+
+    /// States how far the GPU's times may be from the host's clock.
+    pub fn set_clock_error(&mut self, ms: f64) {
+        self.clock_error_ms = Some(ms).filter(|ms| *ms >= 0.0);
+    }
+
+    /// Its buffers, with their labels.
+    pub fn buffers(&self) -> impl ExactSizeIterator<Item = (&str, &Buffer)> + Clone {
+        self.buffers
+            .iter()
+            .map(|buffer| (self.name(buffer.label), buffer))
+    }
+
+    /// Its spans of host work.
+    pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
+        self.spans.iter().map(|(name, time)| Span {
+            name: self.name(*name),
+            time: time.clone(),
+        })
+    }
+
+    pub(crate) fn name(&self, index: u32) -> &str {
+        &self.names[index as usize]
+    }
+}
