@@ -73,3 +73,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/trial.md")]
 struct Trials;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/gaps.md")]
+struct Gaps;

@@ -6,6 +6,7 @@ mod runtime;
 mod simulated;
 mod slices;
 mod speed;
+mod tracing;
 mod trials;
 
 use clap::Parser;
@@ -24,6 +25,10 @@ enum Command {
     Calibration(trials::Calibration),
     /// Runs trials of a policy against itself
     Twins(trials::Twins),
+    /// Compares the small graph with and without a timeline
+    Recording(tracing::Args),
+    /// Checks that a timeline measures a planted sleep
+    Planted,
     /// Replays the twelve scenarios on the simulator
     Scenarios {
         #[arg(long, default_value_t = 1)]
@@ -48,6 +53,8 @@ fn main() -> anyhow::Result<()> {
         Command::Slices(args) => slices::run(&args),
         Command::Calibration(args) => trials::calibration(&args),
         Command::Twins(args) => trials::twins(&args),
+        Command::Recording(args) => tracing::cost(&args),
+        Command::Planted => tracing::planted(),
         Command::Scenarios { seed } => simulated::scenarios(seed),
         Command::Export { name } => simulated::export(&name),
         Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),

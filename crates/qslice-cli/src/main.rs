@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod gaps;
 mod page;
 mod replay;
 mod sheet;
@@ -25,6 +26,8 @@ enum Command {
     Trial(trial::Args),
     /// Checks a trial's receipt, and judges its samples again
     Report(trial::report::Args),
+    /// Says where the GPU sat idle in a timeline, and what would help
+    Gaps(gaps::Args),
     /// Compares the tensors in two files bit for bit, and exits 1 if they differ
     Compare(compare::Args),
 }
@@ -44,6 +47,7 @@ impl From<String> for Output {
 fn main() -> ExitCode {
     let output = match Command::parse() {
         Command::Replay(args) => replay::run(&args).map(Output::from),
+        Command::Gaps(args) => gaps::run(&args),
         Command::Trial(args) => trial::run(&args),
         Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),

@@ -32,6 +32,7 @@ pub(crate) fn swatch(index: usize) -> Markup {
 
 /// A number with three significant digits, or all of its whole ones.
 pub(crate) fn short(value: f64) -> String {
+    let value = if value.abs() < 1e-9 { 0.0 } else { value };
     let digits = if value == 0.0 {
         0.0
     } else {
@@ -69,7 +70,7 @@ pub(crate) fn chart(
             .margin(8)
             .margin_right(24)
             .x_label_area_size(44)
-            .y_label_area_size(72);
+            .y_label_area_size(84);
         let mut chart = builder.build_cartesian_2d(sound(x.range), sound(y.range))?;
         chart
             .configure_mesh()

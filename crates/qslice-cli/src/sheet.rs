@@ -1,7 +1,7 @@
 //! CSV as people and spreadsheets save it: any common separator, a title above the header,
 //! empty rows, and headers in any case or order.
 
-use std::{cell::Cell, fs, path::Path};
+use std::{cell::Cell, fs, ops::RangeInclusive, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
@@ -62,7 +62,10 @@ fn bare(cell: &str) -> &str {
 }
 
 fn column_name(cell: &str) -> String {
-    bare(cell).to_lowercase().replace([' ', '-'], "_")
+    bare(cell)
+        .to_lowercase()
+        .replace(['(', ')'], "")
+        .replace([' ', '-'], "_")
 }
 
 impl<'a> Sheet<'a> {
@@ -100,6 +103,21 @@ impl<'a> Sheet<'a> {
             "found no header with the columns {}. The first line is {first:?}",
             required.join(" and ")
         )
+    }
+
+    /// Refuses a file that says it is in another version of its format.
+    pub(crate) fn check_version(&self, format: &str, version: u32) -> Result<()> {
+        let prefix = format!("# qslice {format} ");
+        match self
+            .preamble
+            .iter()
+            .find_map(|line| line.strip_prefix(&prefix))
+        {
+            Some(found) if found.parse() != Ok(version) => bail!(
+                "it is in version {found:?} of the {format} format, and this qslice reads version {version}"
+            ),
+            _ => Ok(()),
+        }
     }
 
     /// The index of a column, if it is there.
@@ -145,10 +163,9 @@ impl<'a> Sheet<'a> {
             .map_or(0, |last| last + 1);
         while reader.read_record(&mut record)? {
             let filled = (0..record.len()).rfind(|&index| !bare(&record[index]).is_empty());
-            let repeats_header = record
-                .iter()
-                .zip(&self.header)
-                .all(|(cell, name)| bare(cell).len() == name.len() && column_name(cell) == *name);
+            let repeats_header = record.iter().zip(&self.header).all(|(cell, name)| {
+                bare(cell).len().abs_diff(name.len()) <= 2 && column_name(cell) == *name
+            });
             let result = match filled {
                 None => Ok(()),
                 Some(_) if repeats_header && record.len() >= width => Ok(()),
@@ -195,11 +212,24 @@ impl Row<'_> {
     ///
     /// Where commas don't separate the cells, the decimal mark may be a comma.
     pub(crate) fn number(&self, column: Option<usize>, most: f64) -> Result<Option<f64>> {
+        self.within(column, 0.0..=most)
+    }
+
+    /// The same within any range.
+    pub(crate) fn within(
+        &self,
+        column: Option<usize>,
+        range: RangeInclusive<f64>,
+    ) -> Result<Option<f64>> {
         let Some((column, text)) = self.filled(column) else {
             return Ok(None);
         };
         let name = &self.sheet.header[column];
-        let number = match text.chars().find(|mark| ['.', ','].contains(mark)) {
+        let number = match text
+            .bytes()
+            .find(|mark| b".,".contains(mark))
+            .map(char::from)
+        {
             None => text.parse(),
             Some(mark) => {
                 let usual = self.sheet.decimal_mark.replace(Some(mark)).unwrap_or(mark);
@@ -207,14 +237,20 @@ impl Row<'_> {
                     usual == mark,
                     "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
                 );
-                text.replacen(',', ".", 1).parse()
+                if mark == '.' {
+                    text.parse()
+                } else {
+                    text.replacen(',', ".", 1).parse()
+                }
             }
         };
         let number: f64 =
             number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
         ensure!(
-            (0.0..=most).contains(&number),
-            "{name} is {text:?}, outside 0 to {most}"
+            range.contains(&number),
+            "{name} is {text:?}, outside {} to {}",
+            range.start(),
+            range.end()
         );
         Ok(Some(number))
     }
@@ -248,4 +284,16 @@ impl Row<'_> {
             .map(|column| (column, self.text(column)))
             .filter(|(_, text)| !text.is_empty())
     }
+}
+
+/// Refuses a spreadsheet's last row, whose `value` is the `sum` of those above it.
+pub(crate) fn refuse_total(label: &str, value: f64, sum: f64) -> Result<()> {
+    let named = ["total", "totals", "sum"]
+        .iter()
+        .any(|name| label.eq_ignore_ascii_case(name));
+    ensure!(
+        !(named && sum > 0.0 && (value - sum).abs() <= sum / 1000.0),
+        "this row is the total of those above it: remove it, or give it another name"
+    );
+    Ok(())
 }

@@ -14,8 +14,20 @@ fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
+/// A label may hold anything, and must not steer a terminal.
+fn quoted(label: &str) -> String {
+    let parts = label.chars().map(|it| {
+        if it.is_control() {
+            it.escape_debug().to_string()
+        } else {
+            it.into()
+        }
+    });
+    format!("\"{}\"", parts.collect::<String>())
+}
+
 impl GapReport {
-    /// All gaps, then each band, then the first labels. A label is quoted, so it can't steer a terminal.
+    /// All gaps, then each band, then the first labels.
     fn rows(&self) -> impl Iterator<Item = (String, &Gaps, Option<f64>)> {
         let bands = self
             .bands
@@ -25,7 +37,7 @@ impl GapReport {
             .labels
             .iter()
             .take(SHOWN_LABELS)
-            .map(|it| (format!("{:?}", it.label), &it.gaps, it.fill));
+            .map(|it| (quoted(&it.label), &it.gaps, it.fill));
         [("all".into(), &self.all, None)]
             .into_iter()
             .chain(bands)

@@ -109,7 +109,7 @@ pub(crate) fn words(report: &GapReport) -> String {
         ),
         Some(Cause::HostLate) => format!(
             "The host was late for {} of that: it had not begun to submit the next buffer. Coalescing is not \
-             the cure. Queue deeper, or move the host's work.",
+             the cure for that. Queue deeper, or move the host's work.",
             of_gaps(all.host_late_ms),
         ),
         Some(Cause::Driver) => format!(

@@ -14,3 +14,5 @@ pub mod scenarios;
 pub mod setup;
 #[cfg(not(target_family = "wasm"))]
 pub mod stage;
+#[cfg(not(target_family = "wasm"))]
+pub mod training;

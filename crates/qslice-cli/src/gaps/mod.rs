@@ -1,0 +1,52 @@
+//! `qslice gaps`: where the GPU sat idle.
+
+mod charts;
+mod report_page;
+mod timeline;
+
+use std::{fs::File, path::PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::{Output, page};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A CSV file with a row for each command buffer: submit_start_ms, submit_end_ms, gpu_start_ms,
+    /// gpu_end_ms, and optionally label and iteration
+    file: PathBuf,
+    /// How many stretches of the run to show
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    bands: u16,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    html: Option<PathBuf>,
+    /// Write a Chrome trace, for Perfetto
+    #[arg(long, value_name = "FILE.json")]
+    trace: Option<PathBuf>,
+    /// Print one JSON document in place of the tables
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<Output> {
+    let timeline = timeline::read(&args.file).with_context(|| args.file.display().to_string())?;
+    let report = timeline.gaps(args.bands.into());
+    if let Some(path) = &args.html {
+        page::write(
+            path,
+            "Where the GPU sat idle",
+            &report_page::body(&timeline, &report)?,
+        )?;
+    }
+    if let Some(path) = &args.trace {
+        let written = File::create(path).and_then(|file| timeline.write_chrome_trace(file));
+        written.with_context(|| format!("can't write {}", path.display()))?;
+    }
+    Ok(if args.json {
+        serde_json::to_string(&report)?
+    } else {
+        report.to_string()
+    }
+    .into())
+}

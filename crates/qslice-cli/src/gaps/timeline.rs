@@ -1,0 +1,105 @@
+//! Reads the timeline format.
+
+use std::{ops::Range, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use qslice_trace::{Buffer, Timeline};
+
+use crate::sheet::{Row, Sheet, read_text, refuse_total};
+
+const COLUMNS: [&str; 10] = [
+    "submit_start_ms",
+    "submit_end_ms",
+    "gpu_start_ms",
+    "gpu_end_ms",
+    "label",
+    "iteration",
+    "requested_idle_ms",
+    "dropped_after",
+    "host_start_ms",
+    "host_end_ms",
+];
+const MOST_ROWS: usize = 20_000_000;
+/// Room for milliseconds since 1970.
+const LATEST: f64 = 1e14;
+
+fn span(
+    row: &Row<'_>,
+    name: &str,
+    start: Option<usize>,
+    end: Option<usize>,
+) -> Result<Option<Range<f64>>> {
+    match (
+        row.within(start, -LATEST..=LATEST)?,
+        row.within(end, -LATEST..=LATEST)?,
+    ) {
+        (Some(start), Some(end)) => Ok(Some(start..end)),
+        (None, None) => Ok(None),
+        _ => bail!("it has only one of {name}_start_ms and {name}_end_ms"),
+    }
+}
+
+pub(super) fn read(path: &Path) -> Result<Timeline> {
+    let text = read_text(path)?;
+    let sheet = Sheet::new(&text, &COLUMNS[..2])?;
+    sheet.check_version("timeline", 1)?;
+    let mut timeline = Timeline::new();
+    if let Some(ms) = sheet
+        .preamble
+        .iter()
+        .find_map(|line| line.strip_prefix("# clock error ms "))
+    {
+        timeline.set_clock_error(
+            ms.parse()
+                .with_context(|| format!("the clock error is {ms:?}"))?,
+        );
+    }
+    let [
+        submit_start,
+        submit_end,
+        gpu_start,
+        gpu_end,
+        label,
+        iteration,
+        idle,
+        dropped,
+        host_start,
+        host_end,
+    ] = sheet.columns(COLUMNS)?;
+    let (mut rows, mut sum) = (0, 0.0);
+    sheet.for_each_row(|row| {
+        rows += 1;
+        ensure!(rows <= MOST_ROWS, "the limit is {MOST_ROWS} rows");
+        let label = label.map_or("", |label| row.text(label));
+        let (host, gpu) = (
+            span(row, "host", host_start, host_end)?,
+            span(row, "gpu", gpu_start, gpu_end)?,
+        );
+        ensure!(
+            host.as_ref().is_none_or(|host| host.start <= host.end),
+            "its host work ends before it starts"
+        );
+        host.iter()
+            .for_each(|host| timeline.push_span(label, host.clone()));
+        let Some(submit) = span(row, "submit", submit_start, submit_end)? else {
+            ensure!(
+                host.is_some() && gpu.is_none(),
+                "it has no submit_start_ms and submit_end_ms"
+            );
+            return Ok(());
+        };
+        refuse_total(label, submit.start, sum)?;
+        sum += submit.start;
+        let mut buffer = Buffer::new(submit);
+        (buffer.gpu, buffer.iteration) = (gpu, row.count(iteration, u64::MAX)?);
+        buffer.requested_idle_ms = row.number(idle, LATEST)?.unwrap_or_default();
+        buffer.dropped_after = row.count(dropped, u32::MAX.into())?.unwrap_or_default() as u32;
+        timeline.push(label, buffer);
+        Ok(())
+    })?;
+    ensure!(
+        timeline.buffers().len() > 0,
+        "it has a header and no command buffers"
+    );
+    Ok(timeline)
+}
