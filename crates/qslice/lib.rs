@@ -42,6 +42,7 @@
 //! | `bits` | `bits` | The raw-bit comparator |
 //! | `trace` | `trace` | Timelines, and where the GPU sat idle |
 //! | `trial` | `trial` | Comparisons of speed that drift can't fool |
+//! | `tune` | `tune` | Sweeps of knobs, and the layer split |
 //!
 //! The `csv` feature, also on by default, lets a [`Recording`] be written for `qslice replay`.
 //! The `files` feature, which is not, lets `bits` read `.npy`, `.npz` and `.safetensors` files.
@@ -63,6 +64,8 @@ pub use qslice_sim as sim;
 pub use qslice_trace as trace;
 #[cfg(feature = "trial")]
 pub use qslice_trial as trial;
+#[cfg(feature = "tune")]
+pub use qslice_tune as tune;
 #[cfg(feature = "wgpu")]
 pub use qslice_wgpu as wgpu;
 

@@ -8,6 +8,7 @@ mod slices;
 mod speed;
 mod tracing;
 mod trials;
+mod tuning;
 
 use clap::Parser;
 use comfy_table::{CellAlignment, Table, presets};
@@ -29,6 +30,11 @@ enum Command {
     Recording(tracing::Args),
     /// Checks that a timeline measures a planted sleep
     Planted,
+    /// Shows how often a sweep's verdict is right, and times the planner
+    Tuning {
+        #[arg(long, default_value_t = 2_000)]
+        trials: u64,
+    },
     /// Replays the twelve scenarios on the simulator
     Scenarios {
         #[arg(long, default_value_t = 1)]
@@ -55,6 +61,7 @@ fn main() -> anyhow::Result<()> {
         Command::Twins(args) => trials::twins(&args),
         Command::Recording(args) => tracing::cost(&args),
         Command::Planted => tracing::planted(),
+        Command::Tuning { trials } => tuning::run(trials),
         Command::Scenarios { seed } => simulated::scenarios(seed),
         Command::Export { name } => simulated::export(&name),
         Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),

@@ -64,6 +64,13 @@ impl Write for Tail {
     }
 }
 
+/// What is measured of a command.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum Figure {
+    Wall,
+    Stdout,
+}
+
 /// A command that succeeded.
 pub(crate) struct Finished {
     pub(crate) wall: Duration,

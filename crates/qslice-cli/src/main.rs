@@ -6,6 +6,8 @@ mod gaps;
 mod page;
 mod replay;
 mod sheet;
+mod split;
+mod sweep;
 mod time;
 mod trial;
 
@@ -28,6 +30,10 @@ enum Command {
     Report(trial::report::Args),
     /// Says where the GPU sat idle in a timeline, and what would help
     Gaps(gaps::Args),
+    /// Finds each knob's optimum, in saved results or by running a command over a grid
+    Sweep(sweep::Args),
+    /// Finds the split of layers over devices that balances their free memory
+    Split(split::Args),
     /// Compares the tensors in two files bit for bit, and exits 1 if they differ
     Compare(compare::Args),
 }
@@ -48,6 +54,8 @@ fn main() -> ExitCode {
     let output = match Command::parse() {
         Command::Replay(args) => replay::run(&args).map(Output::from),
         Command::Gaps(args) => gaps::run(&args),
+        Command::Sweep(args) => sweep::run(&args),
+        Command::Split(args) => split::run(&args),
         Command::Trial(args) => trial::run(&args),
         Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),

@@ -1,7 +1,7 @@
 //! CSV as people and spreadsheets save it: any common separator, a title above the header,
 //! empty rows, and headers in any case or order.
 
-use std::{cell::Cell, fs, ops::RangeInclusive, path::Path};
+use std::{cell::Cell, fs, io::Read, ops::RangeInclusive, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
@@ -11,20 +11,26 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const HEADER_SEARCH: usize = 50;
 const MOST_BYTES: u64 = 1 << 30;
 
-/// Reads a text file. A directory, a device or a huge file is refused at once.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
+/// Reads a file. A directory, a device or a huge file is refused at once.
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let size = fs::metadata(path)?.len();
     ensure!(
         size <= MOST_BYTES,
         "it has {size} bytes, and the limit is 1 GiB"
     );
-    let file = std::io::Read::take(fs::File::open(path)?, MOST_BYTES + 1);
-    let text = std::io::read_to_string(file).context("can't read it as UTF-8 text")?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    fs::File::open(path)?
+        .take(MOST_BYTES + 1)
+        .read_to_end(&mut bytes)?;
     ensure!(
-        text.len() as u64 <= MOST_BYTES,
+        bytes.len() as u64 <= MOST_BYTES,
         "it is longer than the limit of 1 GiB"
     );
-    Ok(text)
+    Ok(bytes)
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    String::from_utf8(read_bytes(path)?).context("can't read it as UTF-8 text")
 }
 
 /// A table whose header has been found.
@@ -61,7 +67,7 @@ fn bare(cell: &str) -> &str {
     quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
 }
 
-fn column_name(cell: &str) -> String {
+pub(crate) fn column_name(cell: &str) -> String {
     bare(cell)
         .to_lowercase()
         .replace(['(', ')'], "")
@@ -103,6 +109,66 @@ impl<'a> Sheet<'a> {
             "found no header with the columns {}. The first line is {first:?}",
             required.join(" and ")
         )
+    }
+
+    /// For a format whose columns have any names. The header is the first row of words that is as
+    /// wide as the first row with a number in it.
+    pub(crate) fn of_any_columns(text: &'a str) -> Result<Self> {
+        let is_number = |cell: &str| bare(cell).replacen(',', ".", 1).parse::<f64>().is_ok();
+        let width = |record: &StringRecord| {
+            (0..record.len())
+                .rfind(|&index| !bare(&record[index]).is_empty())
+                .map_or(0, |last| last + 1)
+        };
+        let header = |separator| {
+            let records: Vec<_> = reader(text, separator)
+                .records()
+                .take(HEADER_SEARCH)
+                .flatten()
+                .collect();
+            let usual = |first: &usize| {
+                records[*first..]
+                    .iter()
+                    .map(width)
+                    .filter(|&it| it > 0)
+                    .take(2)
+                    .all(|it| it > 1)
+            };
+            let mut data = (1..records.len())
+                .filter(|&index| records[index].iter().any(is_number))
+                .filter(usual);
+            data.find_map(|data| {
+                let mut words = records[..data]
+                    .iter()
+                    .filter(|record| !record.iter().any(is_number));
+                words
+                    .find(|record| width(record) >= width(&records[data]))
+                    .cloned()
+            })
+        };
+        let widest = SEPARATORS
+            .into_iter()
+            .rev()
+            .filter_map(header)
+            .max_by_key(width);
+        let header = widest.context(
+            "found no header above rows of numbers: name each column, with the figure last",
+        )?;
+        let names: Vec<String> = header
+            .iter()
+            .map(column_name)
+            .filter(|name| !name.is_empty())
+            .collect();
+        Self::new(text, &names.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// Each named column's index and name.
+    pub(crate) fn names(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.header
+            .iter()
+            .map(String::as_str)
+            .enumerate()
+            .filter(|(_, name)| !name.is_empty())
     }
 
     /// Refuses a file that says it is in another version of its format.

@@ -4,10 +4,13 @@ pub mod adapter;
 pub mod calibration;
 pub mod dit;
 pub mod experiment;
+pub mod grids;
 pub mod journal;
 pub mod null;
 #[cfg(not(target_family = "wasm"))]
 pub mod peers;
+#[cfg(not(target_family = "wasm"))]
+pub mod prefill;
 pub mod random;
 pub mod rounds;
 pub mod scenarios;

@@ -10,7 +10,11 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use qslice_trial::{Protocol, Receipt, Run, Trial};
 
-use crate::{Output, command, time};
+use crate::{
+    Output,
+    command::{self, Figure},
+    time,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -68,12 +72,6 @@ struct Running {
     /// A command whose last number is a temperature in °C, recorded before each run
     #[arg(long, value_name = "COMMAND")]
     temperature: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-enum Figure {
-    Wall,
-    Stdout,
 }
 
 impl Running {

@@ -1,0 +1,162 @@
+//! llama-bench's output, in any of its forms, among whatever else was pasted with it.
+
+mod markdown;
+mod records;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use qslice_tune::{Cell, Reading, Results};
+
+use super::Args;
+
+/// Short names, as in Markdown and on the command line, and the names of the other forms.
+const NAMES: [(&str, &str); 20] = [
+    ("backend", "backends"),
+    ("batch", "n_batch"),
+    ("dev", "devices"),
+    ("dio", "use_direct_io"),
+    ("embd", "embeddings"),
+    ("fa", "flash_attn"),
+    ("fitc", "fit_min_ctx"),
+    ("fitt", "fit_target"),
+    ("mg", "main_gpu"),
+    ("mmap", "use_mmap"),
+    ("ncmoe", "n_cpu_moe"),
+    ("ngl", "n_gpu_layers"),
+    ("nkvo", "no_kv_offload"),
+    ("noh", "no_host"),
+    ("nopo", "no_op_offload"),
+    ("ot", "tensor_buft_overrides"),
+    ("sm", "split_mode"),
+    ("threads", "n_threads"),
+    ("ts", "tensor_split"),
+    ("ubatch", "n_ubatch"),
+];
+/// Markdown leaves out a column whose knob is at its default. Other defaults vary with the build.
+const DEFAULTS: [(&str, &str); 9] = [
+    ("n_batch", "2048"),
+    ("n_ubatch", "512"),
+    ("type_k", "f16"),
+    ("type_v", "f16"),
+    ("split_mode", "layer"),
+    ("tensor_split", "0.00"),
+    ("main_gpu", "0"),
+    ("no_kv_offload", "0"),
+    ("n_cpu_moe", "0"),
+];
+
+pub(super) fn knob_name(name: &str) -> &str {
+    NAMES
+        .iter()
+        .find(|(short, _)| *short == name)
+        .map_or(name, |(_, long)| long)
+}
+
+pub(super) struct Row {
+    /// Its type, size and parameters, as Markdown prints them.
+    model: String,
+    /// Markdown doesn't give it.
+    file: Option<String>,
+    test: String,
+    knobs: BTreeMap<String, String>,
+    rate: f64,
+    deviation: f64,
+    repeats: Option<u32>,
+}
+
+/// `None` if the text is not llama-bench's.
+pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>> {
+    let text = text.trim_start_matches('\u{feff}');
+    let mut forms = [
+        records::json(text, warn)?,
+        records::csv(text)?,
+        markdown::read(text, warn)?,
+    ]
+    .into_iter()
+    .flatten();
+    // `-o` and `-oe` print one run in two forms, and the fuller one comes first here.
+    let Some(rows) = forms.next() else {
+        return Ok(None);
+    };
+    if forms.next().is_some() {
+        warn("it holds llama-bench's output in two forms, and only the fuller one is read".into());
+    }
+    ensure!(
+        !rows.is_empty(),
+        "llama-bench's output has no finished row: it was cut short"
+    );
+    Ok(Some(rows))
+}
+
+/// Each row's test, with its model where there are several, and its file where those look alike.
+fn test_names(rows: &[Row]) -> Vec<String> {
+    let mut files: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    rows.iter()
+        .for_each(|row| files.entry(&row.model).or_default().extend(&row.file));
+    let name = |row: &Row| match &row.file {
+        Some(file) if files[&*row.model].len() > 1 => format!("{}, {file}", row.test),
+        _ if files.len() > 1 => format!("{}, {}", row.test, row.model),
+        _ => row.test.clone(),
+    };
+    rows.iter().map(name).collect()
+}
+
+/// The rows of one run of a command. Knobs that vary within it tell its tests apart.
+pub(super) fn figures(rows: &[Row]) -> Vec<(String, f64)> {
+    let figure = |(row, name): (&Row, String)| {
+        let varied = row.knobs.iter().filter(|(knob, level)| {
+            rows.iter()
+                .any(|other| other.knobs.get(*knob) != Some(level))
+        });
+        (
+            varied.fold(name, |name, (knob, level)| {
+                format!("{name}, {knob}={level}")
+            }),
+            row.rate,
+        )
+    };
+    rows.iter().zip(test_names(rows)).map(figure).collect()
+}
+
+pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result<()> {
+    let in_markdown: BTreeSet<&str> = rows
+        .iter()
+        .filter(|row| row.file.is_none())
+        .flat_map(|row| row.knobs.keys())
+        .map(|knob| &**knob)
+        .collect();
+    let mut capped = false;
+    for (row, test) in rows.iter().zip(test_names(rows)) {
+        let mut knobs: BTreeMap<&str, &str> = BTreeMap::new();
+        if row.file.is_none() {
+            knobs.extend(
+                in_markdown
+                    .iter()
+                    .map(|&knob| (knob, "default"))
+                    .chain(DEFAULTS),
+            );
+        }
+        knobs.extend(row.knobs.iter().map(|(knob, level)| (&**knob, &**level)));
+        knobs.retain(|knob, _| {
+            args.ignore
+                .iter()
+                .all(|ignored| knob_name(ignored) != *knob)
+        });
+        let size = |knob| {
+            row.knobs
+                .get(knob)
+                .and_then(|level| level.parse::<u64>().ok())
+        };
+        capped |= size("n_ubatch")
+            .zip(size("n_batch"))
+            .is_some_and(|(ubatch, batch)| ubatch > batch);
+        let reading =
+            Reading::new(row.rate).spread(row.deviation, row.repeats.unwrap_or(args.repeats));
+        results.push(&test, Cell::new(knobs), Ok(reading))?;
+    }
+    if capped {
+        eprintln!("warning: some rows have an n_ubatch above their n_batch, which caps it");
+    }
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! `qslice sweep`: finds each knob's optimum, in files or by running a command.
+
+mod llama;
+mod plot;
+mod run;
+mod table;
+mod template;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use qslice_tune::{Analysis, Options, Results};
+
+use crate::{Output, sheet::read_bytes};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// CSV whose last column is the figure, or llama-bench's CSV, JSON, JSONL or Markdown
+    #[arg(
+        value_name = "FILE",
+        required_unless_present = "run",
+        conflicts_with = "run"
+    )]
+    files: Vec<PathBuf>,
+    /// The difference that is too small to matter
+    #[arg(long, default_value = "2%", value_parser = margin)]
+    margin: f64,
+    /// The figures are times
+    #[arg(long)]
+    lower_is_better: bool,
+    /// The column that holds a cost, such as memory. With --run, the name that it is printed after
+    #[arg(long, value_name = "NAME")]
+    cost: Option<String>,
+    /// A column that is no knob. Repeat it
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// Say what a change from this level would gain. Repeat it
+    #[arg(long, value_name = "KNOB=LEVEL", value_parser = assignment)]
+    current: Vec<(String, String)>,
+    /// A constraint of the grid, such as 'ubatch<=batch'. Repeat it
+    #[arg(
+        long = "where",
+        visible_alias = "constraint",
+        value_name = "COMPARISON"
+    )]
+    constraints: Vec<String>,
+    /// How many runs are behind a mean and a deviation, where the file doesn't say
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(2..))]
+    repeats: u32,
+    /// Draw each knob's curve, with its intervals
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    /// Print one JSON document in place of the tables
+    #[arg(long)]
+    json: bool,
+    #[command(flatten, next_help_heading = "Running a sweep")]
+    running: run::Args,
+}
+
+fn margin(text: &str) -> Result<f64> {
+    let Some(percent) = text.strip_suffix('%') else {
+        let fraction: f64 = text.parse()?;
+        ensure!(
+            fraction < 0.25,
+            "that may be a fraction or a percentage: write it like 2%"
+        );
+        return Ok(fraction);
+    };
+    Ok(percent.trim().parse::<f64>()? / 100.0)
+}
+
+fn assignment(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("write it like ubatch=512")?;
+    Ok((name.trim().into(), value.trim().into()))
+}
+
+/// What several files hold together.
+#[derive(Default)]
+struct Gathered {
+    results: Results,
+    rows: Vec<llama::Row>,
+    /// What the figures are, and whether lower ones are better.
+    figures: BTreeSet<(String, bool)>,
+    constraints: Vec<String>,
+}
+
+impl Gathered {
+    fn read(&mut self, path: &Path, args: &Args) -> Result<()> {
+        // A console may have turned llama-bench's ± into a byte that is not UTF-8.
+        let bytes = read_bytes(path)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let warn = |warning: String| eprintln!("warning: {}: {warning}", path.display());
+        if let Some(rows) = llama::read(&text, &warn)? {
+            ensure!(args.cost.is_none(), "llama-bench gives no cost");
+            self.figures.insert(("llama-bench's t/s".into(), false));
+            self.rows.extend(rows);
+            return Ok(());
+        }
+        let table = table::read(
+            str::from_utf8(&bytes).context("can't read it as UTF-8 text")?,
+            args,
+            &mut self.results,
+        )?;
+        self.figures.insert((table.figure, table.lower_is_better));
+        self.constraints.extend(table.constraints);
+        Ok(())
+    }
+}
+
+fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
+    let mut all = Gathered::default();
+    for path in files {
+        all.read(path, args)
+            .with_context(|| path.display().to_string())?;
+    }
+    let names: Vec<_> = all.figures.iter().map(|(name, _)| name).collect();
+    ensure!(
+        names.len() == 1,
+        "the files hold different figures, {names:?}: read them one at a time"
+    );
+    llama::gather(&all.rows, args, &mut all.results)?;
+    let lower = args.lower_is_better || all.figures.iter().any(|(_, lower)| *lower);
+    let mut options = Options::new().margin(args.margin).lower_is_better(lower);
+    for (knob, level) in &args.current {
+        let knob = if all.rows.is_empty() {
+            crate::sheet::column_name(knob)
+        } else {
+            llama::knob_name(knob).into()
+        };
+        options = options.current(&knob, level);
+    }
+    let options = args
+        .constraints
+        .iter()
+        .chain(&all.constraints)
+        .fold(options, |options, it| options.require(it));
+    Ok(all.results.analyse(&options)?)
+}
+
+pub(crate) fn run(args: &Args) -> Result<Output> {
+    let saved = args
+        .running
+        .run
+        .as_ref()
+        .map(|line| run::sweep(line, args))
+        .transpose()?;
+    let analysis = analyse(
+        saved.as_ref().map_or(&args.files, std::slice::from_ref),
+        args,
+    )?;
+    if let Some(path) = &args.plot {
+        std::fs::write(path, plot::svg(&analysis)?)
+            .with_context(|| format!("can't write {}", path.display()))?;
+    }
+    Ok(Output {
+        text: if args.json {
+            serde_json::to_string(&analysis)?
+        } else {
+            analysis.to_string()
+        },
+        passed: !crate::command::is_interrupted()
+            && analysis.tests.iter().any(|test| test.best_cell.is_some()),
+    })
+}

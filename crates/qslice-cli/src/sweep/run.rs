@@ -1,0 +1,257 @@
+//! Runs a grid through a shell command, and saves each sample as it comes.
+
+use std::{
+    fs::{File, OpenOptions},
+    io::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use qslice_tune::{Cell, Grid, Results};
+use regex_lite::Regex;
+use sha2::{Digest, Sha256};
+
+use super::{assignment, llama, table, template};
+use crate::{
+    command::{self, Figure},
+    sheet::{column_name, read_text},
+    time,
+};
+
+#[derive(clap::Args)]
+#[group(id = "running")]
+pub(super) struct Args {
+    /// A shell command, with {KNOB} for each level
+    #[arg(long, value_name = "COMMAND", requires = "grid")]
+    pub(super) run: Option<String>,
+    /// A knob and its levels. Repeat it. Write a comma within a level as \,
+    #[arg(long, value_name = "KNOB=A,B", value_parser = assignment, requires = "run")]
+    grid: Vec<(String, String)>,
+    /// How often each cell runs
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    rounds: usize,
+    /// The seed of the order of runs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// stdout: llama-bench's rows, or else the last number printed. wall: the time, where lower is better
+    #[arg(long, default_value = "stdout")]
+    figure: Figure,
+    /// A run that takes longer is ended, and its cell has failed
+    #[arg(long, value_name = "TIME", default_value = "10min", value_parser = time::parse)]
+    timeout: Duration,
+    /// Where samples are saved, and resumed from [default: sweep-HASH.csv, named after the command]
+    #[arg(long, value_name = "FILE.csv", requires = "run")]
+    out: Option<PathBuf>,
+}
+
+fn grid(line: &str, args: &super::Args) -> Result<Grid> {
+    let mut grid = Grid::new();
+    for (name, levels) in &args.running.grid {
+        let plain =
+            *name == column_name(name) && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+        ensure!(
+            plain,
+            "the knob {name:?} needs a name of small letters, digits and underscores"
+        );
+        ensure!(
+            !table::is_reserved(name) && name != "figure",
+            "{name} is a column of the results: give the knob another name"
+        );
+        let levels = levels.replace("\\,", "\0");
+        grid = grid.knob(
+            name,
+            levels
+                .split(',')
+                .map(|level| level.trim().replace('\0', ",")),
+        )?;
+    }
+    for (name, _) in &args.running.grid {
+        ensure!(
+            line.contains(&format!("{{{name}}}")),
+            "the command doesn't use {{{name}}}"
+        );
+    }
+    Ok(args
+        .constraints
+        .iter()
+        .try_fold(grid, |grid, it| grid.require(it))?)
+}
+
+/// Each test's figure, and the cost.
+fn measure(
+    line: &str,
+    cell: &Cell,
+    args: &super::Args,
+) -> Result<(Vec<(String, f64)>, Option<f64>)> {
+    let finished = command::run(template::fill(line, cell)?, args.running.timeout)?;
+    let (mut output, mut cost) = (finished.stdout, None);
+    if let Some(name) = &args.cost {
+        let pattern = Regex::new(&format!(
+            r"{}\s*[=:]?\s*(-?\d\S*)",
+            regex_lite::escape(name)
+        ))?;
+        let found = pattern
+            .captures_iter(&output)
+            .last()
+            .with_context(|| format!("it printed no number after {name}"))?;
+        cost = Some(command::last_number(&found[1])?).filter(|cost| cost.abs() < 1e99);
+        output = pattern.replace_all(&output, "").into_owned();
+    }
+    let figures = if args.running.figure == Figure::Wall {
+        vec![("wall ms".into(), finished.wall.as_secs_f64() * 1e3)]
+    } else if let Some(rows) = llama::read(&output, &|_| ())? {
+        llama::figures(&rows)
+    } else {
+        vec![("figure".into(), command::last_number(&output)?)]
+    };
+    for (_, figure) in &figures {
+        ensure!(
+            (1e-99..1e99).contains(figure),
+            "its figure is {figure}, and not a positive number"
+        );
+    }
+    Ok((figures, cost))
+}
+
+fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+    let mut csv = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| csv.write_record(row))?;
+    Ok(csv.into_inner()?)
+}
+
+/// Opens the file for more samples, and reads those that it has.
+fn open(path: &Path, head: &[u8], args: &super::Args) -> Result<(File, Results)> {
+    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+    let (text, mut done) = (read_text(path)?, Results::new());
+    if text.is_empty() {
+        file.write_all(head)?;
+        return Ok((file, done));
+    }
+    ensure!(
+        text.as_bytes().starts_with(head),
+        "it is not the file of this command, these knobs and these constraints: give another --out"
+    );
+    // A crash may have cut the last line short.
+    let whole = text.rfind('\n').map_or(0, |end| end + 1);
+    file.set_len(whole as u64)?;
+    if whole > head.len() {
+        table::read(&text[..whole], args, &mut done)?;
+    }
+    Ok((file, done))
+}
+
+/// Gives the file that has the samples.
+pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
+    let (running, grid) = (&args.running, grid(line, args)?);
+    grid.plan(running.rounds, running.seed, &Results::new())?
+        .iter()
+        .take(1)
+        .try_for_each(|(_, cell)| template::fill(line, cell).map(drop))?;
+    let knobs = running.grid.iter().map(|(name, _)| &**name);
+    let mut head = vec![
+        vec!["# qslice sweep 1".into()],
+        vec![format!("# command {line:?}")],
+    ];
+    head.extend(
+        args.constraints
+            .iter()
+            .map(|it| vec![format!("{}{it}", table::WHERE)]),
+    );
+    head.extend(
+        args.cost
+            .iter()
+            .map(|name| vec![format!("# cost {name:?}")]),
+    );
+    head.extend(
+        (args.lower_is_better || running.figure == Figure::Wall)
+            .then(|| vec![table::LOWER_IS_BETTER.into()]),
+    );
+    let figure = if running.figure == Figure::Wall {
+        "wall_ms"
+    } else {
+        "figure"
+    };
+    head.push(
+        ["round", "test"]
+            .into_iter()
+            .chain(knobs)
+            .chain(["cost", "failure", figure])
+            .map(str::to_owned)
+            .collect(),
+    );
+    let head = csv(head)?;
+    let hash: String = Sha256::new()
+        .chain_update(&head)
+        .chain_update(format!("{:?}", running.grid))
+        .finalize()[..4]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    let path = running
+        .out
+        .clone()
+        .unwrap_or_else(|| format!("sweep-{hash}.csv").into());
+    let (mut file, done) = open(&path, &head, args).with_context(|| path.display().to_string())?;
+    let plan = grid.plan(running.rounds, running.seed, &done)?;
+    match plan.len() {
+        0 => eprintln!(
+            "{} has all the samples already. Delete it to measure again.",
+            path.display()
+        ),
+        runs => eprintln!(
+            "{runs} runs to go. Samples are saved in {}.",
+            path.display()
+        ),
+    }
+
+    command::catch_interrupts()?;
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left: {wide_msg}")?;
+    let (bar, mut failed) = (
+        ProgressBar::new(plan.len() as u64).with_style(style),
+        Vec::new(),
+    );
+    for (round, cell) in bar.wrap_iter(plan.iter()) {
+        if failed.contains(&cell) {
+            continue;
+        }
+        bar.set_message(cell.to_string());
+        let outcome = measure(line, cell, args);
+        if outcome.is_err() && command::is_interrupted() {
+            bar.suspend(|| eprintln!("Interrupted. The same command goes on from here."));
+            break;
+        }
+        let row = |test: String, last: [String; 3]| {
+            let levels = cell.levels().map(|(_, level)| level.to_owned());
+            [(round + 1).to_string(), test]
+                .into_iter()
+                .chain(levels)
+                .chain(last)
+                .collect()
+        };
+        let rows: Vec<Vec<String>> = match outcome {
+            Ok((figures, cost)) => {
+                let cost = cost.map(|cost| cost.to_string()).unwrap_or_default();
+                figures
+                    .into_iter()
+                    .map(|(test, figure)| {
+                        row(test, [cost.clone(), String::new(), figure.to_string()])
+                    })
+                    .collect()
+            }
+            Err(error) => {
+                let reason = format!("{error:#}").replace(char::is_control, " ");
+                bar.suspend(|| eprintln!("warning: {cell}: {reason}"));
+                failed.push(cell);
+                vec![row(String::new(), [String::new(), reason, String::new()])]
+            }
+        };
+        file.write_all(&csv(rows)?)
+            .with_context(|| format!("can't write {}", path.display()))?;
+    }
+    bar.finish_and_clear();
+    Ok(path)
+}

@@ -1,0 +1,201 @@
+use std::collections::HashSet;
+
+use crate::{
+    Analysis, Cell, Error, Grid, Measured, Results, Test,
+    cells::{Cells, Scored, figure_of},
+    error::ensure,
+    grid::MOST_CELLS,
+    results::Sample,
+    verdict,
+};
+
+/// How a sweep is judged.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    margin: f64,
+    lower_is_better: bool,
+    current: Vec<(String, String)>,
+    constraints: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Options {
+    /// A margin of 2%, with higher figures better.
+    pub fn new() -> Self {
+        Self {
+            margin: 0.02,
+            lower_is_better: false,
+            current: Vec::new(),
+            constraints: Vec::new(),
+        }
+    }
+
+    /// The difference that is too small to matter, as a fraction.
+    pub fn margin(self, margin: f64) -> Self {
+        Self { margin, ..self }
+    }
+
+    /// Whether the figures are times.
+    pub fn lower_is_better(self, lower_is_better: bool) -> Self {
+        Self {
+            lower_is_better,
+            ..self
+        }
+    }
+
+    /// The level that is in use, to say what a change would gain.
+    pub fn current(mut self, knob: &str, level: impl ToString) -> Self {
+        self.current.push((knob.to_owned(), level.to_string()));
+        self
+    }
+
+    /// A constraint of the [`Grid`], so that the cells it rules out don't count as missing.
+    pub fn require(mut self, comparison: &str) -> Self {
+        self.constraints.push(comparison.to_owned());
+        self
+    }
+
+    fn sign(&self) -> f64 {
+        if self.lower_is_better { -1.0 } else { 1.0 }
+    }
+}
+
+impl Results {
+    /// Judges each knob of each test.
+    ///
+    /// # Errors
+    /// If there are no samples, the margin is not from 0 to 1, a current level was not compared, or
+    /// a test has over 10,000 cells, 64 knobs or 256 levels of one.
+    pub fn analyse(&self, options: &Options) -> Result<Analysis, Error> {
+        let margin = options.margin;
+        ensure((0.0..=1.0).contains(&margin), || {
+            format!("the margin is {}%, and not 0 to 100%", 100.0 * margin)
+        })?;
+        ensure(!self.tests.is_empty(), || "there are no samples".into())?;
+        let is_shared = |(name, samples): &&(String, Vec<Sample>)| {
+            name.is_empty()
+                && self.tests.len() > 1
+                && samples.iter().all(|sample| sample.outcome.is_err())
+        };
+        let shared = self
+            .tests
+            .iter()
+            .find(is_shared)
+            .map_or(&[][..], |(_, samples)| samples);
+        let tests = self.tests.iter().filter(|test| !is_shared(test));
+        let tests = tests.map(|(name, samples)| {
+            test(
+                name,
+                &samples.iter().chain(shared).collect::<Vec<_>>(),
+                options,
+            )
+        });
+        let tests: Vec<Test> = tests.collect::<Result<_, _>>()?;
+        for (name, level) in &options.current {
+            let knobs = || tests.iter().flat_map(|test| &test.knobs);
+            if !knobs().any(|knob| knob.name == *name && knob.change.is_some()) {
+                let known = knobs().map(|knob| {
+                    format!(
+                        "{}={}",
+                        knob.name,
+                        knob.levels
+                            .iter()
+                            .map(|it| &*it.level)
+                            .collect::<Vec<_>>()
+                            .join(",")
+                    )
+                });
+                let known = known.take(8).collect::<Vec<_>>();
+                return Err(Error::Undetermined(format!(
+                    "{name}={level} is not among the levels that were compared: {known:?}"
+                )));
+            }
+        }
+        Ok(Analysis {
+            margin,
+            lower_is_better: options.lower_is_better,
+            tests,
+        })
+    }
+}
+
+fn test(name: &str, samples: &[&Sample], options: &Options) -> Result<Test, Error> {
+    let cells = Cells::new(samples, options.sign())?;
+    let varied = (0..cells.knobs.len()).filter(|&index| cells.knobs[index].1.len() > 1);
+    let knobs = varied.map(|index| {
+        let current = options
+            .current
+            .iter()
+            .rfind(|(name, _)| *name == cells.knobs[index].0);
+        verdict::of(
+            &cells,
+            index,
+            (options.margin, options.sign()),
+            current.map(|(_, level)| &**level),
+        )
+    });
+    let measured = |cell: &Scored| Measured {
+        cell: cells.cell(&cell.key),
+        figure: figure_of(options.sign() * cell.score),
+        cost: cell.cost,
+    };
+    let mut ranked: Vec<&Scored> = cells.scored.iter().collect();
+    ranked.sort_by(|a, b| {
+        b.score.total_cmp(&a.score).then(
+            a.cost
+                .unwrap_or(f64::MAX)
+                .total_cmp(&b.cost.unwrap_or(f64::MAX)),
+        )
+    });
+    let mut least = f64::INFINITY;
+    let unbeaten = ranked.iter().filter(|cell| {
+        cell.cost
+            .filter(|cost| *cost < least)
+            .inspect(|cost| least = *cost)
+            .is_some()
+    });
+    Ok(Test {
+        name: name.to_owned(),
+        knobs: knobs.collect(),
+        best_cell: ranked.first().map(|cell| measured(cell)),
+        unbeaten: unbeaten.map(|cell| measured(cell)).collect(),
+        missing: missing(&cells, samples, options)?,
+        noise: cells.noise,
+        drift: cells.drift,
+        failed: cells.failed.into_iter().map(|(_, failed)| failed).collect(),
+    })
+}
+
+fn missing(
+    cells: &Cells,
+    samples: &[&Sample],
+    options: &Options,
+) -> Result<Option<Vec<Cell>>, Error> {
+    let mut grid = Grid::new();
+    grid.knobs.clone_from(&cells.knobs);
+    // A constraint may name a knob that never changes.
+    let constant = samples[0]
+        .cell
+        .levels()
+        .filter(|(name, _)| cells.knobs.iter().all(|knob| knob.0 != *name));
+    grid.knobs
+        .extend(constant.map(|(name, level)| (name.to_owned(), vec![level.to_owned()])));
+    let grid = options
+        .constraints
+        .iter()
+        .try_fold(grid, |grid, comparison| grid.require(comparison))?;
+    let keys = cells
+        .scored
+        .iter()
+        .map(|cell| &cell.key)
+        .chain(cells.failed.iter().map(|(key, _)| key));
+    let present: HashSet<Cell> = keys.map(|key| cells.cell(key)).collect();
+    let all = || grid.cells().map(|cell| cells.cell(&cells.key(&cell)));
+    Ok((grid.size() <= MOST_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect()))
+}

@@ -1,0 +1,201 @@
+//! One test's samples, gathered into cells. Scores are logarithms, with higher ones better.
+
+use std::collections::HashMap;
+
+use crate::{
+    Cell, Error, Failed, drift,
+    error::ensure,
+    grid::{MOST_CELLS, MOST_KNOBS, MOST_LEVELS, number},
+    results::Sample,
+};
+
+/// A cell's own variance is drawn towards that of all cells, which counts as this many repeats.
+const POOLING: f64 = 2.0;
+
+/// The index of each knob's level, where the cell gives one.
+pub(crate) type Key = Vec<Option<usize>>;
+
+#[derive(Default)]
+pub(crate) struct Scored {
+    pub(crate) key: Key,
+    pub(crate) score: f64,
+    pub(crate) variance: f64,
+    pub(crate) loadings: Vec<f64>,
+    pub(crate) runs: f64,
+    pub(crate) cost: Option<f64>,
+}
+
+pub(crate) struct Cells {
+    /// Those that vary, with their levels: in numeric order, or else as they came.
+    pub(crate) knobs: Vec<(String, Vec<String>)>,
+    pub(crate) scored: Vec<Scored>,
+    pub(crate) failed: Vec<(Key, Failed)>,
+    /// Of the estimate of noise. With none, the figures are taken as they stand.
+    pub(crate) freedom: usize,
+    pub(crate) noise: Option<f64>,
+    pub(crate) drift: Option<f64>,
+}
+
+/// Rounded to twelve digits, so that a figure comes back from its logarithm as it was written.
+pub(crate) fn figure_of(logarithm: f64) -> f64 {
+    format!("{:.11e}", logarithm.exp().min(1e300))
+        .parse()
+        .unwrap_or_default()
+}
+
+fn knobs(samples: &[&Sample]) -> Result<Vec<(String, Vec<String>)>, Error> {
+    let mut knobs: Vec<(&str, Vec<&str>, usize)> = Vec::new();
+    for (name, level) in samples.iter().flat_map(|sample| sample.cell.levels()) {
+        let index = knobs
+            .iter()
+            .position(|knob| knob.0 == name)
+            .unwrap_or_else(|| {
+                knobs.push((name, Vec::new(), 0));
+                knobs.len() - 1
+            });
+        ensure(knobs.len() <= MOST_KNOBS, || {
+            format!("the limit is {MOST_KNOBS} knobs")
+        })?;
+        let (_, levels, given) = &mut knobs[index];
+        *given += 1;
+        if !levels.contains(&level) {
+            levels.push(level);
+            ensure(levels.len() <= MOST_LEVELS, || {
+                format!("{name} has more than {MOST_LEVELS} levels: is it a knob?")
+            })?;
+        }
+    }
+    knobs.retain(|(_, levels, given)| levels.len() > 1 || *given < samples.len());
+    let sorted = knobs.into_iter().map(|(name, mut levels, _)| {
+        if levels.iter().all(|level| number(level).is_some()) {
+            levels.sort_by(|a, b| {
+                number(a)
+                    .unwrap_or_default()
+                    .total_cmp(&number(b).unwrap_or_default())
+            });
+        }
+        (
+            name.to_owned(),
+            levels.into_iter().map(str::to_owned).collect(),
+        )
+    });
+    Ok(sorted.collect())
+}
+
+impl Cells {
+    pub(crate) fn new(samples: &[&Sample], sign: f64) -> Result<Self, Error> {
+        let mut cells = Self {
+            knobs: knobs(samples)?,
+            scored: Vec::new(),
+            failed: Vec::new(),
+            freedom: 0,
+            noise: None,
+            drift: None,
+        };
+        let mut indices: HashMap<Key, Option<usize>> = HashMap::new();
+        for sample in samples {
+            let key = cells.key(&sample.cell);
+            if let Err(reason) = &sample.outcome
+                && indices.insert(key.clone(), None).is_none()
+            {
+                let failed = Failed {
+                    cell: cells.cell(&key),
+                    reason: reason.clone(),
+                };
+                cells.failed.push((key, failed));
+            }
+        }
+        let mut readings = Vec::new();
+        for (cell, reading) in samples
+            .iter()
+            .filter_map(|it| Some((&it.cell, *it.outcome.as_ref().ok()?)))
+        {
+            let index = *indices.entry(cells.key(cell)).or_insert_with_key(|key| {
+                cells.scored.push(Scored {
+                    key: key.clone(),
+                    ..Scored::default()
+                });
+                Some(cells.scored.len() - 1)
+            });
+            readings.extend(index.map(|index| (index, sign * reading.figure.ln(), reading)));
+        }
+        ensure(indices.len() <= MOST_CELLS, || {
+            format!("the limit is {MOST_CELLS} cells in a test")
+        })?;
+
+        let mut costs = vec![(0.0, 0.0); cells.scored.len()];
+        for (index, _, reading) in &readings {
+            cells.scored[*index].runs += f64::from(reading.repeats);
+            costs[*index] = reading.cost.map_or(costs[*index], |cost| {
+                (costs[*index].0 + cost, costs[*index].1 + 1.0)
+            });
+        }
+        cells
+            .scored
+            .iter_mut()
+            .zip(costs)
+            .for_each(|(cell, (sum, count))| cell.cost = (count > 0.0).then(|| sum / count));
+        let singles: Option<Vec<_>> = readings
+            .iter()
+            .map(|(index, score, it)| (it.repeats == 1).then_some((*index, *score)))
+            .collect();
+        match singles.and_then(|singles| drift::fit(&singles, cells.scored.len())) {
+            Some(fit) => cells.adopt(fit),
+            None => cells.average(&readings),
+        }
+        Ok(cells)
+    }
+
+    fn adopt(&mut self, fit: drift::Fit) {
+        let deviation = fit.variance.sqrt();
+        for (index, cell) in self.scored.iter_mut().enumerate() {
+            (cell.score, cell.variance) = (fit.effects[index], fit.variance / fit.weights[index]);
+            cell.loadings = fit.loadings[index]
+                .iter()
+                .map(|loading| loading * deviation)
+                .collect();
+        }
+        (self.freedom, self.noise, self.drift) =
+            (fit.freedom, Some(deviation), Some(fit.range.exp()));
+    }
+
+    fn average(&mut self, readings: &[(usize, f64, crate::Reading)]) {
+        for (index, score, reading) in readings {
+            let cell = &mut self.scored[*index];
+            cell.score += score * (f64::from(reading.repeats) / cell.runs);
+        }
+        let mut squares = vec![0.0; self.scored.len()];
+        for (index, score, it) in readings {
+            let repeats = f64::from(it.repeats);
+            squares[*index] += (repeats - 1.0) * (it.deviation / it.figure).powi(2)
+                + repeats * (score - self.scored[*index].score).powi(2);
+        }
+        self.freedom = self.scored.iter().map(|cell| cell.runs as usize - 1).sum();
+        if self.freedom > 0 {
+            let pooled = squares.iter().sum::<f64>() / self.freedom as f64;
+            self.noise = Some(pooled.sqrt());
+            for (cell, squares) in self.scored.iter_mut().zip(squares) {
+                cell.variance =
+                    (squares + POOLING * pooled) / (cell.runs - 1.0 + POOLING) / cell.runs;
+            }
+        }
+    }
+
+    pub(crate) fn key(&self, cell: &Cell) -> Key {
+        let index = |(name, levels): &(String, Vec<String>)| {
+            cell.level(name)
+                .and_then(|level| levels.iter().position(|it| it == level))
+        };
+        self.knobs.iter().map(index).collect()
+    }
+
+    /// With only the knobs that have several levels.
+    pub(crate) fn cell(&self, key: &Key) -> Cell {
+        let varied = self
+            .knobs
+            .iter()
+            .zip(key)
+            .filter(|((_, levels), _)| levels.len() > 1);
+        Cell::new(varied.filter_map(|((name, levels), index)| Some((name, &levels[(*index)?]))))
+    }
+}

@@ -1,0 +1,181 @@
+//! Takes the drift out: a robust fit of an effect for each cell, plus a curve in time.
+//!
+//! The curve is a cubic spline, with one step where that fits far better, as after a pause or when
+//! a chip begins to throttle. Time is the order of the samples.
+
+use crate::linear::{Cholesky, dot};
+
+/// Each term of the curve must be paid for by this many repeats.
+const REPEATS_PER_TERM: usize = 7;
+const MOST_TERMS: usize = 8;
+/// An error past this many deviations counts for less.
+const OUTLIER: f64 = 2.0;
+/// Twice the log of the likelihood ratio that a step must reach. The best of a hundred places
+/// reaches about 9 by luck.
+const STEP_EVIDENCE: f64 = 25.0;
+/// A step is looked for only in sweeps up to this long, since each place takes a fit.
+const MOST_FOR_STEP: usize = 600;
+
+pub(crate) struct Fit {
+    /// Each cell's value at the average drift, and how many samples that is worth.
+    pub(crate) effects: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
+    /// How each cell's effect depends on independent errors of the curve, in deviations of a sample.
+    pub(crate) loadings: Vec<Vec<f64>>,
+    pub(crate) variance: f64,
+    pub(crate) freedom: usize,
+    /// The curve's highest value less its lowest.
+    pub(crate) range: f64,
+    errors: Vec<f64>,
+}
+
+/// `samples` are each one's cell and value. `None` if there are too few repeats, or if each cell's
+/// runs came in a row, so that drift can't be told from the cells.
+pub(crate) fn fit(samples: &[(usize, f64)], cells: usize) -> Option<Fit> {
+    let repeats = samples.len() - cells;
+    if repeats < 4 || samples.chunk_by(|a, b| a.0 == b.0).count() == cells {
+        return None;
+    }
+    let terms = (repeats / REPEATS_PER_TERM).clamp(1, MOST_TERMS);
+    let basis = |step: Option<usize>| -> Vec<Vec<f64>> {
+        let row = |index: usize| {
+            let time = index as f64 / (samples.len() - 1) as f64;
+            let powers = (1..=terms.min(3)).map(|power| (2.0 * time - 1.0).powi(power as i32));
+            let knots = (3..terms).map(|knot| {
+                (2.0 * (time - (knot - 2) as f64 / (terms - 2) as f64))
+                    .max(0.0)
+                    .powi(3)
+            });
+            powers
+                .chain(knots)
+                .chain(step.map(|step| f64::from(index >= step)))
+                .collect()
+        };
+        (0..samples.len()).map(row).collect()
+    };
+    let misfit = |step| robust(samples, cells, &basis(step), 3).misfit();
+    let places = (2..samples.len() - 1)
+        .filter(|_| samples.len() <= MOST_FOR_STEP && repeats >= REPEATS_PER_TERM);
+    let best = places
+        .map(|step| (misfit(Some(step)), step))
+        .min_by(|a, b| a.0.total_cmp(&b.0));
+    let step = best.filter(|(with, _)| {
+        2.0 * (repeats - terms) as f64 * (misfit(None) / with).ln() > STEP_EVIDENCE
+    });
+    Some(robust(
+        samples,
+        cells,
+        &basis(step.map(|(_, step)| step)),
+        12,
+    ))
+}
+
+impl Fit {
+    fn error_sizes(&self) -> Vec<f64> {
+        let mut sizes: Vec<f64> = self.errors.iter().map(|error| error.abs()).collect();
+        sizes.sort_by(f64::total_cmp);
+        sizes
+    }
+
+    /// The sum of the errors but the largest few, since a stall would hide a step.
+    fn misfit(&self) -> f64 {
+        self.error_sizes()
+            .iter()
+            .rev()
+            .skip(self.freedom / 20)
+            .sum::<f64>()
+            + 1e-9
+    }
+    /// A standard deviation that outliers can't move. Each fitted term can take one error to zero,
+    /// so it comes from the median of the others.
+    fn deviation(&self) -> f64 {
+        let sizes = self.error_sizes();
+        (1.4826 * sizes[sizes.len() - self.freedom.div_ceil(2)]).max(1e-9)
+    }
+}
+
+fn robust(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], passes: u32) -> Fit {
+    (0..passes).fold(
+        solve(samples, cells, basis, &vec![1.0; samples.len()]),
+        |fit, _| {
+            // Weights fall as the square, so that a stall adds nothing to the variance either.
+            let limit = OUTLIER * fit.deviation();
+            let weight = |error: &f64| (limit / error.abs()).min(1.0).powi(2);
+            solve(
+                samples,
+                cells,
+                basis,
+                &fit.errors.iter().map(weight).collect::<Vec<_>>(),
+            )
+        },
+    )
+}
+
+fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[f64]) -> Fit {
+    let terms = basis[0].len();
+    let rows = || {
+        samples
+            .iter()
+            .zip(basis)
+            .zip(weights)
+            .map(|((&(cell, value), row), &weight)| (cell, value, row, weight))
+    };
+    let (mut totals, mut means, mut centres) = (
+        vec![0.0; cells],
+        vec![0.0; cells],
+        vec![vec![0.0; terms]; cells],
+    );
+    rows().for_each(|(cell, _, _, weight)| totals[cell] += weight);
+    let mut middle = vec![0.0; terms];
+    for (cell, value, row, weight) in rows() {
+        means[cell] += value * weight / totals[cell];
+        for term in 0..terms {
+            centres[cell][term] += row[term] * weight / totals[cell];
+            middle[term] += row[term] / samples.len() as f64;
+        }
+    }
+    let less = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
+    let (mut matrix, mut right) = (vec![vec![0.0; terms]; terms], vec![0.0; terms]);
+    for (cell, value, row, weight) in rows() {
+        let row = less(row, &centres[cell]);
+        for (term, entry) in row.iter().enumerate() {
+            right[term] += weight * entry * (value - means[cell]);
+            matrix[term]
+                .iter_mut()
+                .zip(&row)
+                .for_each(|(sum, other)| *sum += weight * entry * other);
+        }
+    }
+    let matrix = Cholesky::new(&matrix);
+    let curve = matrix.solve(&right);
+    let at = |row: &[f64]| dot(row, &curve) - dot(&middle, &curve);
+    let effects: Vec<f64> = means
+        .iter()
+        .zip(&centres)
+        .map(|(mean, centre)| mean - at(centre))
+        .collect();
+    let errors: Vec<f64> = rows()
+        .map(|(cell, value, row, _)| value - effects[cell] - at(row))
+        .collect();
+    let freedom = samples.len() - cells - terms;
+    let (low, high) = basis.iter().fold((0.0, 0.0), |(low, high), row| {
+        (at(row).min(low), at(row).max(high))
+    });
+    Fit {
+        effects,
+        weights: totals,
+        loadings: centres
+            .iter()
+            .map(|centre| matrix.whiten(&less(centre, &middle)))
+            .collect(),
+        variance: errors
+            .iter()
+            .zip(weights)
+            .map(|(error, weight)| weight * error * error)
+            .sum::<f64>()
+            / freedom as f64,
+        freedom,
+        range: high - low,
+        errors,
+    }
+}

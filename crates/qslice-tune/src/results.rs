@@ -1,0 +1,130 @@
+use std::collections::HashMap;
+
+use crate::{Cell, Error, error::ensure, grid::MOST_SAMPLES};
+
+/// What one run of a cell measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Reading {
+    pub(crate) figure: f64,
+    pub(crate) deviation: f64,
+    pub(crate) repeats: u32,
+    pub(crate) cost: Option<f64>,
+}
+
+impl Reading {
+    /// A speed or a time.
+    pub fn new(figure: f64) -> Self {
+        Self {
+            figure,
+            deviation: 0.0,
+            repeats: 1,
+            cost: None,
+        }
+    }
+
+    /// Says that the figure is the mean of some repeats with this standard deviation. One of zero
+    /// counts as a single run.
+    pub fn spread(self, deviation: f64, repeats: u32) -> Self {
+        if deviation == 0.0 || repeats < 2 {
+            self
+        } else {
+            Self {
+                deviation,
+                repeats,
+                ..self
+            }
+        }
+    }
+
+    /// Adds what the cell costs, such as its memory. Less is better.
+    pub fn cost(self, cost: f64) -> Self {
+        Self {
+            cost: Some(cost),
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sample {
+    pub(crate) cell: Cell,
+    pub(crate) outcome: Result<Reading, String>,
+}
+
+/// The samples of a sweep, in the order that they were taken.
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub(crate) tests: Vec<(String, Vec<Sample>)>,
+    indices: HashMap<String, usize>,
+    len: usize,
+}
+
+impl Results {
+    /// No samples.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a reading, or why there is none. Tests are analysed apart, but a failure under the test
+    /// `""` counts for all. A cell that has failed once is never recommended.
+    ///
+    /// # Errors
+    /// Unless the figure is positive and the rest are finite, or past a million samples.
+    pub fn push(
+        &mut self,
+        test: &str,
+        cell: Cell,
+        outcome: Result<Reading, String>,
+    ) -> Result<(), Error> {
+        if let Ok(Reading {
+            figure,
+            deviation,
+            cost,
+            ..
+        }) = outcome
+        {
+            ensure((1e-100..1e100).contains(&figure), || {
+                format!("the figure is {figure}, and not a positive number")
+            })?;
+            ensure((0.0..1e100).contains(&deviation), || {
+                format!("the standard deviation is {deviation}")
+            })?;
+            ensure(cost.is_none_or(|cost| cost.abs() < 1e100), || {
+                "the cost is not finite".into()
+            })?;
+        }
+        ensure(self.len < MOST_SAMPLES, || {
+            format!("the limit is {MOST_SAMPLES} samples")
+        })?;
+        let index = *self
+            .indices
+            .entry(test.to_owned())
+            .or_insert(self.tests.len());
+        if index == self.tests.len() {
+            self.tests.push((test.to_owned(), Vec::new()));
+        }
+        self.tests[index].1.push(Sample { cell, outcome });
+        self.len += 1;
+        Ok(())
+    }
+
+    /// How often each cell has run. One that has failed has had all its runs.
+    pub(crate) fn runs(&self) -> HashMap<&Cell, usize> {
+        let mut runs = HashMap::new();
+        for (_, samples) in &self.tests {
+            let mut counts: HashMap<&Cell, usize> = HashMap::new();
+            for Sample { cell, outcome } in samples {
+                let count = counts.entry(cell).or_default();
+                *count = if outcome.is_ok() {
+                    count.saturating_add(1)
+                } else {
+                    usize::MAX
+                };
+                let most = runs.entry(cell).or_default();
+                *most = (*count).max(*most);
+            }
+        }
+        runs
+    }
+}

@@ -1,0 +1,321 @@
+//! The model of free memory: a device loses what its layers take, and a fixed amount for each
+//! token of the micro-batch.
+
+use super::{
+    Candidate, Plan, Point,
+    search::{self, ROUNDING},
+};
+use crate::{Error, error::ensure};
+
+const MOST_DEVICES: usize = 64;
+const MOST_LAYERS: usize = 2000;
+const MOST_GIB: f64 = 1e6;
+const RANKED: usize = 5;
+
+#[derive(Clone, Debug)]
+struct Measurement {
+    split: Vec<f64>,
+    ubatch: u32,
+    free: Vec<f64>,
+}
+
+/// A model on some devices, and what was free on each at settings that were tried.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Deployment {
+    devices: Vec<String>,
+    /// The size of the first so many layers.
+    sums: Vec<f64>,
+    reserve: Vec<f64>,
+    measured: Vec<Measurement>,
+}
+
+fn least(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::INFINITY, f64::min)
+}
+
+impl Deployment {
+    /// The devices' names, and each layer's size.
+    ///
+    /// # Errors
+    /// Unless there are 2 to 64 devices and 1 to 2,000 layers, each of a positive size.
+    pub fn new(
+        devices: impl IntoIterator<Item = impl Into<String>>,
+        layer_gib: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let devices: Vec<String> = devices.into_iter().map(Into::into).collect();
+        ensure((2..=MOST_DEVICES).contains(&devices.len()), || {
+            format!(
+                "a split takes 2 to {MOST_DEVICES} devices, not {}",
+                devices.len()
+            )
+        })?;
+        ensure((1..=MOST_LAYERS).contains(&layer_gib.len()), || {
+            format!("a split takes 1 to {MOST_LAYERS} layers")
+        })?;
+        let mut sums = vec![0.0];
+        for (layer, size) in layer_gib.into_iter().enumerate() {
+            ensure(size > 0.0 && size <= MOST_GIB, || {
+                format!("layer {layer} has a size of {size} GiB")
+            })?;
+            sums.push(sums[layer] + size);
+        }
+        Ok(Self {
+            reserve: vec![0.0; devices.len()],
+            devices,
+            sums,
+            measured: Vec::new(),
+        })
+    }
+
+    fn per_device(&self, name: &str, values: &[f64]) -> Result<Vec<f64>, Error> {
+        let devices = self.devices.len();
+        ensure(values.len() == devices, || {
+            format!("{name} {values:?} must have a number for each of the {devices} devices")
+        })?;
+        ensure(
+            values.iter().all(|value| (0.0..=MOST_GIB).contains(value)),
+            || format!("{name} {values:?} must be from 0 to {MOST_GIB}"),
+        )?;
+        Ok(values.to_vec())
+    }
+
+    /// What each device must keep free.
+    ///
+    /// # Errors
+    /// Unless there is an amount for each device.
+    pub fn reserve(self, gib: &[f64]) -> Result<Self, Error> {
+        Ok(Self {
+            reserve: self.per_device("the reserve", gib)?,
+            ..self
+        })
+    }
+
+    /// Adds what was free at one setting. A split is counts of layers, or shares of them.
+    ///
+    /// # Errors
+    /// Unless both have a number for each device, and the micro-batch is positive.
+    pub fn measured(mut self, split: &[f64], ubatch: u32, free_gib: &[f64]) -> Result<Self, Error> {
+        ensure(ubatch > 0, || "ubatch is zero".into())?;
+        let (split, free) = (
+            self.layers_of(split)?,
+            self.per_device("the free memory", free_gib)?,
+        );
+        self.measured.push(Measurement {
+            split,
+            ubatch,
+            free,
+        });
+        Ok(self)
+    }
+
+    /// Scales shares so that they add up to the layers.
+    fn layers_of(&self, shares: &[f64]) -> Result<Vec<f64>, Error> {
+        let total: f64 = self.per_device("the split", shares)?.iter().sum();
+        ensure(total > 0.0, || {
+            format!("the split {shares:?} gives no device anything")
+        })?;
+        let scaled = shares
+            .iter()
+            .map(|share| share / total * (self.sums.len() - 1) as f64);
+        Ok(scaled
+            .map(|count| {
+                if (count - count.round()).abs() < ROUNDING {
+                    count.round()
+                } else {
+                    count
+                }
+            })
+            .collect())
+    }
+
+    /// What each device's layers take. A part of a layer takes its part.
+    fn taken(&self, split: &[f64]) -> Vec<f64> {
+        let sum_to = |end: f64| {
+            let whole = (end as usize).min(self.sums.len() - 2);
+            self.sums[whole] + (end - whole as f64) * (self.sums[whole + 1] - self.sums[whole])
+        };
+        let mut end = 0.0;
+        split
+            .iter()
+            .map(|count| {
+                end += count;
+                sum_to(end) - sum_to(end - count)
+            })
+            .collect()
+    }
+
+    /// Each device's GiB for a token of micro-batch. Pairs of measurements with one split are
+    /// used if there are any, since the sizes of the layers then don't come into it.
+    fn slopes(&self) -> Option<Vec<f64>> {
+        [true, false].into_iter().find_map(|same_split| {
+            let (mut rises, mut squares) = (vec![0.0; self.devices.len()], 0.0);
+            let pairs = self
+                .measured
+                .iter()
+                .flat_map(|a| self.measured.iter().map(move |b| (a, b)));
+            for (a, b) in
+                pairs.filter(|(a, b)| a.ubatch > b.ubatch && (a.split == b.split || !same_split))
+            {
+                let (tokens, [taken_a, taken_b]) = (
+                    f64::from(a.ubatch - b.ubatch),
+                    [a, b].map(|it| self.taken(&it.split)),
+                );
+                for (device, rise) in rises.iter_mut().enumerate() {
+                    *rise += tokens
+                        * (b.free[device] + taken_b[device] - a.free[device] - taken_a[device]);
+                }
+                squares += tokens * tokens;
+            }
+            (squares > 0.0).then(|| rises.iter().map(|rise| rise / squares).collect())
+        })
+    }
+
+    /// Finds the best split at a micro-batch, by default that of the last measurement, and judges
+    /// the `splits` beside it. The last of the measurements nearest in micro-batch anchors the model.
+    ///
+    /// # Errors
+    /// If a split is wrong, or the measurements can't determine what was asked.
+    pub fn plan(&self, ubatch: Option<u32>, splits: &[Vec<f64>]) -> Result<Plan, Error> {
+        ensure(self.measured.len() <= 1000, || {
+            "the limit is 1,000 measurements".into()
+        })?;
+        let last = self.measured.last().ok_or_else(|| {
+            Error::Undetermined("there is no measurement of free memory to start from".into())
+        })?;
+        let (ubatch, slopes) = (ubatch.unwrap_or(last.ubatch), self.slopes());
+        ensure(ubatch > 0, || "ubatch is zero".into())?;
+        if slopes.is_none() && ubatch != last.ubatch {
+            return Err(Error::Undetermined(format!(
+                "every measurement is at ubatch {}, so they can't determine what {ubatch} costs: measure at a second ubatch",
+                last.ubatch
+            )));
+        }
+        let anchor = self
+            .measured
+            .iter()
+            .rev()
+            .min_by_key(|it| it.ubatch.abs_diff(ubatch))
+            .unwrap_or(last);
+        let free = |split: &[f64], ubatch: u32| -> Vec<f64> {
+            let (then, now, tokens) = (
+                self.taken(&anchor.split),
+                self.taken(split),
+                f64::from(ubatch) - f64::from(anchor.ubatch),
+            );
+            let slope = |device: usize| slopes.as_ref().map_or(0.0, |slopes| slopes[device]);
+            (0..now.len())
+                .map(|device| {
+                    anchor.free[device] + (then[device] - now[device]) - slope(device) * tokens
+                })
+                .collect()
+        };
+        let spare = |free: &[f64]| {
+            free.iter()
+                .zip(&self.reserve)
+                .map(|(free, reserve)| free - reserve)
+                .collect::<Vec<_>>()
+        };
+        let spread = |values: &[f64]| {
+            -least(values.iter().map(|value| -value)) - least(values.iter().copied())
+        };
+        let tightest = |split: &[f64]| least(spare(&free(split, ubatch)).into_iter());
+        let room = spare(&free(&vec![0.0; self.devices.len()], ubatch));
+        let best: Vec<f64> = search::best(&room, &self.sums)
+            .into_iter()
+            .map(|count| count as f64)
+            .collect();
+        let candidate = |split: &Vec<f64>| {
+            let (free_gib, layers) = (free(split, ubatch), whole_layers(split));
+            let measured = self
+                .measured
+                .iter()
+                .rfind(|it| it.split == *split && it.ubatch == ubatch);
+            Candidate {
+                split: split.clone(),
+                imbalance_gib: spread(&spare(&free_gib)),
+                spare_gib: tightest(split),
+                free_gib,
+                measured_imbalance_gib: measured.map(|it| spread(&spare(&it.free))),
+                is_best: tightest(&layers.iter().map(|&count| count as f64).collect::<Vec<_>>())
+                    >= tightest(&best) - ROUNDING,
+                layers,
+            }
+        };
+        let mut candidates = splits
+            .iter()
+            .map(|shares| self.layers_of(shares).map(|split| candidate(&split)))
+            .collect::<Result<Vec<_>, _>>()?;
+        if splits.is_empty() {
+            candidates.extend(neighbours(&best).iter().map(candidate));
+            candidates[1..].sort_by(|a, b| b.spare_gib.total_cmp(&a.spare_gib));
+            candidates.truncate(RANKED);
+        }
+        let points = self.measured.iter().map(|it| Point {
+            split: it.split.clone(),
+            ubatch: it.ubatch,
+            free_gib: it.free.clone(),
+            error_gib: free(&it.split, it.ubatch)
+                .iter()
+                .zip(&it.free)
+                .map(|(model, real)| model - real)
+                .collect(),
+        });
+        let best = candidate(&best);
+        Ok(Plan {
+            devices: self.devices.clone(),
+            ubatch,
+            fits: best.spare_gib >= -ROUNDING,
+            tensor_split: best
+                .layers
+                .iter()
+                .map(usize::to_string)
+                .collect::<Vec<_>>()
+                .join(","),
+            granularity_gib: self.granularity(&best.layers),
+            extrapolated: self.measured.iter().all(|it| it.ubatch < ubatch)
+                || self.measured.iter().all(|it| it.ubatch > ubatch),
+            best,
+            candidates,
+            measured: points.collect(),
+            gib_per_1024_ubatch: slopes
+                .map(|slopes| slopes.iter().map(|slope| 1024.0 * slope).collect()),
+        })
+    }
+
+    /// The largest layer beside a boundary.
+    fn granularity(&self, split: &[usize]) -> f64 {
+        let ends = (1..split.len()).map(|device| split[..device].iter().sum::<usize>());
+        let near = ends.flat_map(|end| {
+            self.sums[end.saturating_sub(1)..self.sums.len().min(end + 2)].windows(2)
+        });
+        near.fold(0.0, |largest, pair| (pair[1] - pair[0]).max(largest))
+    }
+}
+
+/// A layer goes to the device in whose share it begins.
+fn whole_layers(split: &[f64]) -> Vec<usize> {
+    let (mut end, mut dealt) = (0.0, 0);
+    let count = |share: &f64| {
+        end += share;
+        let count = (end - 1e-6).ceil() as usize - dealt;
+        dealt += count;
+        count
+    };
+    split.iter().map(count).collect()
+}
+
+/// The split itself, then those that move one or two layers across one boundary.
+fn neighbours(split: &[f64]) -> Vec<Vec<f64>> {
+    let moves =
+        (1..split.len()).flat_map(|device| [1.0, -1.0, 2.0, -2.0].map(|moved| (device, moved)));
+    let moved = moves.map(|(device, moved)| {
+        let mut split = split.to_vec();
+        (split[device - 1], split[device]) = (split[device - 1] + moved, split[device] - moved);
+        split
+    });
+    [split.to_vec()]
+        .into_iter()
+        .chain(moved.filter(|split| split.iter().all(|count| *count >= 0.0)))
+        .collect()
+}

@@ -1,0 +1,172 @@
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::text::line;
+
+/// The best split at one micro-batch, and how far it can be trusted.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The devices' names.
+    pub devices: Vec<String>,
+    /// The micro-batch.
+    pub ubatch: u32,
+    /// False if even the best split leaves a device short of its reserve.
+    pub fits: bool,
+    /// The split that leaves the tightest device the most.
+    pub best: Candidate,
+    /// That split, as llama.cpp's `--tensor-split` takes it.
+    pub tensor_split: String,
+    /// The splits that were asked about, in their order, or else the best and its neighbours, ranked.
+    pub candidates: Vec<Candidate>,
+    /// The imbalance that whole layers may have to leave: the largest one beside a boundary.
+    pub granularity_gib: f64,
+    /// What 1,024 more of micro-batch cost each device, if two sizes were measured.
+    pub gib_per_1024_ubatch: Option<Vec<f64>>,
+    /// Whether the micro-batch lies outside those that were measured.
+    pub extrapolated: bool,
+    /// The measurements, with the model's error at each.
+    pub measured: Vec<Point>,
+}
+
+/// One split, by the model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Each device's layers. Shares may give parts of one.
+    #[serde(serialize_with = "counts")]
+    pub split: Vec<f64>,
+    /// The same in whole layers.
+    pub layers: Vec<usize>,
+    /// Each device's free memory.
+    pub free_gib: Vec<f64>,
+    /// What the tightest device has beyond its reserve.
+    pub spare_gib: f64,
+    /// What the roomiest has beyond that.
+    pub imbalance_gib: f64,
+    /// The same as it was measured, if it was.
+    pub measured_imbalance_gib: Option<f64>,
+    /// Whether its whole layers leave the tightest device as much as any split does.
+    pub is_best: bool,
+}
+
+/// A measurement.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Point {
+    /// Each device's layers.
+    #[serde(serialize_with = "counts")]
+    pub split: Vec<f64>,
+    /// The micro-batch.
+    pub ubatch: u32,
+    /// Each device's free memory.
+    pub free_gib: Vec<f64>,
+    /// The model's figure less that.
+    pub error_gib: Vec<f64>,
+}
+
+/// Whole numbers are written as such.
+fn counts<S: Serializer>(split: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+    if split.iter().all(|count| count.fract() == 0.0) {
+        serializer.collect_seq(split.iter().map(|&count| count as u64))
+    } else {
+        serializer.collect_seq(split)
+    }
+}
+
+fn gib(values: &[f64]) -> String {
+    values
+        .iter()
+        .map(|value| format!("{value:6.2}"))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn layers(split: &[f64]) -> String {
+    split
+        .iter()
+        .map(|count| ((count * 100.0).round() / 100.0).to_string())
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        line(
+            f,
+            format_args!(
+                "GiB at ubatch {}, on {}",
+                self.ubatch,
+                self.devices.join(", ")
+            ),
+        )?;
+        let width = 6 * self.devices.len();
+        writeln!(
+            f,
+            "\n{:width$} {:>9} {:>8}  free",
+            "split", "imbalance", "measured"
+        )?;
+        let others = self
+            .candidates
+            .iter()
+            .filter(|it| it.split != self.best.split);
+        for it in [&self.best].into_iter().chain(others) {
+            let measured = it
+                .measured_imbalance_gib
+                .map_or("-".into(), |gib| format!("{gib:.2}"));
+            let mark = if it.spare_gib < -1e-9 {
+                "  doesn't fit"
+            } else if it.is_best {
+                "  best"
+            } else {
+                ""
+            };
+            writeln!(
+                f,
+                "{:width$} {:9.2} {measured:>8} {}{mark}",
+                layers(&it.split),
+                it.imbalance_gib,
+                gib(&it.free_gib)
+            )?;
+        }
+        writeln!(
+            f,
+            "\nWhole layers can leave an imbalance of up to {:.2}.",
+            self.granularity_gib
+        )?;
+        if let Some(costs) = &self.gib_per_1024_ubatch {
+            writeln!(
+                f,
+                "Each 1,024 of ubatch cost{}, or {:.2} in all.",
+                gib(costs),
+                costs.iter().sum::<f64>()
+            )?;
+        }
+        if self.extrapolated {
+            writeln!(
+                f,
+                "This ubatch lies outside those that were measured, so check the result."
+            )?;
+        }
+        writeln!(f, "The model's error at each measured point:")?;
+        for it in &self.measured {
+            writeln!(
+                f,
+                "  {:width$} ubatch {:<6} {}",
+                layers(&it.split),
+                it.ubatch,
+                gib(&it.error_gib)
+            )?;
+        }
+        if self.fits {
+            write!(f, "\n--tensor-split {}", self.tensor_split)
+        } else {
+            write!(
+                f,
+                "\nNothing fits: the best split leaves a device {:.2} GiB short.",
+                -self.best.spare_gib
+            )
+        }
+    }
+}
