@@ -314,7 +314,7 @@ impl Row<'_> {
             number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
         ensure!(
             range.contains(&number),
-            "{name} is {text:?}, outside {} to {}",
+            "{name} is {text:?}, outside {:?} to {:?}",
             range.start(),
             range.end()
         );

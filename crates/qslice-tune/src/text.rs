@@ -82,7 +82,7 @@ impl Knob {
                 format!("{best} leads by {lead:.1}%. The cheapest within the margin is {pick}.")
             }
             _ if self.levels.is_empty() => {
-                "No two levels were measured with the other knobs equal. Is one of those no knob?"
+                "No two levels were measured with the other knobs equal. Is one of those the figure, or a cost?"
                     .into()
             }
             (_, Some(more)) => format!(

@@ -79,12 +79,13 @@ fn grid(line: &str, args: &super::Args) -> Result<Grid> {
         .try_fold(grid, |grid, it| grid.require(it))?)
 }
 
-/// Each test's figure, and the cost.
-fn measure(
-    line: &str,
-    cell: &Cell,
-    args: &super::Args,
-) -> Result<(Vec<(String, f64)>, Option<f64>)> {
+struct Measured {
+    /// Each test's.
+    figures: Vec<(String, f64)>,
+    cost: Option<f64>,
+}
+
+fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
     let finished = command::run(template::fill(line, cell)?, args.running.timeout)?;
     let (mut output, mut cost) = (finished.stdout, None);
     if let Some(name) = &args.cost {
@@ -112,7 +113,7 @@ fn measure(
             "its figure is {figure}, and not a positive number"
         );
     }
-    Ok((figures, cost))
+    Ok(Measured { figures, cost })
 }
 
 fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
@@ -233,7 +234,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
                 .collect()
         };
         let rows: Vec<Vec<String>> = match outcome {
-            Ok((figures, cost)) => {
+            Ok(Measured { figures, cost }) => {
                 let cost = cost.map(|cost| cost.to_string()).unwrap_or_default();
                 figures
                     .into_iter()

@@ -21,6 +21,7 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
     let test = Regex::new(r"^(?:pp|tg) ?\d+(?:\+tg ?\d+)?(?: ?@ ?d\d+)?$")?;
     // The sign between them may be garbled in any way.
     let figure = Regex::new(r"^(\d+(?:\.\d+)?)(?:\s*[^\d.,\s][^\d]*(\d+(?:\.\d+)?))?$")?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (mut header, mut rows) = (Vec::new(), Vec::new());
     for (number, line) in (1..)
         .zip(text.lines())
