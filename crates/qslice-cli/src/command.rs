@@ -176,8 +176,7 @@ fn killer(child: &Child) -> impl FnOnce() + use<> {
 pub(crate) fn last_number(output: &str) -> Result<f64> {
     // Colour codes hold digits too. So do names such as f32 and p99, which are matched whole.
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"\x1b\[[0-9;]*[A-Za-z]|[A-Za-z_][\w-]*|(-?\.?\d+(?:[.,:]\d+)*(?:[eE][-+]?\d+)?)";
+        let pattern = r"\x1b\[[0-9;]*[A-Za-z]|[A-Za-z_][\w-]*|((?:(?:±|\+/-) ?)?-?\.?\d+(?:[.,:hm]\d+)*(?:[eE][-+]?\d+)?)";
         Regex::new(pattern).expect("the pattern is valid")
     });
     let last = TOKEN

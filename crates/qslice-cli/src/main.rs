@@ -3,6 +3,7 @@
 mod command;
 mod compare;
 mod gaps;
+mod outputs;
 mod page;
 mod replay;
 mod sheet;

@@ -30,7 +30,7 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    String::from_utf8(read_bytes(path)?).context("can't read it as UTF-8 text")
+    String::from_utf8(read_bytes(path)?).context("can't read it as UTF-8 text: save it as that")
 }
 
 /// A table whose header has been found.
@@ -298,7 +298,16 @@ impl Row<'_> {
         {
             None => text.parse(),
             Some(mark) => {
-                let usual = self.sheet.decimal_mark.replace(Some(mark)).unwrap_or(mark);
+                let known = self.sheet.decimal_mark.replace(Some(mark));
+                let (usual, grouped) = (
+                    known.unwrap_or(mark),
+                    text.len() <= 7 && text.find(mark) == text.len().checked_sub(4),
+                );
+                if known.is_none() && grouped && (mark == '.') == (self.sheet.separator == b';') {
+                    eprintln!(
+                        "warning: taking {mark:?} in {text} as the decimal mark, and not as thousands"
+                    );
+                }
                 ensure!(
                     usual == mark,
                     "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",

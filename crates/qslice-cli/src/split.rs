@@ -97,11 +97,16 @@ fn read(path: &Path, reserve: Option<f64>) -> Result<Deployment> {
         .map(Sizes::One)
         .or(file.reserve_gib)
         .unwrap_or(Sizes::One(0.0));
+    let count = sizes.len() as f64;
     let deployment =
         Deployment::new(file.devices, sizes)?.reserve(&reserve.for_each_of(devices))?;
     (1..)
         .zip(file.measured)
         .try_fold(deployment, |deployment, (number, it)| {
+let sum: f64 = it.split.iter().sum();
+if sum != count && (sum - count).abs() <= count / 10.0 {
+eprintln!("warning: measurement {number} has {sum} layers, not {count}, so its split is taken as shares");
+}
             deployment
                 .measured(&it.split, it.ubatch, &it.free_gib)
                 .with_context(|| format!("measurement {number}"))

@@ -93,6 +93,8 @@ fn a_command_that_fails_or_hangs_is_reported_and_never_fast() {
         "echo 1; sleep 999 & sleep 999",
         "echo fast",
         "echo 1,234.5",
+        "echo real 1m0.9s",
+        "echo 12.0 ms ± 0.3",
         "echo 0",
         "echo -5",
         "printf '\\033[1m5e1\\033[0m'",
@@ -118,6 +120,8 @@ fn a_command_that_fails_or_hangs_is_reported_and_never_fast() {
         "time limit of 3s",
         "no number",
         "ambiguous",
+        "ambiguous",
+        "ambiguous",
         "was 0 ms",
         "was -5 ms",
     ];
@@ -129,7 +133,7 @@ fn a_command_that_fails_or_hangs_is_reported_and_never_fast() {
             "{it}"
         );
     }
-    assert_eq!(outcome["chosen_arm"], 7);
+    assert_eq!(outcome["chosen_arm"], 9);
 }
 
 #[test]
@@ -311,6 +315,12 @@ fn wrong_usage_exits_2_with_its_cause() {
         (&["trial", "--plan", "a", "a"], "two arms"),
         (&["trial", "--control", "false", "true", "true"], "control"),
         (&["report", "none.json"], "none.json"),
+        (&["trial", "--gate", "0.1", "true", "true"], "such as 1.10"),
+        (
+            &["trial", "--html", "no/p.html", "true", "true"],
+            "no/p.html",
+        ),
+        (&["gaps", ".", "--trace", "./"], "is also the input"),
     ] {
         let (code, _, stderr) = qslice(tempdir().unwrap().path(), args);
         assert!(code == 2 && stderr.contains(cause), "{stderr}");

@@ -2,12 +2,15 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::{Buffer, Timeline};
+use crate::{Buffer, Gaps, Timeline};
 
 /// An overlap this small comes from rounding.
 pub(crate) const ROUNDING: f64 = 1e-3;
 /// Timestamps move in steps of up to 0.1 ms, so a buffer may seem to start that long before its submit.
 const STEP: f64 = 0.1;
+
+/// No driver takes this long to start on an empty queue.
+const LONGEST_HANDOFF: f64 = 100.0;
 
 /// Whether a timeline can be believed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -84,6 +87,18 @@ impl Timeline {
             .gpu
             .as_ref()
             .filter(|gpu| is_sound(gpu) && is_sound(&buffer.submit) && gpu.start >= earliest)
+    }
+
+    /// A GPU that sat idle with work waiting long before any gap is more likely on another clock.
+    pub(crate) fn clock_doubt(&self, all: &Gaps, busy: Option<f64>) -> Option<String> {
+        let waits = self
+            .buffers
+            .iter()
+            .filter_map(|it| Some(self.valid_span(it)?.start - it.submit.end));
+        let least = waits.reduce(f64::min)?;
+        (least > LONGEST_HANDOFF.max(2.0 * all.gap?.max) && all.gap_ms? > 0.01 * busy?).then(|| {
+            format!("no buffer starts within {least:.0} ms of its submit: are the GPU's times on the host's clock?")
+        })
     }
 
     /// Its health, its wall time, and the GPU's busy time if it has GPU times.

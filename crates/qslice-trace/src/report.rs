@@ -94,6 +94,7 @@ impl Timeline {
             .map(|busy| wall_ms - busy)
             .filter(|idle| *idle > 0.0);
         health.reconciliation = all.gap_ms.zip(idle).map(|(gaps, idle)| gaps / idle);
+        health.reasons.extend(self.clock_doubt(&all, busy_ms));
         let bands = self.bands(bands.clamp(1, MOST_BANDS));
         let (labels, labelled_rare_ms) = self.labels(&work);
         let spreads = bands

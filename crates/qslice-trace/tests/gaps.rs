@@ -126,6 +126,14 @@ fn a_flawed_timeline_is_unreliable_with_the_reason() {
             98,
         ),
         (flawed(|all| all.rotate_left(50)), "runs backwards", 99),
+        (
+            flawed(|all| {
+                all.iter_mut()
+                    .for_each(|it| it.submit = it.submit.start - 5e3..it.submit.end - 5e3)
+            }),
+            "on the host's clock",
+            100,
+        ),
     ] {
         assert!(
             !report.reliable && report.health.reasons.concat().contains(reason),

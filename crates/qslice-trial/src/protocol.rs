@@ -70,7 +70,7 @@ impl Protocol {
     /// The speed-up that a candidate's whole interval must pass.
     ///
     /// # Errors
-    /// Unless it is positive and finite.
+    /// Unless it is finite and above 0.5. A lower one is likely a share that was meant as a ratio.
     pub fn with_gate(self, gate: f64) -> Result<Self, Error> {
         Self { gate, ..self }.checked()
     }
@@ -124,7 +124,7 @@ impl Protocol {
         ensure((1..=MOST_ROUNDS).contains(&rounds), || {
             format!("a trial has 1 to {MOST_ROUNDS} rounds, not {rounds}")
         })?;
-        ensure(gate > 0.0 && gate.is_finite(), || {
+        ensure(gate > 0.5 && gate.is_finite(), || {
             format!("the gate is {gate}: give a speed-up such as 1.10")
         })?;
         Ok(self)

@@ -108,12 +108,13 @@ impl<'a> Trial<'a> {
     }
 
     /// Calls `observer` before the first round and after each, to label, [`save`](Receipt::save)
-    /// or show the receipt so far. An error from it ends the trial.
+    /// or show the receipt so far. An error from it ends the trial. Several are called in order.
     pub fn on_round(
         mut self,
-        observer: impl FnMut(&mut Receipt) -> Result<(), Error> + 'a,
+        mut observer: impl FnMut(&mut Receipt) -> Result<(), Error> + 'a,
     ) -> Self {
-        self.observer = Box::new(observer);
+        let mut earlier = self.observer;
+        self.observer = Box::new(move |receipt| earlier(receipt).and_then(|()| observer(receipt)));
         self
     }
 

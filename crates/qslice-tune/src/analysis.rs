@@ -55,7 +55,7 @@ impl Options {
         self
     }
 
-    /// A constraint of the [`Grid`], so that the cells it rules out don't count as missing.
+    /// A constraint of the [`Grid`], whose excluded cells are neither judged nor missing.
     pub fn require(mut self, comparison: &str) -> Self {
         self.constraints.push(comparison.to_owned());
         self
@@ -126,7 +126,16 @@ impl Results {
 }
 
 fn test(name: &str, samples: &[&Sample], options: &Options) -> Result<Test, Error> {
-    let cells = Cells::new(samples, options.sign())?;
+    let mut cells = Cells::new(samples, options.sign())?;
+    let grid = grid(&cells, samples, options)?;
+    if !options.constraints.is_empty() {
+        let allowed: Vec<_> = samples
+            .iter()
+            .copied()
+            .filter(|it| grid.allows(&it.cell))
+            .collect();
+        cells = Cells::new(&allowed, options.sign())?;
+    }
     let varied = (0..cells.knobs.len()).filter(|&index| cells.knobs[index].1.len() > 1);
     let knobs = varied.map(|index| {
         let current = options
@@ -160,23 +169,44 @@ fn test(name: &str, samples: &[&Sample], options: &Options) -> Result<Test, Erro
             .inspect(|cost| least = *cost)
             .is_some()
     });
+    let knobs: Vec<_> = knobs.collect();
+    let advised = |cell: &&&Scored| {
+        let cell = cells.cell(&cell.key);
+        knobs
+            .iter()
+            .all(|knob| cell.level(&knob.name) == knob.recommended.as_deref())
+    };
+    let compared = |cell: &&&Scored| {
+        let cell = cells.cell(&cell.key);
+        knobs.iter().all(|knob| {
+            knob.levels
+                .iter()
+                .any(|it| cell.level(&knob.name) == Some(&it.level))
+        })
+    };
+    // Each knob's advice may give up one margin.
+    let trails = |(it, top): (&&Scored, &&Scored)| {
+        let noise = 2.0 * (it.variance + top.variance).sqrt();
+        top.score - it.score > knobs.len() as f64 * options.margin + noise
+    };
     Ok(Test {
         name: name.to_owned(),
-        knobs: knobs.collect(),
+        knobs_interact: ranked
+            .iter()
+            .find(advised)
+            .zip(ranked.iter().find(compared))
+            .is_some_and(trails),
+        knobs,
         best_cell: ranked.first().map(|cell| measured(cell)),
         unbeaten: unbeaten.map(|cell| measured(cell)).collect(),
-        missing: missing(&cells, samples, options)?,
+        missing: missing(&cells, &grid),
         noise: cells.noise,
         drift: cells.drift,
         failed: cells.failed.into_iter().map(|(_, failed)| failed).collect(),
     })
 }
 
-fn missing(
-    cells: &Cells,
-    samples: &[&Sample],
-    options: &Options,
-) -> Result<Option<Vec<Cell>>, Error> {
+fn grid(cells: &Cells, samples: &[&Sample], options: &Options) -> Result<Grid, Error> {
     let mut grid = Grid::new();
     grid.knobs.clone_from(&cells.knobs);
     // A constraint may name a knob that never changes.
@@ -186,10 +216,13 @@ fn missing(
         .filter(|(name, _)| cells.knobs.iter().all(|knob| knob.0 != *name));
     grid.knobs
         .extend(constant.map(|(name, level)| (name.to_owned(), vec![level.to_owned()])));
-    let grid = options
+    options
         .constraints
         .iter()
-        .try_fold(grid, |grid, comparison| grid.require(comparison))?;
+        .try_fold(grid, |grid, comparison| grid.require(comparison))
+}
+
+fn missing(cells: &Cells, grid: &Grid) -> Option<Vec<Cell>> {
     let keys = cells
         .scored
         .iter()
@@ -197,5 +230,5 @@ fn missing(
         .chain(cells.failed.iter().map(|(key, _)| key));
     let present: HashSet<Cell> = keys.map(|key| cells.cell(key)).collect();
     let all = || grid.cells().map(|cell| cells.cell(&cells.key(&cell)));
-    Ok((grid.size() <= MOST_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect()))
+    (grid.size() <= MOST_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect())
 }

@@ -24,7 +24,9 @@ pub struct Test {
     pub name: String,
     /// Each knob that has several levels.
     pub knobs: Vec<Knob>,
-    /// The fastest cell. Where knobs interact, its levels may not be each knob's best.
+    /// Whether the recommended levels together trail the fastest cell by more than their margins.
+    pub knobs_interact: bool,
+    /// The fastest cell.
     pub best_cell: Option<Measured>,
     /// The cells that nothing beats on both figure and cost, from the fastest on.
     pub unbeaten: Vec<Measured>,

@@ -143,9 +143,11 @@ impl Grid {
             });
             Cell::new(levels.collect::<Vec<_>>().into_iter().rev())
         };
-        (0..self.size())
-            .map(cell)
-            .filter(|cell| self.constraints.iter().all(|it| it.allows(cell)))
+        (0..self.size()).map(cell).filter(|cell| self.allows(cell))
+    }
+
+    pub(crate) fn allows(&self, cell: &Cell) -> bool {
+        self.constraints.iter().all(|it| it.allows(cell))
     }
 
     /// The runs to make, in order, each with its round: every cell once a round, in a fresh shuffle.

@@ -152,8 +152,21 @@ impl Knob {
 }
 
 impl Test {
+    fn write_failed(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        list(
+            f,
+            "Failed",
+            self.failed
+                .iter()
+                .map(|it| format!("{}: {}", it.cell, it.reason)),
+        )
+    }
     fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         line(f, format_args!("== {}", self.name))?;
+        if self.best_cell.is_none() {
+            writeln!(f, "No cell gave a figure.")?;
+            return self.write_failed(f);
+        }
         match (self.noise, self.drift) {
             (None, _) => writeln!(
                 f,
@@ -173,18 +186,18 @@ impl Test {
         if self.knobs.is_empty() {
             writeln!(f, "No knob has more than one level.")?;
         }
+        if self.knobs_interact {
+            writeln!(
+                f,
+                "The knobs interact, so go by the fastest cell, and not by each knob alone."
+            )?;
+        }
         self.knobs.iter().try_for_each(|knob| knob.write(f))?;
         self.best_cell
             .iter()
             .try_for_each(|best| line(f, format_args!("Fastest cell: {best}")))?;
         list(f, "Unbeaten on both speed and cost", self.unbeaten.iter())?;
-        list(
-            f,
-            "Failed",
-            self.failed
-                .iter()
-                .map(|it| format!("{}: {}", it.cell, it.reason)),
-        )?;
+        self.write_failed(f)?;
         list(
             f,
             "Missing",

@@ -121,16 +121,30 @@ fn a_level_gains_nothing_from_the_company_that_it_was_measured_in() {
             Reading::new(100.0 * f64::from(b)),
         )
     });
-    let test = test(&results(rows), Options::new().require("a <= b"));
+    let results = results(rows);
+    let allowed = test(&results, Options::new().require("a <= b"));
+    assert_eq!(allowed.best_cell.unwrap().cell.level("b"), Some("2"));
+    let test = test(&results, Options::new());
     assert_eq!(
         (test.knobs[0].verdict, &test.knobs[0].not_compared[..]),
         (Verdict::Neutral, &["4".to_owned()][..])
     );
     assert!((test.knobs[1].lead - 1.0).abs() < 1e-9);
     assert_eq!(
-        test.missing.unwrap(),
-        [1, 2, 3].map(|a| Cell::new([("a", a), ("b", 3)]))
+        (test.missing.unwrap().len(), test.knobs_interact),
+        (6, false)
     );
+}
+
+#[test]
+fn it_says_when_each_knob_s_advice_adds_up_to_a_slow_cell() {
+    let rows = [(1, 1), (1, 2), (2, 1), (2, 2)].map(|(a, b)| {
+        (
+            Cell::new([("a", a), ("b", b)]),
+            Reading::new(if a == b { 100.0 } else { 150.0 }),
+        )
+    });
+    assert!(test(&results(rows), Options::new()).knobs_interact);
 }
 
 #[test]

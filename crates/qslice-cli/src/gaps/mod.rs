@@ -30,6 +30,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
+    crate::outputs::check(std::slice::from_ref(&args.file), &[&args.html, &args.trace])?;
     let timeline = timeline::read(&args.file).with_context(|| args.file.display().to_string())?;
     let report = timeline.gaps(args.bands.into());
     if let Some(path) = &args.html {

@@ -91,6 +91,7 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<String> {
+    crate::outputs::check(std::slice::from_ref(&args.file), &[&args.plot])?;
     let workload = workload::read(&args.file).with_context(|| args.file.display().to_string())?;
     let device = args.device();
     let policies = if args.policy.is_empty() {

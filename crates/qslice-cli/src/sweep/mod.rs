@@ -96,7 +96,22 @@ impl Gathered {
         if let Some(rows) = llama::read(&text, &warn)? {
             ensure!(args.cost.is_none(), "llama-bench gives no cost");
             self.figures.insert(("llama-bench's t/s".into(), false));
-            self.rows.extend(rows);
+            ensure!(
+                !args.lower_is_better,
+                "llama-bench's figures are rates, so higher is better"
+            );
+            let count = rows.len();
+            let new: Vec<_> = rows
+                .into_iter()
+                .filter(|row| !self.rows.iter().any(|other| row.repeats_figures_of(other)))
+                .collect();
+            if new.len() < count {
+                warn(format!(
+                    "{} rows are left out, since an earlier file has the same figures",
+                    count - new.len()
+                ));
+            }
+            self.rows.extend(new);
             return Ok(());
         }
         let table = table::read(
@@ -112,7 +127,12 @@ impl Gathered {
 
 fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
     let mut all = Gathered::default();
-    for path in files {
+    for (index, path) in files.iter().enumerate() {
+        ensure!(
+            !files[..index].contains(path),
+            "{} is given twice",
+            path.display()
+        );
         all.read(path, args)
             .with_context(|| path.display().to_string())?;
     }
@@ -141,6 +161,7 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
+    crate::outputs::check(&args.files, &[&args.plot])?;
     let saved = args
         .running
         .run

@@ -73,6 +73,12 @@ fn grid(line: &str, args: &super::Args) -> Result<Grid> {
             "the command doesn't use {{{name}}}"
         );
     }
+    for (knob, level) in &args.current {
+        ensure!(
+            grid.cells().any(|cell| cell.level(knob) == Some(level)),
+            "the grid has no {knob}={level}"
+        );
+    }
     Ok(args
         .constraints
         .iter()
@@ -134,7 +140,7 @@ fn open(path: &Path, head: &[u8], args: &super::Args) -> Result<(File, Results)>
     }
     ensure!(
         text.as_bytes().starts_with(head),
-        "it is not the file of this command, these knobs and these constraints: give another --out"
+        "it is not the file of this command, this grid and these constraints: give another --out"
     );
     // A crash may have cut the last line short.
     let whole = text.rfind('\n').map_or(0, |end| end + 1);
@@ -157,6 +163,13 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         vec!["# qslice sweep 1".into()],
         vec![format!("# command {line:?}")],
     ];
+    // Cells that were added later would have been measured on another day's machine.
+    head.extend(
+        running
+            .grid
+            .iter()
+            .map(|(name, levels)| vec![format!("# grid {name}={levels:?}")]),
+    );
     head.extend(
         args.constraints
             .iter()
@@ -185,10 +198,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
             .collect(),
     );
     let head = csv(head)?;
-    let hash: String = Sha256::new()
-        .chain_update(&head)
-        .chain_update(format!("{:?}", running.grid))
-        .finalize()[..4]
+    let hash: String = Sha256::digest(&head)[..4]
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect();
@@ -200,7 +210,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
     let plan = grid.plan(running.rounds, running.seed, &done)?;
     match plan.len() {
         0 => eprintln!(
-            "{} has all the samples already. Delete it to measure again.",
+            "{} has all the samples already, and failed cells are not retried. Delete it to measure again.",
             path.display()
         ),
         runs => eprintln!(

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
 
 use super::Args;
-use crate::sheet::{Sheet, column_name, refuse_total};
+use crate::sheet::{Sheet, column_name};
 
 pub(super) const LOWER_IS_BETTER: &str = "# lower is better";
 pub(super) const WHERE: &str = "# where ";
@@ -19,6 +19,7 @@ const COUNTERS: [&str; 7] = [
     "sample",
 ];
 const DEVIATIONS: [&str; 4] = ["stddev", "stdev", "std", "sd"];
+const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "average", "mean"];
 const OTHERS: [&str; 3] = ["failure", "cost", "repeats"];
 
 pub(super) struct Table {
@@ -75,13 +76,12 @@ pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Tab
         );
     }
 
-    let (is_own, mut rows, mut sum) = (
+    let (is_own, mut rows) = (
         sheet
             .preamble
             .iter()
             .any(|line| line.starts_with("# qslice sweep")),
         0,
-        0.0,
     );
     sheet.for_each_row(|row| {
         let test: Vec<&str> = tests.iter().map(|&column| row.text(column)).collect();
@@ -108,8 +108,11 @@ pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Tab
             ("", word @ ("failed" | "error" | "oom" | "timeout")) => Err(word.to_owned()),
             ("", _) => {
                 let value = row.number(Some(figure), 1e99)?.unwrap_or_default();
-                refuse_total(row.text(0), value, sum)?;
-                sum += value;
+                let first = row.text(0).to_lowercase();
+                ensure!(
+                    is_own || !SUMMARIES.contains(&&*first),
+                    "this row is the {first} of those above it: remove it"
+                );
                 let mut reading = Reading::new(value);
                 if let Some(deviation) = row.number(deviation, 1e99)? {
                     reading = reading.spread(

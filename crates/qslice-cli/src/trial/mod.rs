@@ -98,6 +98,7 @@ impl Running {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
+    crate::outputs::check(args.samples.as_slice(), &[&args.receipt, &args.show.html])?;
     let mut protocol = Protocol::new().with_gate(args.gate)?.with_seed(args.seed);
     protocol = args
         .rounds

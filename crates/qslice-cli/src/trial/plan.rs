@@ -222,7 +222,7 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
         let shuffled = is_planned(lines);
         ensure!(
             baselines == 0 && !shuffled,
-            "its role column doesn't give one baseline: name it, as in --samples FILE BASELINE"
+            "it doesn't say which one arm is the baseline: name it, as in --samples FILE BASELINE"
         );
         eprintln!(
             "warning: taking the first arm, {:?}, as the baseline",

@@ -20,7 +20,7 @@ pub(crate) struct Args {
 pub(super) struct Show {
     /// Write one self-contained page, with the intervals, the samples over time and the stop times
     #[arg(long, value_name = "FILE.html")]
-    html: Option<PathBuf>,
+    pub(super) html: Option<PathBuf>,
     /// Print one JSON document in place of the table
     #[arg(long)]
     json: bool,
@@ -50,6 +50,7 @@ impl Show {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
+    crate::outputs::check(std::slice::from_ref(&args.receipt), &[&args.show.html])?;
     let receipt = read_text(&args.receipt)
         .and_then(|json| Ok(Receipt::from_json(json.trim_start_matches('\u{feff}'))?));
     args.show

@@ -65,6 +65,18 @@ pub(super) struct Row {
     repeats: Option<u32>,
 }
 
+impl Row {
+    /// Whether it is the same measurement, perhaps in a form that rounds to two decimals.
+    pub(super) fn repeats_figures_of(&self, other: &Self) -> bool {
+        let agrees =
+            |(knob, level): (&String, &String)| other.knobs.get(knob).is_none_or(|it| it == level);
+        (self.rate - other.rate).abs() < 0.006
+            && (self.deviation - other.deviation).abs() < 0.006
+            && (&self.model, &self.test) == (&other.model, &other.test)
+            && self.knobs.iter().all(agrees)
+    }
+}
+
 /// `None` if the text is not llama-bench's.
 pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>> {
     let text = text.trim_start_matches('\u{feff}');
