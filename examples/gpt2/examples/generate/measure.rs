@@ -1,0 +1,68 @@
+//! Prompt processing, timed.
+
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use qslice::{
+    CancelToken, Error, Policy, Report, bits,
+    trial::{Protocol, Run, Trial},
+    tune::{Grid, Options, Reading, Results},
+    wgpu::Scheduler,
+};
+use qslice_gpt2::Model;
+use qslice_workloads::{adapter::Gpu, experiment::WAIT_LIMIT};
+
+pub(crate) struct Bench<'a> {
+    pub(crate) gpu: &'a Gpu,
+    pub(crate) model: &'a Model<'a>,
+    pub(crate) prompt: &'a [u32],
+    pub(crate) cancel: &'a CancelToken,
+}
+
+impl Bench<'_> {
+    fn run(&self, scheduler: &mut Scheduler, ubatch: usize) -> Result<(Vec<f32>, Report), Error> {
+        let mut job = scheduler.job(self.cancel);
+        Ok((
+            self.model.logits(&mut job, 0, self.prompt, 0, ubatch)?,
+            job.finish()?,
+        ))
+    }
+
+    pub(crate) fn sweep(&self, scheduler: &mut Scheduler, sizes: &[NonZeroUsize]) -> Result<()> {
+        let (grid, mut results) = (Grid::new().knob("ubatch", sizes)?, Results::new());
+        // The driver compiles each kernel at its first run.
+        self.run(scheduler, self.prompt.len())?;
+        for (_, cell) in grid.plan(5, 0, &results)? {
+            let (_, report) =
+                self.run(scheduler, cell.level("ubatch").unwrap_or_default().parse()?)?;
+            let rate = self.prompt.len() as f64 / report.wall.as_secs_f64();
+            results.push("prompt tokens a second", cell, Ok(Reading::new(rate)))?;
+        }
+        println!("{}", results.analyse(&Options::new())?);
+        Ok(())
+    }
+
+    /// Each run's stop time is its p99. The gate is the speed of a policy that takes 1.05 times as long.
+    pub(crate) fn trial(&self, policy: Policy, ubatch: usize, rounds: usize) -> Result<()> {
+        let protocol = Protocol::new().with_rounds(rounds)?.with_gate(0.952)?;
+        let mut trial = Trial::new(protocol).until(|| self.cancel.is_cancelled());
+        for policy in ["batch=all".parse()?, policy] {
+            let mut scheduler = Scheduler::new(&self.gpu.device, &self.gpu.queue, policy)
+                .with_wait_limit(WAIT_LIMIT);
+            trial = trial.arm(policy, move || {
+                let (logits, report) = self.run(&mut scheduler, ubatch)?;
+                Ok::<_, Error>(
+                    Run::new(report.wall)
+                        .digest(bits::sha256(&logits))
+                        .stop_time(report.stop_times.p99()),
+                )
+            });
+        }
+        println!(
+            "A prompt of {} tokens\n{}",
+            self.prompt.len(),
+            trial.run()?.outcome()
+        );
+        Ok(())
+    }
+}
