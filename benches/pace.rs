@@ -14,7 +14,11 @@ fn pace(c: &mut Criterion) {
     group.throughput(Throughput::Elements(BATCHES));
     for (name, pace, idles) in [
         ("idle", Ok(Pace::idle(MS)), 999),
-        ("idle-every", Pace::idle(MS).every(Every::Time(10 * MS)), 99),
+        (
+            "idle-every",
+            Pace::idle(MS).with_every(Every::Time(10 * MS)),
+            99,
+        ),
         ("duty", Pace::duty(0.7), 999),
     ] {
         let pace = pace.unwrap();

@@ -1,6 +1,6 @@
 //! A wgpu compute loop that can be stopped within 16 ms.
 
-use qslice::{CancelToken, Policy, Quantum, wgpu::Scheduler};
+use qslice::{CancelToken, Policy, Quantum, wgpu::v31::Scheduler};
 use std::time::Duration;
 use wgpu::util::DeviceExt;
 

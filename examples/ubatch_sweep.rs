@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use qslice::{
     bits,
     tune::{Cell, Grid, Options, Reading, Results, split::Deployment},
-    wgpu::Scheduler,
+    wgpu::v31::Scheduler,
 };
 use qslice_workloads::{
     adapter::Gpu,

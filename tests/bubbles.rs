@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use qslice::{
     CancelToken, Quantum,
     trace::{Cause, Recorder},
-    wgpu::{Scheduler, SharedScheduler, TracedQueue},
+    wgpu::v31::{Scheduler, SharedScheduler, TracedQueue},
 };
 use qslice_workloads::{adapter::Gpu, journal::Journal, training::Training};
 
@@ -67,10 +67,11 @@ fn record(gpu: &Gpu) -> [Recorder; 3] {
         let _span = recorder.span("sleep");
         thread::sleep(Duration::from_millis(2));
     };
-    let mut inline = Scheduler::new(&gpu.device, &gpu.queue, policy).traced(recorders[0].clone());
+    let mut inline =
+        Scheduler::new(&gpu.device, &gpu.queue, policy).with_tracer(recorders[0].clone());
     let shared = SharedScheduler::new(&gpu.device, &gpu.queue, policy)
         .unwrap()
-        .traced(recorders[1].clone());
+        .with_tracer(recorders[1].clone());
     for (mut job, recorder) in [inline.job(&cancel), shared.job(&cancel)]
         .into_iter()
         .zip(&recorders)

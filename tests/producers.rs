@@ -109,9 +109,12 @@ fn eight_producers_with_random_cancels_lose_repeat_and_reorder_nothing_on_wgpu()
         return;
     };
     for policy in POLICIES {
-        let scheduler =
-            qslice::wgpu::SharedScheduler::new(&gpu.device, &gpu.queue, policy.parse().unwrap())
-                .unwrap();
+        let scheduler = qslice::wgpu::v31::SharedScheduler::new(
+            &gpu.device,
+            &gpu.queue,
+            policy.parse().unwrap(),
+        )
+        .unwrap();
         let journal = Journal::new(&gpu.device);
         stress(
             |cancel, position, entries, after| {
@@ -143,8 +146,9 @@ fn a_producer_that_panics_does_not_stop_the_others() {
             let (scheduler, midway) = (scheduler.clone(), midway.clone());
             thread::spawn(move || {
                 let job = scheduler.job(&CancelToken::new());
-                let mut job = job
-                    .on_progress(|batch| assert!(producer != 1 || batch.quanta.end.quanta() <= 50));
+                let mut job = job.on_progress(|batch| {
+                    assert!(producer != 1 || batch.positions.end.quanta() <= 50)
+                });
                 for entry in 0..200 {
                     if entry == 50 {
                         midway.wait();

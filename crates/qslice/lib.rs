@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use qslice::{CancelToken, Policy, Quantum, wgpu::Scheduler};
+//! use qslice::{CancelToken, Policy, Quantum, wgpu::v31::Scheduler};
 //!
 //! # fn run(
 //! #     device: &wgpu::Device, queue: &wgpu::Queue, pipeline: &wgpu::ComputePipeline,
@@ -28,12 +28,12 @@
 //! # }
 //! ```
 //!
-//! This crate only re-exports. Each module is a crate that can be used alone. Those marked with
-//! a feature are on by default.
+//! This crate only re-exports. Each module is a crate that can be used alone. No feature is on by
+//! default: choose the one for your version of wgpu, and the tools that you want.
 //!
 //! | Module | Feature | Its job |
 //! |---|---|---|
-//! | `wgpu` | `wgpu` | The scheduler on wgpu. Start here |
+//! | `wgpu::v31`, `v30`, `v29` | `wgpu-31`, `wgpu-30`, `wgpu-29` | The scheduler on that version of wgpu. Start here |
 //! | `coalesce` | | Where batches end: counts, caps and the learned cost model |
 //! | `pace` | | When to idle |
 //! | `drain` | | The scheduler for any queue, and its state machine |
@@ -44,8 +44,8 @@
 //! | `trial` | `trial` | Comparisons of speed that drift can't fool |
 //! | `tune` | `tune` | Sweeps of knobs, and the layer split |
 //!
-//! The `csv` feature, also on by default, lets a [`Recording`] be written for `qslice replay`.
-//! The `files` feature, which is not, lets `bits` read `.npy`, `.npz` and `.safetensors` files.
+//! The `csv` feature lets a [`Recording`] be written for `qslice replay`.
+//! The `files` feature lets `bits` read `.npy`, `.npz` and `.safetensors` files.
 
 #[cfg(feature = "bits")]
 pub use qslice_bits as bits;
@@ -54,8 +54,8 @@ pub use qslice_coalesce as coalesce;
 pub use qslice_cpu as cpu;
 pub use qslice_drain as drain;
 pub use qslice_drain::{
-    CancelToken, Error, Failure, Fault, Policy, PolicyError, Position, Progress, Quantum,
-    Recording, Report, Slices, Verdict,
+    CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
+    Recording, Report, Rule, Slices,
 };
 pub use qslice_pace as pace;
 #[cfg(feature = "sim")]
@@ -66,7 +66,7 @@ pub use qslice_trace as trace;
 pub use qslice_trial as trial;
 #[cfg(feature = "tune")]
 pub use qslice_tune as tune;
-#[cfg(feature = "wgpu")]
+#[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
 pub use qslice_wgpu as wgpu;
 
 #[cfg(doctest)]

@@ -128,7 +128,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
     let trial = pollster::block_on(experiment.run(&stage, &cancel, |event| {
         match event {
             Event::Progress(policy, batch) => {
-                show(policy.to_string(), batch.quanta.end.quanta(), quanta)
+                show(policy.to_string(), batch.positions.end.quanta(), quanta)
             }
             Event::Checked(policy, run) => {
                 bar.suspend(|| eprintln!("{policy:20} {:.1?}", run.report.wall));

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use qslice::{CancelToken, Error, Policy, Position, bits, wgpu::Scheduler};
+use qslice::{CancelToken, Error, Policy, Position, bits, wgpu::v31::Scheduler};
 use qslice_workloads::{
     dit::{self, GpuModel, Scale},
     rounds::{ms, percentile},

@@ -7,7 +7,7 @@ use qslice::{CancelToken, Policy, Recording, drain::Scheduler, sim::SimQueue};
 use qslice_workloads::{
     random,
     rounds::{ms, percentile},
-    scenarios::{self, Scenario, with_stalls},
+    scenarios::{self, Scenario, keeps, with_stalls},
 };
 
 pub(crate) fn scenarios(seed: u64) -> anyhow::Result<()> {
@@ -31,7 +31,7 @@ pub(crate) fn scenarios(seed: u64) -> anyhow::Result<()> {
         };
         logs += replay(policy)?.wall().div_duration_f64(floor).ln();
         let stalled = with_stalls(&workload, 0.02, seed)
-            .replay(SimQueue::new(device).noticing_late(), policy)?;
+            .replay(SimQueue::new(device).with_late_notice(), policy)?;
         rows.push([
             name,
             ms(bound).to_string(),
@@ -74,7 +74,9 @@ pub(crate) fn export(name: &str) -> anyhow::Result<()> {
         Scheduler::new(SimQueue::new(device), Policy::batch(1)?),
         Recording::new(),
     );
-    let mut job = scheduler.job(&CancelToken::new()).record(&mut recording);
+    let mut job = scheduler
+        .job(&CancelToken::new())
+        .with_recording(&mut recording);
     for row in workload.rows() {
         job.push(row.quantum(), |encoder| encoder.run(row.cost))?;
     }
@@ -92,7 +94,7 @@ pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
             workload,
         } = random::scenario(seed);
         let run = workload.replay(
-            SimQueue::new(device).noticing_late(),
+            SimQueue::new(device).with_late_notice(),
             Policy::stop_within(bound)?,
         )?;
         let ratio = run.wall().div_duration_f64(workload.floor(device));
@@ -100,7 +102,7 @@ pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
             groups
                 .entry(group.to_owned())
                 .or_default()
-                .push((run.keeps(bound), ratio));
+                .push((keeps(&run, bound), ratio));
         }
     }
     let row = |(group, runs): (String, Vec<(bool, f64)>)| {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use qslice::{
     CancelToken, Policy, Quantum, Slices, bits,
-    wgpu::{Scheduler, SliceUniform},
+    wgpu::v31::{Scheduler, SliceUniform},
 };
 use qslice_workloads::{
     rounds::{interleave, ms, percentile},

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Context;
 use qslice::{
     CancelToken, Policy, Progress, bits,
-    wgpu::{Scheduler, SharedScheduler},
+    wgpu::v31::{Scheduler, SharedScheduler},
 };
 use qslice_workloads::{
     adapter::Gpu,

@@ -6,7 +6,7 @@ use qslice::{
     CancelToken, Policy, Quantum,
     trace::Recorder,
     trial::{Protocol, Run, Trial},
-    wgpu::Scheduler,
+    wgpu::v31::Scheduler,
 };
 use qslice_workloads::{
     dit::{self, GpuModel, Scale},
@@ -32,7 +32,7 @@ pub(crate) fn cost(args: &Args) -> anyhow::Result<()> {
     let run = |traced: bool| {
         let mut scheduler = Scheduler::new(&gpu.device, &gpu.queue, args.policy);
         if traced {
-            scheduler = scheduler.traced(Recorder::new());
+            scheduler = scheduler.with_tracer(Recorder::new());
         }
         let run = stage::run_on_wgpu(
             &mut scheduler,
@@ -56,7 +56,7 @@ pub(crate) fn planted() -> anyhow::Result<()> {
     let (gpu, recorder) = (crate::open_gpu()?, Recorder::new());
     let kernel = Kernel::new(&gpu)?;
     let mut scheduler =
-        Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(1)?).traced(recorder.clone());
+        Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(1)?).with_tracer(recorder.clone());
     let mut job = scheduler.job(&CancelToken::new());
     for label in ["plain", "delayed"].repeat(500) {
         job.compute(Quantum::new(label), |pass| {

@@ -1,7 +1,7 @@
 //! Takes only the decisions from qslice, as a runtime with its own encoder would.
 //!
 //! `runtime.rs` is all that such a runtime needs. It leaves errors to wgpu's own handler, where
-//! `qslice::wgpu::Scheduler` would name the batch at fault.
+//! `qslice::wgpu::v31::Scheduler` would name the batch at fault.
 
 mod runtime;
 
@@ -31,7 +31,7 @@ fn main() -> anyhow::Result<()> {
     println!("On {}\n{}", gpu.label(), stream.sync()?);
 
     let latent = stage::latent(&gpu, &model)?;
-    let mut plain = qslice::wgpu::Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(16)?);
+    let mut plain = qslice::wgpu::v31::Scheduler::new(&gpu.device, &gpu.queue, Policy::batch(16)?);
     let reference = stage::run_on_wgpu(&mut plain, (&gpu, &model), &graph, &cancel, |_| ())?;
     bits::assert_bits_eq!(latent, reference.result);
     println!("The latent has the same bits as under batch=16.");

@@ -125,7 +125,7 @@ impl<F: FnMut(&Progress)> Stream<'_, F> {
     pub(crate) fn sync(mut self) -> Result<Report, Error> {
         self.runtime.machine.drain(self.job);
         self.obey()?;
-        Ok(self.runtime.machine.report(self.job).clone())
+        Ok(self.runtime.machine.end(self.job))
     }
 
     /// Does what the machine says, until it says to go on.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use qslice::{CancelToken, Error, Position, Quantum, Slices};
-use rigs::Rig;
+use rigs::{Rig, Start};
 
 type Open<'a> = &'a dyn Fn(&str) -> Box<dyn Rig>;
 
@@ -36,7 +36,7 @@ macro_rules! on_every_queue {
         mod $queue {$(
             #[test]
             fn $test() {
-                let open = |policy: &str| crate::rigs::$queue(policy.parse().unwrap());
+                let open = |policy: &str| super::rigs::$queue(policy.parse().unwrap());
                 if open("batch=1").is_some() {
                     super::$test(&|policy| open(policy).unwrap());
                 }
@@ -56,6 +56,7 @@ on_every_queue!(
     a_cancel_ends_an_idle,
     a_cancel_after_the_last_submit_stops_nothing,
     slices_cover_their_range_once_and_resume,
+    a_job_that_skips_is_pushed_whole_and_runs_only_the_rest,
     a_panic_in_a_closure_submits_none_of_its_batch,
     an_error_from_a_closure_is_passed_on,
     a_dropped_job_submits_no_more_and_the_next_one_runs,
@@ -113,14 +114,17 @@ fn progress_comes_for_each_batch_in_order(open: Open) {
     for policy in POLICIES {
         let (mut rig, mut seen) = (open(policy), Vec::new());
         let observer = Box::new(|batch: &qslice::Progress| seen.push(batch.clone()));
-        let mut job = rig.job_from(&CancelToken::new(), Position::default(), observer);
+        let mut job = rig.job_from(&CancelToken::new(), Start::Afresh, observer);
         job.append_all(0..100).unwrap();
         let report = job.finish().unwrap();
         assert_eq!(seen.len() as u64, report.drains);
         let mut position = Position::default();
         for (index, batch) in seen.iter().enumerate() {
-            assert_eq!((batch.batch, batch.quanta.start), (index as u64, position));
-            position = batch.quanta.end;
+            assert_eq!(
+                (batch.batch, batch.positions.start),
+                (index as u64, position)
+            );
+            position = batch.positions.end;
         }
         assert_eq!(position, Position::new(100, 0));
         assert_eq!(
@@ -194,7 +198,11 @@ fn a_cancel_stops_at_a_position_from_which_the_rest_runs(open: Open) {
         assert_eq!(report.command_buffers, report.drains);
         assert_eq!(rig.journal(), upto(report.position.quanta()), "{policy}");
 
-        let mut job = rig.job_from(&CancelToken::new(), report.position, Box::new(|_| ()));
+        let mut job = rig.job_from(
+            &CancelToken::new(),
+            Start::Resume(report.position),
+            Box::new(|_| ()),
+        );
         job.append_all(report.position.quanta() as u32..200)
             .unwrap();
         assert_eq!(job.finish().unwrap().position, Position::new(200, 0));
@@ -204,7 +212,7 @@ fn a_cancel_stops_at_a_position_from_which_the_rest_runs(open: Open) {
 
 fn a_cancel_ends_an_idle(open: Open) {
     let (mut rig, cancel) = (open("batch=1,idle=1day"), CancelToken::new());
-    let mut job = rig.job_from(&cancel, Position::default(), Box::new(|_| cancel.cancel()));
+    let mut job = rig.job_from(&cancel, Start::Afresh, Box::new(|_| cancel.cancel()));
     let error = job.append_all(0..2).unwrap_err();
     assert_eq!(error.report().unwrap().position.quanta(), 1);
 }
@@ -223,13 +231,17 @@ fn slices_cover_their_range_once_and_resume(open: Open) {
     let mut stopped_inside = 0;
     for policy in POLICIES {
         let (mut rig, cancel) = (open(policy), CancelToken::new());
-        let mut job = rig.job_from(&cancel, Position::default(), Box::new(|_| cancel.cancel()));
+        let mut job = rig.job_from(&cancel, Start::Afresh, Box::new(|_| cancel.cancel()));
         let pushed = job.append_range(quantum, slices());
         let first = match pushed.and_then(|_| job.finish()) {
             Ok(report) => report,
             Err(error) => error.report().unwrap().clone(),
         };
-        let mut job = rig.job_from(&CancelToken::new(), first.position, Box::new(|_| ()));
+        let mut job = rig.job_from(
+            &CancelToken::new(),
+            Start::Resume(first.position),
+            Box::new(|_| ()),
+        );
         if first.position.quanta() == 0 {
             assert!(first.position.offset() > 0 && first.position.offset() % 8 == 0);
             stopped_inside += 1;
@@ -241,6 +253,36 @@ fn slices_cover_their_range_once_and_resume(open: Open) {
         assert_eq!(rig.journal(), (3..1003).collect::<Vec<_>>(), "{policy}");
     }
     assert!(stopped_inside >= 6);
+}
+
+fn a_job_that_skips_is_pushed_whole_and_runs_only_the_rest(open: Open) {
+    let mut rig = open("batch=3");
+    for (quanta, offset) in [(0, 0), (4, 0), (5, 0), (5, 7), (6, 0), (8, 0), (9, 0)] {
+        let (position, before) = (Position::new(quanta, offset), rig.journal().len());
+        let mut job = rig.job_from(&CancelToken::new(), Start::Skip(position), Box::new(|_| ()));
+        for entry in 0..5 {
+            assert_eq!(
+                job.append(entry),
+                Ok(Position::new(u64::from(entry) + 1, 0))
+            );
+        }
+        let is_among_skipped = position > Position::new(5, 0);
+        assert_eq!(
+            matches!(job.read(), Err(Error::Argument(_))),
+            is_among_skipped
+        );
+        let after = job.append_range(Quantum::new("range"), Slices::new(5..25));
+        assert_eq!(after, Ok(Position::new(6, 0)));
+        job.append_all(25..28).unwrap();
+        job.read().unwrap();
+        assert_eq!(job.finish().unwrap().position, Position::new(9, 0));
+        let done = quanta + offset + if quanta > 5 { 19 } else { 0 };
+        assert_eq!(
+            rig.journal()[before..],
+            upto(28)[done as usize..],
+            "{position}"
+        );
+    }
 }
 
 fn a_panic_in_a_closure_submits_none_of_its_batch(open: Open) {

@@ -9,20 +9,26 @@ use qslice::{
     drain::{self, WorkQueue},
     sim::{Cost, Device, SimQueue},
 };
-use qslice_workloads::{adapter::Gpu, journal::Journal};
+use qslice_workloads::{adapter::Gpu, journal::Journal, on_wgpu};
 
 pub(crate) type Observer<'a> = Box<dyn FnMut(&Progress) + Send + 'a>;
+
+pub(crate) enum Start {
+    Afresh,
+    Resume(Position),
+    Skip(Position),
+}
 
 pub(crate) trait Rig {
     fn job_from<'a>(
         &'a mut self,
         cancel: &CancelToken,
-        from: Position,
+        start: Start,
         observer: Observer<'a>,
     ) -> Box<dyn Job + 'a>;
 
     fn job(&mut self, cancel: &CancelToken) -> Box<dyn Job + '_> {
-        self.job_from(cancel, Position::default(), Box::new(|_| ()))
+        self.job_from(cancel, Start::Afresh, Box::new(|_| ()))
     }
 
     /// All that has run, in order.
@@ -61,7 +67,7 @@ pub(crate) trait Job {
 
 pub(crate) fn wgpu(policy: Policy) -> Option<Box<dyn Rig>> {
     let gpu = Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)?;
-    let scheduler = qslice::wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy);
+    let scheduler = on_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy);
     Some(Box::new((scheduler, Journal::new(&gpu.device))))
 }
 
@@ -72,7 +78,7 @@ pub(crate) fn cpu(policy: Policy) -> Option<Box<dyn Rig>> {
 
 pub(crate) fn shared_wgpu(policy: Policy) -> Option<Box<dyn Rig>> {
     let gpu = Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)?;
-    let scheduler = qslice::wgpu::SharedScheduler::new(&gpu.device, &gpu.queue, policy).unwrap();
+    let scheduler = on_wgpu::SharedScheduler::new(&gpu.device, &gpu.queue, policy).unwrap();
     Some(Box::new((scheduler, Journal::new(&gpu.device))))
 }
 
@@ -86,35 +92,33 @@ pub(crate) fn sim(policy: Policy) -> Option<Box<dyn Rig>> {
     Some(Box::new((scheduler, Entries::default())))
 }
 
-impl Rig for (qslice::wgpu::Scheduler, Journal) {
-    fn job_from<'a>(
-        &'a mut self,
-        cancel: &CancelToken,
-        from: Position,
-        observer: Observer<'a>,
-    ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
-    }
+macro_rules! rig {
+    ($($queue:ident)?; $scheduler:ty, $journal:ty) => {
+        impl$(<$queue: Host>)? Rig for ($scheduler, $journal) {
+            fn job_from<'a>(
+                &'a mut self,
+                cancel: &CancelToken,
+                start: Start,
+                observer: Observer<'a>,
+            ) -> Box<dyn Job + 'a> {
+                let job = self.0.job(cancel).on_progress(observer);
+                let job = match start {
+                    Start::Afresh => job,
+                    Start::Resume(position) => job.resume_at(position),
+                    Start::Skip(position) => job.skip_to(position),
+                };
+                Box::new((job, &self.1))
+            }
+        }
+    };
 }
 
-impl Rig for (qslice::wgpu::SharedScheduler, Journal) {
-    fn job_from<'a>(
-        &'a mut self,
-        cancel: &CancelToken,
-        from: Position,
-        observer: Observer<'a>,
-    ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
-    }
-}
+rig!(; on_wgpu::Scheduler, Journal);
+rig!(; on_wgpu::SharedScheduler, Journal);
+rig!(Q; drain::Scheduler<Q>, Entries);
+rig!(Q; drain::SharedScheduler<Q>, Entries);
 
-impl Job for (qslice::wgpu::Job<'_>, &Journal) {
+impl Job for (on_wgpu::Job<'_>, &Journal) {
     fn append_then(
         &mut self,
         quantum: Quantum<'_>,
@@ -167,34 +171,6 @@ impl Host for SimQueue {
     fn run(encoder: &mut Self::Encoder, items: u64, effect: impl FnOnce() + Send + 'static) {
         encoder.run(Cost::new(Duration::from_micros(100 * items)));
         encoder.then(effect);
-    }
-}
-
-impl<Q: Host> Rig for (drain::Scheduler<Q>, Entries) {
-    fn job_from<'a>(
-        &'a mut self,
-        cancel: &CancelToken,
-        from: Position,
-        observer: Observer<'a>,
-    ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
-    }
-}
-
-impl<Q: Host> Rig for (drain::SharedScheduler<Q>, Entries) {
-    fn job_from<'a>(
-        &'a mut self,
-        cancel: &CancelToken,
-        from: Position,
-        observer: Observer<'a>,
-    ) -> Box<dyn Job + 'a> {
-        Box::new((
-            self.0.job(cancel).resume_at(from).on_progress(observer),
-            &self.1,
-        ))
     }
 }
 

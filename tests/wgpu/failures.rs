@@ -3,7 +3,7 @@
 use qslice::{CancelToken, Error, Fault, Position, Quantum, Slices};
 use qslice_workloads::{journal::Journal, setup::storage};
 
-use crate::{append, failure, gpu, scheduler};
+use super::{append, failure, gpu, scheduler};
 
 #[test]
 fn a_validation_error_names_its_batch_and_quanta() {
@@ -31,7 +31,7 @@ fn a_validation_error_names_its_batch_and_quanta() {
     );
     let failure = failure(error);
     assert!(matches!(failure.fault, Fault::Invalid(_)) && !failure.later_work_may_have_run);
-    assert_eq!(failure.quanta, Position::new(8, 0)..Position::new(12, 0));
+    assert_eq!(failure.positions, Position::new(8, 0)..Position::new(12, 0));
 
     let mut job = scheduler.job(&CancelToken::new());
     append(&mut job, &journal, 8..10).unwrap();
@@ -60,7 +60,7 @@ fn an_invalid_batch_that_is_dropped_raises_nothing() {
 fn isolating_exposes_a_quantum_that_leans_on_its_neighbour() {
     let Some(gpu) = gpu() else { return };
     let journal = Journal::new(&gpu.device);
-    let lean = |mut scheduler: qslice::wgpu::Scheduler| {
+    let lean = |mut scheduler: super::Scheduler| {
         let mut job = scheduler.job(&CancelToken::new());
         append(&mut job, &journal, 0..1)?;
         job.compute(Quantum::new("leaning"), |pass| {

@@ -3,7 +3,7 @@
 use qslice::{CancelToken, Error, Fault, Quantum};
 use qslice_workloads::{adapter::Gpu, journal::Journal};
 
-use crate::{append, entries, failure, gpu, scheduler, shared};
+use super::{append, entries, failure, gpu, scheduler, shared};
 
 fn finished(gpu: &Gpu, journal: &Journal, entry: u32) -> wgpu::CommandBuffer {
     let mut encoder = gpu.device.create_command_encoder(&Default::default());
@@ -23,12 +23,12 @@ fn they_keep_their_place_and_share_a_submit() {
         // Recording puts timestamps around each batch.
         let mut job = shared(&gpu, policy)
             .job(&CancelToken::new())
-            .record(&mut recording);
+            .with_recording(&mut recording);
         for entry in 0..30 {
             if entry % 3 == 1 {
                 append(&mut job, &journal, entry..entry + 1).unwrap();
             } else {
-                job.submit(Quantum::new("finished"), finished(&gpu, &journal, entry))
+                job.push_finished(Quantum::new("finished"), finished(&gpu, &journal, entry))
                     .unwrap();
             }
         }
@@ -55,13 +55,13 @@ fn a_cancel_gives_back_all_that_never_ran() {
         );
         let (mut job, quantum) = (scheduler.job(&cancel), Quantum::new("finished"));
         for entry in 0..6 {
-            job.submit(quantum, finished(&gpu, &journal, entry))
+            job.push_finished(quantum, finished(&gpu, &journal, entry))
                 .unwrap();
         }
         cancel.cancel();
         let last = finished(&gpu, &journal, 6);
         let (error, buffers) = if by_submit {
-            let refused = job.submit(quantum, last).unwrap_err();
+            let refused = job.push_finished(quantum, last).unwrap_err();
             (refused.error, refused.buffers)
         } else {
             (
@@ -72,7 +72,7 @@ fn a_cancel_gives_back_all_that_never_ran() {
         assert!(matches!(error, Error::Cancelled(report) if report.position.quanta() == 4));
         let mut job = scheduler.job(&CancelToken::new());
         for buffer in buffers {
-            job.submit(quantum, buffer).unwrap();
+            job.push_finished(quantum, buffer).unwrap();
         }
         job.finish().unwrap();
         assert_eq!(entries(&gpu, &journal), (0..7).collect::<Vec<_>>());
@@ -92,13 +92,13 @@ fn nothing_runs_after_one_that_the_queue_refuses() {
         doomed.buffer.destroy();
         append(&mut job, &journal, 0..5).unwrap();
         let pushed = job
-            .submit(Quantum::new("stale"), stale)
+            .push_finished(Quantum::new("stale"), stale)
             .map_err(Error::from);
         let result = pushed
             .and_then(|_| append(&mut job, &journal, 6..40))
             .and_then(|()| job.flush());
         let failure = failure(result.unwrap_err());
-        assert!(!failure.later_work_may_have_run && !job.is_submitted(failure.quanta.end));
+        assert!(!failure.later_work_may_have_run && !job.is_submitted(failure.positions.end));
         assert!(matches!(failure.fault, Fault::Invalid(_)), "{failure}");
         assert_eq!(
             (failure.batch, failure.report.position.quanta()),

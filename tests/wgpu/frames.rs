@@ -2,13 +2,13 @@
 
 use std::{thread, time::Duration};
 
-use qslice::{
-    CancelToken, Error, Quantum, Slices,
-    wgpu::{Frame, FrameJob},
+use qslice::{CancelToken, Error, Quantum, Slices};
+use qslice_workloads::{
+    journal::Journal,
+    on_wgpu::{Frame, FrameJob},
 };
-use qslice_workloads::journal::Journal;
 
-use crate::{entries, gpu, shared};
+use super::{entries, gpu, shared};
 
 fn until<T>(
     job: &mut FrameJob<'_>,
@@ -49,7 +49,7 @@ fn every_kind_of_push_runs_in_order_and_tickets_keep_their_place() {
             journal.append(2, &mut encoder.begin_compute_pass(&Default::default()));
             encoder.finish()
         };
-        until(job, |frame| frame.submit(quantum, finished)).unwrap();
+        until(job, |frame| frame.push_finished(quantum, finished)).unwrap();
         until(job, |frame| {
             frame.compute_divisible(
                 Quantum::new("range"),
@@ -116,4 +116,16 @@ fn nothing_overtakes_a_push_that_found_no_room() {
     assert_eq!(pumped, Ok(1024));
     let other = job.pump(hour, |frame| frame.write_buffer(&second, 0, &data));
     assert!(matches!(other, Err(Error::Argument(_))), "{other:?}");
+}
+
+#[test]
+fn a_ticket_whose_device_was_destroyed_gives_an_error() {
+    let Some(gpu) = gpu() else { return };
+    let journal = Journal::new(&gpu.device);
+    let mut job = shared(&gpu, "bound=16ms").frame_job(&CancelToken::new());
+    let ticket = until(&mut job, |frame| frame.read::<u32>(&journal.buffer)).unwrap();
+    until(&mut job, |_| ticket.poll()).unwrap();
+    gpu.device.destroy();
+    let _ = gpu.device.poll(wgpu::PollType::wait_indefinitely());
+    assert!(matches!(ticket.poll(), Err(Error::ReadLost(_))));
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use qslice::{CancelToken, Error, Quantum, Slices, wgpu::SharedScheduler};
-use qslice_workloads::journal::Journal;
+use qslice::{CancelToken, Error, Quantum, Slices};
+use qslice_workloads::{journal::Journal, on_wgpu::SharedScheduler};
 
-use crate::{entries, gpu, shared};
+use super::{entries, gpu, shared};
 
 /// Appends 0 to 399, with one of each kind of call.
 async fn count(scheduler: SharedScheduler, journal: Journal) -> Result<Vec<u32>, Error> {

@@ -1,9 +1,9 @@
 //! A device that is destroyed, lost or out of memory, under both schedulers.
 
-use qslice::{CancelToken, Error, Fault, Quantum, wgpu::Job};
-use qslice_workloads::{adapter::Gpu, journal::Journal};
+use qslice::{CancelToken, Error, Fault, Quantum};
+use qslice_workloads::{adapter::Gpu, journal::Journal, on_wgpu::Job};
 
-use crate::{append, entries, failure, gpu, scheduler, shared};
+use super::{append, entries, failure, gpu, scheduler, shared};
 
 /// Calls `test` with two jobs, one after the other, on a new device for each scheduler and policy.
 fn each_way(
@@ -146,6 +146,7 @@ fn a_failed_allocation_fails_the_batch_that_needed_it() {
             format: wgpu::TextureFormat::Depth16Unorm,
             usage: wgpu::TextureUsages::COPY_DST,
             view_formats: &[],
+            #[cfg(feature = "wgpu-31")]
             texture_binding_view_dimension: None,
         });
         let layout = wgpu::TexelCopyBufferLayout {
@@ -159,7 +160,7 @@ fn a_failed_allocation_fails_the_batch_that_needed_it() {
             matches!(failure.fault, Fault::Memory(_)) && !failure.later_work_may_have_run,
             "{failure}"
         );
-        assert_eq!(failure.quanta.end.quanta(), 10);
+        assert_eq!(failure.positions.end.quanta(), 10);
         assert_eq!(
             entries(gpu, journal),
             (0..failure.report.position.quanta() as u32).collect::<Vec<_>>()

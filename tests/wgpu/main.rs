@@ -10,11 +10,12 @@ mod textures;
 
 use std::ops::Range;
 
-use qslice::{
-    CancelToken, Error, Failure, Quantum,
-    wgpu::{Job, Scheduler, SharedScheduler},
+use qslice::{CancelToken, Error, Failure, Quantum};
+use qslice_workloads::{
+    adapter::Gpu,
+    journal::Journal,
+    on_wgpu::{Job, Scheduler, SharedScheduler},
 };
-use qslice_workloads::{adapter::Gpu, journal::Journal};
 
 fn gpu() -> Option<Gpu> {
     Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)

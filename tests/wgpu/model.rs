@@ -1,10 +1,13 @@
 //! Random uploads, dispatches, copies and reads against a sequential model.
 
 use proptest::{prelude::*, test_runner::TestRunner};
-use qslice::{CancelToken, Quantum, Slices, wgpu::SliceUniform};
-use qslice_workloads::setup::{pipeline, storage};
+use qslice::{CancelToken, Quantum, Slices};
+use qslice_workloads::{
+    on_wgpu::SliceUniform,
+    setup::{pipeline, storage},
+};
 
-use crate::{gpu, scheduler};
+use super::{gpu, scheduler};
 
 const WORDS: usize = 64;
 const SHADER: &str = "
@@ -177,4 +180,42 @@ fn slices_keep_to_the_workgroup_limit() {
             .into_iter()
             .eq(0..ITEMS as u32)
     );
+}
+
+#[test]
+fn the_slice_uniform_works_in_a_group_of_the_program_s_own() {
+    let Some(gpu) = gpu() else { return };
+    let (buffer, words, bindings) = storage(&gpu.device, 4 * 500);
+    let mut scheduler = scheduler(&gpu, "batch=all");
+    let layout = gpu
+        .device
+        .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &[wgpu::BindGroupLayoutEntry {
+                binding: 3,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: SliceUniform::BINDING_TYPE,
+                count: None,
+            }],
+        });
+    let own = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &layout,
+        entries: &[wgpu::BindGroupEntry {
+            binding: 3,
+            resource: scheduler.slice_uniform().binding(),
+        }],
+    });
+    let shader = SHADER.replace("@group(1) @binding(0)", "@group(1) @binding(3)");
+    let part = pipeline(&gpu.device, &shader, "part", &[Some(&words), Some(&layout)]);
+    let mut job = scheduler.job(&CancelToken::new());
+    let slices = Slices::new(0..500).granularity(4).max_granules(3);
+    job.compute_divisible(Quantum::new("part"), slices, |pass, slice| {
+        pass.set_pipeline(&part);
+        pass.set_bind_group(0, &bindings, &[]);
+        pass.set_bind_group(1, &own, &[slice.dynamic_offset()]);
+        pass.dispatch_workgroups(slice.workgroups(), 1, 1);
+    })
+    .unwrap();
+    assert!(job.read::<u32>(&buffer).unwrap().into_iter().eq(0..500));
 }

@@ -1,9 +1,9 @@
 //! Texture uploads and render passes.
 
-use qslice::{CancelToken, Error, Quantum, wgpu::Job};
-use qslice_workloads::{adapter::Gpu, setup::storage};
+use qslice::{CancelToken, Error, Quantum};
+use qslice_workloads::{adapter::Gpu, on_wgpu::Job, setup::storage};
 
-use crate::{gpu, scheduler};
+use super::{gpu, scheduler};
 
 const SIZE: wgpu::Extent3d = extent(8, 6, 3);
 
@@ -34,6 +34,7 @@ fn texture(gpu: &Gpu) -> wgpu::Texture {
         format: wgpu::TextureFormat::R8Unorm,
         usage: Usages::COPY_SRC | Usages::COPY_DST | Usages::RENDER_ATTACHMENT,
         view_formats: &[],
+        #[cfg(feature = "wgpu-31")]
         texture_binding_view_dimension: None,
     })
 }

@@ -57,7 +57,9 @@ fn a_recording_is_written_in_the_frozen_format() {
     let (mut device, mut recording, mut file) = (Device::NATIVE, Recording::new(), Vec::new());
     device.encode = Duration::ZERO;
     let mut scheduler = Scheduler::new(SimQueue::new(device), "batch=1".parse().unwrap());
-    let mut job = scheduler.job(&CancelToken::new()).record(&mut recording);
+    let mut job = scheduler
+        .job(&CancelToken::new())
+        .with_recording(&mut recording);
     for (kind, work, dispatches, gpu, host) in [
         ("matmul", 28_588_376_064, 3, 1500, 250),
         ("norm, \"rms\"", 0, 1, 125, 0),

@@ -6,7 +6,7 @@ use std::{
 use crate::{cost_model::Term, kind_names::KindNames};
 
 /// What a run of quanta adds up to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Tally {
     /// Whole quanta. A divisible one counts with its last slice.
@@ -22,6 +22,7 @@ pub struct Tally {
 impl Tally {
     /// The larger of each count.
     #[must_use]
+    #[doc(hidden)]
     pub fn max_each(self, other: Self) -> Self {
         Self {
             quanta: self.quanta.max(other.quanta),
@@ -71,9 +72,9 @@ impl Batch {
         self.tally
     }
 
-    /// How many quanta and slices it holds.
+    /// How many pieces it holds: whole quanta, and slices.
     #[inline]
-    pub fn len(&self) -> u64 {
+    pub fn pieces(&self) -> u64 {
         self.pieces
     }
 
@@ -89,6 +90,7 @@ impl Batch {
     }
 
     /// Whether it has kinds that [`kinds`](Self::kinds) leaves out.
+    #[doc(hidden)]
     pub fn has_more_kinds(&self) -> bool {
         self.names.as_ref().is_some_and(|names| names.overflowed)
     }
@@ -104,6 +106,7 @@ impl Batch {
 
     /// Whether it is the first run of a kind, which should meet an empty queue and be timed
     /// before anything else is decided.
+    #[doc(hidden)]
     pub fn runs_alone(&self) -> bool {
         self.alone
     }

@@ -125,6 +125,7 @@ impl Coalescer {
 
     /// Moves the time limit: a batch's expected time stays within `typical`, and its time
     /// with the margin within `worst`. It does nothing if the rule has no time limit.
+    #[doc(hidden)]
     pub fn set_time_limits(&mut self, typical: Duration, worst: Duration) {
         if let Some(timing) = &mut self.timing {
             timing.typical = typical.as_secs_f64();
@@ -135,6 +136,7 @@ impl Coalescer {
 
     /// Describes the queue: the fixed `latency` of a round trip, which observed times leave
     /// out, and the `jitter` (a standard deviation) of those times.
+    #[doc(hidden)]
     pub fn set_latency(&mut self, latency: Duration, jitter: Duration) {
         if let Some(timing) = &mut self.timing {
             timing.latency = latency.as_secs_f64();
@@ -253,6 +255,7 @@ impl Coalescer {
 
     /// The expected time of the open batch. This takes constant time.
     #[inline]
+    #[doc(hidden)]
     pub fn expected_of_open(&self) -> Duration {
         let seconds = self.timing.as_ref().map_or(0.0, |timing| timing.sums.mean);
         Duration::from_nanos((seconds * 1e9) as u64)

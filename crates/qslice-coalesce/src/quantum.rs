@@ -10,7 +10,7 @@ use twox_hash::XxHash3_64;
 /// let attention = Quantum::new("attention").dispatches(2).work(1_198_080_000);
 /// assert_eq!(attention.tally().dispatches, 2);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Quantum<'a> {
     kind: &'a str,
@@ -76,6 +76,7 @@ impl<'a> Quantum<'a> {
     /// It covers the whole descriptor and the order, and is the same on every platform.
     /// It is a check against accidents, not a cryptographic hash.
     #[inline]
+    #[doc(hidden)]
     pub fn digest_after(&self, before: u64) -> u64 {
         let counts = u64::from(self.dispatches) ^ self.upload_bytes.rotate_left(32);
         mix(before.rotate_left(23) ^ mix(mix(self.kind_id ^ counts) ^ self.work))

@@ -5,7 +5,7 @@ use crate::{Batches, Error, Quantum, Tally};
 /// When a batch closes: at the first of its limits that the next quantum would pass.
 ///
 /// A quantum that passes a limit by itself gets a batch of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Rule {
     quanta: Option<u64>,

@@ -64,6 +64,7 @@ impl Slices {
     }
 
     /// How many granules cover `items` items.
+    #[doc(hidden)]
     pub fn granules_in(&self, items: u64) -> u64 {
         items.div_ceil(self.granularity)
     }

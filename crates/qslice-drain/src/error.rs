@@ -18,7 +18,10 @@ pub enum Error {
     /// The queue failed.
     #[error(transparent)]
     Failed(Box<Failure>),
-    /// An argument was wrong. Nothing of that call was pushed, and the job goes on.
+    /// A read had succeeded, but its data was gone when it was asked for.
+    #[error("the read is no longer there, since {0}")]
+    ReadLost(Fault),
+    /// The call was wrong, in an argument or at this moment. It did nothing, and stops no job.
     #[error("{0}")]
     Argument(String),
 }
@@ -29,7 +32,7 @@ impl Error {
         match self {
             Self::Cancelled(report) | Self::Abandoned(report) => Some(report),
             Self::Failed(failure) => Some(&failure.report),
-            Self::Argument(_) => None,
+            Self::ReadLost(_) | Self::Argument(_) => None,
         }
     }
 }
@@ -78,7 +81,7 @@ pub struct Failure {
     /// The batch's index in its job, or `None` if no batch was at fault, as in a readback.
     pub batch: Option<u64>,
     /// The places where the batch begins and ends.
-    pub quanta: Range<Position>,
+    pub positions: Range<Position>,
     /// The batch's first distinct kinds.
     pub kinds: Vec<String>,
     /// Whether anything past the last good position may have run.
@@ -91,7 +94,7 @@ pub struct Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(batch) = self.batch {
-            let (first, end) = (self.quanta.start.quanta(), self.quanta.end);
+            let (first, end) = (self.positions.start.quanta(), self.positions.end);
             let last = end.quanta().saturating_sub(u64::from(end.offset() == 0));
             if first == last {
                 write!(f, "batch {batch} (quantum {first}:")?;

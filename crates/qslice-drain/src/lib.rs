@@ -71,7 +71,7 @@ pub use policy::{Policy, PolicyError};
 pub use position::Position;
 pub use progress::{Progress, Verdict};
 pub use qslice_coalesce::{Quantum, Rule, Slices, Tally};
-pub use qslice_pace::{Every, Idle, Pace};
+pub use qslice_pace::{Every, Idle, Pace, Rest};
 pub use queue::{Completion, Purpose, WorkQueue};
 pub use recording::{Recorded, Recording};
 pub use report::Report;

@@ -14,7 +14,7 @@ pub struct Progress {
     /// Its index in the job.
     pub batch: u64,
     /// Where it begins and ends. All before the end is done.
-    pub quanta: Range<Position>,
+    pub positions: Range<Position>,
     /// The job's number of quanta, if it was given one.
     pub total: Option<u64>,
     /// What its quanta add up to.
@@ -33,7 +33,7 @@ pub struct Progress {
 }
 
 /// How a batch's stop time compares with the bound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
     /// It kept the bound, or there is no bound.

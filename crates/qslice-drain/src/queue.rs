@@ -4,7 +4,8 @@ use crate::{CancelToken, Fault, GpuSpan};
 
 /// A first-in, first-out queue of command buffers.
 ///
-/// All moments are [`Duration`]s since an origin of the queue's choice.
+/// All moments are [`Duration`]s since an origin of the queue's choice. Methods that later
+/// releases add will have defaults.
 pub trait WorkQueue {
     /// A command buffer that is being filled. Dropping it runs nothing.
     type Encoder;
@@ -38,7 +39,7 @@ pub trait WorkQueue {
 }
 
 /// What a command buffer is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Purpose {
     /// A batch of quanta.

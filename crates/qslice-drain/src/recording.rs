@@ -13,7 +13,7 @@ const MOST_ROWS: usize = 4_000_000;
 /// Rounds of fitting costs to batch times. They settle in far fewer where batches differ.
 const FIT_ROUNDS: usize = 50;
 
-/// The quanta of one or more jobs, and the times of their batches. See [`Job::record`](crate::Job::record).
+/// The quanta of one or more jobs, and the times of their batches. See [`Job::with_recording`](crate::Job::with_recording).
 ///
 /// Only whole batches are timed, so each one's time is shared out among its quanta by costs
 /// that are fitted for each kind. The sums are as measured. Record under `batch=1` to time every

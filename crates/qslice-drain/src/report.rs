@@ -15,7 +15,8 @@ pub struct Report {
     pub tally: Tally,
     /// The most of each of those in one batch.
     pub largest_batch: Tally,
-    /// A digest of the quanta's descriptors, in order. It is the same under every policy.
+    /// A digest of the quanta's descriptors, in order. It is the same under every policy and on
+    /// every platform. Another release of qslice may give another.
     pub digest: u64,
     /// Batches submitted.
     pub command_buffers: u64,
@@ -55,7 +56,7 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn book(&mut self, batch: &Progress, first_kind: &str) {
-        self.position = batch.quanta.end;
+        self.position = batch.positions.end;
         self.tally += batch.tally;
         self.largest_batch = self.largest_batch.max_each(batch.tally);
         self.drains += 1;

@@ -32,7 +32,7 @@ impl<Q: WorkQueue> Scheduler<Q> {
 
     /// Has `tracer` told of every command buffer, with its timestamps if the queue has any.
     #[must_use]
-    pub fn traced(mut self, tracer: impl Tracer) -> Self {
+    pub fn with_tracer(mut self, tracer: impl Tracer) -> Self {
         self.queue.time_all();
         self.machine.set_tracer(tracer, self.queue.now());
         self

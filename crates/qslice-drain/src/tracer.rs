@@ -3,6 +3,7 @@ use std::{fmt, ops::Range, time::Duration};
 /// Hears of every command buffer of a scheduler, in order. `qslice-trace` has one.
 ///
 /// It is called from inside the scheduler, so it must be quick, and must not call that.
+/// Methods that later releases add will have defaults.
 pub trait Tracer: fmt::Debug + Send + Sync + 'static {
     /// It has been given to a scheduler whose clock says `now`.
     fn attach(&mut self, now: Duration);
@@ -13,6 +14,7 @@ pub trait Tracer: fmt::Debug + Send + Sync + 'static {
 
 /// When a command buffer ran on the GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum GpuSpan {
     /// On the clock that its submit was timed by.
     OnHostClock(Range<Duration>),

@@ -14,5 +14,8 @@ fn a_job_that_has_ended_cannot_touch_the_next() {
     machine.end(old);
     assert!(!machine.accept(old, &Quantum::new("step")));
     assert!(matches!(machine.step(old, now), Err(Error::Argument(_))));
+    assert!(machine.accepted(old).is_none() && machine.report(old).is_none());
+    let other = Machine::new(machine.policy());
+    assert!(other.submitted_to(new).is_none() && other.needs_step(new));
     assert_eq!(machine.step(new, now), Ok(Step::Continue));
 }

@@ -57,7 +57,7 @@ impl Pace {
     ///
     /// # Errors
     /// If the interval is zero.
-    pub fn every(self, every: Every) -> Result<Self, Error> {
+    pub fn with_every(self, every: Every) -> Result<Self, Error> {
         match every {
             Every::Batches(0) | Every::Time(Duration::ZERO) => Err(Error::ZeroInterval),
             _ => Ok(Self { every, ..self }),
@@ -70,11 +70,12 @@ impl Pace {
     }
 
     /// How often the queue idles.
-    pub fn interval(&self) -> Every {
+    pub fn every(&self) -> Every {
         self.every
     }
 
     /// Whether it never lets two batches overlap.
+    #[doc(hidden)]
     pub fn drains_every_batch(&self) -> bool {
         self.rests() && self.every == Every::Batches(1)
     }

@@ -70,17 +70,18 @@ impl Pacer {
 
     /// The last drain was noticed late, and the queue had probably been empty for `time` by
     /// then. A duty cycle counts that as idle already paid. A fixed idle is paid in full.
+    #[doc(hidden)]
     pub fn was_empty_for(&mut self, time: Duration) {
         if let Rest::Duty(_) = self.pace.rest() {
             self.busy = self.busy.saturating_sub(time);
-            self.rested += time;
+            self.rested += time.min(LONGEST);
         }
     }
 
     /// Whether the queue must drain and idle before the next batch.
     pub fn is_due(&self, now: Duration) -> bool {
         self.pace.rests()
-            && self.began.is_some_and(|began| match self.pace.interval() {
+            && self.began.is_some_and(|began| match self.pace.every() {
                 Every::Batches(count) => self.batches >= count,
                 Every::Time(interval) => now.saturating_sub(began) >= interval,
             })
@@ -126,7 +127,7 @@ impl Pacer {
         self.drained_at = self.drained_at.max(now);
         self.idle = Idle::default();
         self.idle_end = None;
-        if let (Rest::Fixed(_), Every::Batches(_)) = (self.pace.rest(), self.pace.interval()) {
+        if let (Rest::Fixed(_), Every::Batches(_)) = (self.pace.rest(), self.pace.every()) {
             self.forgive();
         }
     }

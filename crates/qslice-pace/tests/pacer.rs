@@ -27,7 +27,7 @@ fn idle_comes_as_often_as_asked_and_never_after_the_last_batch() {
         (Every::Batches(4), 2),
         (Every::Time(MS(25)), 3),
     ] {
-        let mut pacer = Pacer::new(Pace::idle(MS(1)).every(every).unwrap());
+        let mut pacer = Pacer::new(Pace::idle(MS(1)).with_every(every).unwrap());
         assert_eq!(run(&mut pacer, MS(0), &[10; 12]), MS(120 + idles));
         assert_eq!(
             (pacer.idle().count, pacer.idle().requested),

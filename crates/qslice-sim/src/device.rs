@@ -1,5 +1,10 @@
 use std::time::Duration;
 
+/// A year is as good as for ever, and leaves room for arithmetic.
+pub(crate) fn capped(time: Duration) -> Duration {
+    time.min(Duration::from_secs(365 * 86_400))
+}
+
 /// The fixed costs of a modelled device. Start from a preset and change its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,6 +41,17 @@ impl Device {
 
     /// The stop time of an empty buffer on an empty queue.
     pub fn round_trip(&self) -> Duration {
-        self.submit + self.launch + self.buffer + self.notice
+        let parts = [self.submit, self.launch, self.buffer, self.notice];
+        parts.into_iter().map(capped).sum()
+    }
+
+    pub(crate) fn capped(self) -> Self {
+        Self {
+            encode: capped(self.encode),
+            submit: capped(self.submit),
+            launch: capped(self.launch),
+            buffer: capped(self.buffer),
+            notice: capped(self.notice),
+        }
     }
 }

@@ -2,7 +2,7 @@ use std::{fmt, time::Duration};
 
 use qslice_drain::{Fault, Purpose};
 
-use crate::SimQueue;
+use crate::{SimQueue, device::capped};
 
 /// What one quantum really costs. The scheduler never sees this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl Cost {
     }
 
     pub(crate) fn on_host(&self, encode: Duration) -> Duration {
-        self.host + encode * self.dispatches
+        capped(self.host) + capped(encode.saturating_mul(self.dispatches))
     }
 }
 
@@ -53,7 +53,7 @@ impl SimEncoder {
     /// Encodes one quantum or slice, which moves the clock on by its time on the host.
     pub fn run(&mut self, cost: Cost) {
         self.queue.advance(cost.on_host(self.queue.device().encode));
-        self.buffer.gpu += cost.gpu;
+        self.buffer.gpu += capped(cost.gpu);
         self.buffer.pieces += 1;
     }
 

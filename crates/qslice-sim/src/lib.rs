@@ -9,7 +9,8 @@
 //!    runs for `buffer` plus the `gpu` times of its quanta.
 //! 3. The host learns of its end `notice` later.
 //!
-//! A [`Mishap`] plants a lost device, a watchdog, a hang or late completions.
+//! A [`Mishap`] plants a lost device, a watchdog, a hang or late completions. Any length
+//! above a year counts as a year.
 //!
 //! ```
 //! use std::time::Duration;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use qslice_drain::Fault;
 
-use crate::Submission;
+use crate::{Submission, device::capped};
 
 /// A fault to plant in a [`SimQueue`](crate::SimQueue).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,9 +31,9 @@ impl Fate {
     pub(crate) fn plant(&mut self, mishap: Mishap) {
         match mishap {
             Mishap::LostAt(moment) => self.lost_at = Some(moment),
-            Mishap::Watchdog(limit) => self.watchdog = Some(limit),
+            Mishap::Watchdog(limit) => self.watchdog = Some(capped(limit)),
             Mishap::HangsAt(moment) => self.hangs_at = Some(moment),
-            Mishap::ReportsEvery(tick) => self.tick = tick,
+            Mishap::ReportsEvery(tick) => self.tick = capped(tick),
         }
     }
 

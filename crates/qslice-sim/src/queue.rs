@@ -3,7 +3,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, Purpose, WorkQueue};
 
-use crate::{Device, Mishap, SimBuffer, SimEncoder, mishap::Fate};
+use crate::{Device, Mishap, SimBuffer, SimEncoder, device::capped, mishap::Fate};
 
 /// The true times of one command buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ impl SimQueue {
     /// An idle device at time zero. Each completion is stamped with its true moment even if
     /// the host is busy, as a waiting thread would stamp it.
     pub fn new(device: Device) -> Self {
-        let state = Arc::default();
+        let (device, state) = (device.capped(), Arc::default());
         Self { device, state }
     }
 
@@ -95,7 +95,7 @@ impl SimQueue {
 
     /// A busy host sees a completion only when it next looks, and can't tell when it was.
     #[must_use]
-    pub fn noticing_late(self) -> Self {
+    pub fn with_late_notice(self) -> Self {
         self.with(|state| state.notices_late = true)
     }
 
@@ -151,7 +151,7 @@ impl SimQueue {
     /// Lets the host spend time on something else.
     pub fn advance(&self, time: Duration) {
         let mut state = self.state.lock();
-        let moment = state.now + time;
+        let moment = state.now + capped(time);
         state.advance_to(moment);
     }
 
@@ -160,7 +160,7 @@ impl SimQueue {
     pub fn occupy(&self, time: Duration) -> Range<Duration> {
         let mut state = self.state.lock();
         let start = state.gpu_free_at.max(state.now + self.device.launch);
-        state.gpu_free_at = start + time;
+        state.gpu_free_at = start + capped(time);
         start..state.gpu_free_at
     }
 

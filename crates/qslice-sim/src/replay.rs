@@ -43,7 +43,7 @@ impl Replay {
     }
 
     /// The longest stop time.
-    pub fn max_stop(&self) -> Duration {
+    pub fn max_stop_time(&self) -> Duration {
         self.batches
             .iter()
             .map(Submission::stop_time)
@@ -55,12 +55,5 @@ impl Replay {
     pub fn overruns(&self, bound: Duration) -> usize {
         let overran = |batch: &&Submission| batch.stop_time() > bound && !batch.ran_alone();
         self.batches.iter().filter(overran).count()
-    }
-
-    /// Whether at most 4 batches overran `bound` (or 0.5%, if that is more), and none of
-    /// those took over three times as long.
-    pub fn keeps(&self, bound: Duration) -> bool {
-        self.overruns(bound) <= (self.batches.len() / 200).max(4)
-            && self.overruns(bound.saturating_mul(3)) == 0
     }
 }

@@ -2,7 +2,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use qslice_drain::{Quantum, Recording};
 
-use crate::{Cost, Device};
+use crate::{Cost, Device, device::capped};
 
 /// One quantum of a [`Workload`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Workload {
         let (mut host, mut gpu) = (Duration::ZERO, Duration::ZERO);
         for Row { cost, .. } in &self.rows {
             host += cost.on_host(device.encode);
-            gpu = gpu.max(host) + cost.gpu;
+            gpu = gpu.max(host) + capped(cost.gpu);
         }
         gpu + device.round_trip()
     }

@@ -22,6 +22,10 @@ fn native() -> SimQueue {
     SimQueue::new(Device::NATIVE)
 }
 
+fn keeps(run: &qslice_sim::Replay, bound: Duration) -> bool {
+    run.overruns(bound) <= 4 && run.overruns(3 * bound) == 0
+}
+
 #[test]
 fn a_bound_keeps_clear_of_the_watchdog_that_a_count_trips() {
     let (workload, watchdog) = (steady(300, MS(25)), Mishap::Watchdog(MS(2000)));
@@ -46,7 +50,7 @@ fn batches_shrink_as_a_kind_grows_a_hundredfold_with_or_without_a_work_figure() 
         }
         let run = replay(&workload, native(), "bound=33ms").unwrap();
         let largest = run.batches.iter().map(|batch| batch.pieces).max().unwrap();
-        assert!(run.keeps(MS(33)) && largest > 10 * run.batches[run.batches.len() - 2].pieces);
+        assert!(keeps(&run, MS(33)) && largest > 10 * run.batches[run.batches.len() - 2].pieces);
     }
 }
 
@@ -58,7 +62,7 @@ fn short_dispatches_never_hold_the_queue_for_a_whole_frame() {
         "bound=8ms",
     )
     .unwrap();
-    assert!(run.max_stop() <= MS(8));
+    assert!(run.max_stop_time() <= MS(8));
 }
 
 #[test]
@@ -81,7 +85,7 @@ fn compiles_in_first_runs_do_not_poison_the_costs() {
     }
     let run = replay(&workload, SimQueue::new(Device::BROWSER), "bound=100ms").unwrap();
     assert!(
-        run.keeps(MS(100)) && run.batches.len() < 70,
+        keeps(&run, MS(100)) && run.batches.len() < 70,
         "{}",
         run.report
     );
@@ -92,7 +96,7 @@ fn pipelining_hides_a_slow_wait() {
     let (workload, mut device) = (steady(5000, MS(1)), Device::BROWSER);
     device.notice = MS(15);
     let run = replay(&workload, SimQueue::new(device), "bound=50ms").unwrap();
-    assert!(run.keeps(MS(50)) && run.wall() < workload.floor(device).mul_f64(1.03));
+    assert!(keeps(&run, MS(50)) && run.wall() < workload.floor(device).mul_f64(1.03));
 }
 
 #[test]
@@ -185,7 +189,7 @@ fn timestamps_of_zero_length_break_nothing() {
     (0..20_000).for_each(|_| workload.push("step", 0, Cost::new(US(5))));
     let run = replay(
         &workload,
-        native().noticing_late().with_timestamps(US(65)),
+        native().with_late_notice().with_timestamps(US(65)),
         "bound=4ms",
     )
     .unwrap();

@@ -65,7 +65,7 @@ fn policy() -> impl Strategy<Value = Policy> {
     ];
     let pace = option::weighted(
         0.4,
-        (rest, every).prop_map(|(pace, every)| pace.every(every).unwrap()),
+        (rest, every).prop_map(|(pace, every)| pace.with_every(every).unwrap()),
     );
     let depth = option::of(prop_oneof![1..5_usize, Just(usize::MAX)]);
     (
@@ -93,7 +93,11 @@ fn queue() -> impl Strategy<Value = SimQueue> {
     let device = prop::sample::select(vec![Device::NATIVE, Device::BROWSER, Device::LAGGY]);
     (device, any::<[bool; 3]>()).prop_map(|(device, [late, blocking, timestamps])| {
         let mut queue = SimQueue::new(device).with_log();
-        queue = if late { queue.noticing_late() } else { queue };
+        queue = if late {
+            queue.with_late_notice()
+        } else {
+            queue
+        };
         queue = if blocking {
             queue.with_blocking_submit()
         } else {

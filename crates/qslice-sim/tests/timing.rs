@@ -153,7 +153,7 @@ fn the_report_counts_the_overruns_of_a_sudden_slowdown() {
 
 #[test]
 fn a_completion_that_is_noticed_late_is_unconfirmed_and_enters_at_its_upper_limit() {
-    let queue = SimQueue::new(Device::NATIVE).noticing_late();
+    let queue = SimQueue::new(Device::NATIVE).with_late_notice();
     let mut scheduler = Scheduler::new(queue.clone(), "bound=16ms".parse().unwrap());
     let mut job = scheduler.job(&CancelToken::new());
     job.push(Quantum::new("step"), |encoder| {
@@ -212,7 +212,7 @@ fn a_wait_past_its_limit_fails_this_job_and_later_ones() {
 #[test]
 fn a_duty_cycle_does_not_charge_for_the_time_that_the_host_was_away() {
     for policy in ["batch=1,duty=20%", "bound=16ms,duty=20%"] {
-        let queue = SimQueue::new(Device::NATIVE).noticing_late();
+        let queue = SimQueue::new(Device::NATIVE).with_late_notice();
         let mut scheduler = Scheduler::new(queue.clone(), policy.parse().unwrap());
         let mut job = scheduler.job(&CancelToken::new());
         for _ in 0..3 {
@@ -275,4 +275,15 @@ fn resuming_inside_a_quantum_that_is_not_divisible_is_refused() {
         .resume_at(qslice_drain::Position::new(5, 100));
     let error = job.push(Quantum::new("whole"), |_| ()).unwrap_err();
     assert!(error.to_string().contains("must be divisible"));
+}
+
+#[test]
+fn an_endless_time_counts_as_a_year() {
+    let (mut device, mut workload) = (Device::NATIVE, Workload::new());
+    (device.encode, device.notice) = (Duration::MAX, Duration::MAX);
+    workload.push("step", 0, Cost::new(Duration::MAX).host(Duration::MAX));
+    let queue = SimQueue::new(device).with_mishap(qslice_sim::Mishap::Watchdog(Duration::MAX));
+    assert_eq!(workload.floor(device).as_secs(), 4 * 365 * 86_400);
+    // The buffer's own overhead takes it past the watchdog's year.
+    assert!(workload.replay(queue, "batch=1".parse().unwrap()).is_err());
 }

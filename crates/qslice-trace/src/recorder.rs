@@ -80,7 +80,7 @@ impl State {
         (self.timeline.buffers[index].gpu, self.ends[index]) = match span {
             Some(GpuSpan::OnHostClock(span)) => (Some(in_ms(span, offset)), End::OnHostClock),
             Some(GpuSpan::OnOwnClock(stamps)) => (Some(in_ms(stamps, 0.0)), End::KnownAt(known_at)),
-            None => (None, End::OnHostClock),
+            _ => (None, End::OnHostClock),
         };
     }
 }

@@ -15,7 +15,8 @@ fn on(queue: &SimQueue) -> Recorder {
 
 fn record(queue: SimQueue, policy: &str, limit: usize) -> Timeline {
     let recorder = on(&queue).with_limit(limit);
-    let mut scheduler = Scheduler::new(queue, policy.parse().unwrap()).traced(recorder.clone());
+    let mut scheduler =
+        Scheduler::new(queue, policy.parse().unwrap()).with_tracer(recorder.clone());
     let mut job = scheduler.job(&CancelToken::new());
     for _ in 0..100 {
         job.push(Quantum::new("step"), |encoder| {

@@ -1,13 +1,14 @@
 //! Runs long wgpu compute at full speed, and still stops within a time bound.
 //!
-//! Give a [`Scheduler`] your device and queue, and push work to a [`Job`] where you would have
+//! Give a `Scheduler` your device and queue, and push work to a `Job` where you would have
 //! encoded it. The scheduler decides where command buffers end and when they are submitted. It
 //! needs no optional feature, and leaves your device-lost callback and error handler in place.
 //!
 //! ```
 //! use std::time::Duration;
-//! use qslice_wgpu::{CancelToken, Policy, Quantum, Scheduler};
+//! use qslice_wgpu::{CancelToken, Policy, Quantum, v31::Scheduler};
 //!
+//! # use wgpu_31 as wgpu;
 //! # let adapter = wgpu::Instance::default().request_adapter(&Default::default());
 //! # let Ok(adapter) = pollster::block_on(adapter) else {
 //! #     assert!(std::env::var_os("QSLICE_REQUIRE_GPU").is_none(), "wgpu found no adapter");
@@ -30,52 +31,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! # Versions of wgpu
+//! The features `wgpu-29`, `wgpu-30` and `wgpu-31` each add a module, `v29`, `v30` or `v31`, with
+//! the same items. Any of them can be on together, and none is by default. They turn on no backend.
+//!
+//! # Kinds of job
 //! | To run jobs from | Use |
 //! |---|---|
-//! | One thread, which may block | [`Scheduler::job`] |
-//! | Several threads | [`SharedScheduler::job`] |
-//! | Async code, natively or in a browser | [`SharedScheduler::async_job`] |
-//! | A frame loop | [`SharedScheduler::frame_job`] |
+//! | One thread, which may block | `Scheduler::job` |
+//! | Several threads | `SharedScheduler::job` |
+//! | Async code, natively or in a browser | `SharedScheduler::async_job` |
+//! | A frame loop | `SharedScheduler::frame_job` |
 //!
 //! # Limits
 //! - Consecutive compute quanta share a pass, so each must set its own pipeline and bindings.
-//!   [`Scheduler::isolating`] exposes one that doesn't.
+//!   `Scheduler::isolating` exposes one that doesn't.
 //! - A direct `submit`, `write_buffer`, map or `destroy` overtakes the open batch. Call
-//!   [`Job::flush`] first, or use the job's own uploads and reads.
+//!   `Job::flush` first, or use the job's own uploads and reads.
 //! - wgpu panics inside `Device::poll` when a device is really lost. That panic is caught and
 //!   becomes [`Fault::Lost`], which can't be done under `panic = "abort"`.
 
-mod async_job;
-mod context;
-mod encoder;
-mod escrow;
-mod frame;
-#[cfg(not(target_family = "wasm"))]
-mod job;
-mod queue;
-mod read;
-#[cfg(not(target_family = "wasm"))]
-mod scheduler;
-mod scopes;
-mod shared;
-mod slice;
-mod staging;
-#[cfg(feature = "trace")]
-mod submits;
-mod timestamps;
-mod upload;
+mod versions;
 
-pub use async_job::AsyncJob;
-pub use escrow::Refused;
-pub use frame::{Frame, FrameJob};
+pub use qslice_drain as drain;
 pub use qslice_drain::{
     CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
-    Recording, Report, Rule, Slices, Verdict,
+    Recording, Report, Rule, Slices,
 };
-pub use read::Ticket;
-pub use shared::SharedScheduler;
-pub use slice::{Slice, SliceUniform};
-#[cfg(feature = "trace")]
-pub use submits::TracedQueue;
-#[cfg(not(target_family = "wasm"))]
-pub use {job::Job, scheduler::Scheduler};
+#[cfg(feature = "wgpu-29")]
+pub use versions::v29;
+#[cfg(feature = "wgpu-30")]
+pub use versions::v30;
+#[cfg(feature = "wgpu-31")]
+pub use versions::v31;

@@ -1,8 +1,9 @@
 //! A kernel that appends numbers to a list, so that a test can read off what ran, in what order.
 
-use qslice_wgpu::{Slice, SliceUniform};
-
-use crate::setup::{pipeline, storage};
+use crate::{
+    on_wgpu::{Slice, SliceUniform},
+    setup::{pipeline, storage},
+};
 
 const SHADER: &str = "
 struct Journal { len: u32, entries: array<u32> }

@@ -19,3 +19,6 @@ pub mod setup;
 pub mod stage;
 #[cfg(not(target_family = "wasm"))]
 pub mod training;
+
+/// The version of wgpu under test. `tests/older_wgpu` puts others in its place.
+pub use qslice_wgpu::v31 as on_wgpu;

@@ -2,7 +2,7 @@
 //! micro-batches, and the results of each logical batch are read back.
 
 use qslice_drain::{CancelToken, Error, Quantum};
-use qslice_wgpu::Scheduler;
+use qslice_wgpu::v31::Scheduler;
 
 use crate::{adapter::Gpu, setup};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use qslice_sim::{Cost, Device, Workload};
+use qslice_sim::{Cost, Device, Replay, Workload};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -184,4 +184,10 @@ pub fn with_stalls(workload: &Workload, share: f64, seed: u64) -> Workload {
         stalled.push(&row.kind, row.work, cost);
     }
     stalled
+}
+
+/// Whether at most 4 batches overran `bound` (or 0.5%, if that is more), and none of those took
+/// over three times as long.
+pub fn keeps(run: &Replay, bound: Duration) -> bool {
+    run.overruns(bound) <= (run.batches.len() / 200).max(4) && run.overruns(3 * bound) == 0
 }

@@ -32,7 +32,10 @@ pub struct Stage {
 
 #[derive(Debug)]
 enum Backend {
-    Wgpu(Box<(Gpu, GpuModel)>, Schedulers<qslice_wgpu::Scheduler>),
+    Wgpu(
+        Box<(Gpu, GpuModel)>,
+        Schedulers<qslice_wgpu::v31::Scheduler>,
+    ),
     Cpu(Schedulers<Scheduler<CpuQueue<CpuModel>>>),
     Sim(
         SimQueue,
@@ -161,7 +164,7 @@ impl Bench for Stage {
             Backend::Wgpu(wgpu, schedulers) => {
                 let (gpu, model) = &**wgpu;
                 let new = || {
-                    qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy)
+                    qslice_wgpu::v31::Scheduler::new(&gpu.device, &gpu.queue, policy)
                         .with_wait_limit(WAIT_LIMIT)
                 };
                 let mut scheduler = schedulers.take(policy, is_segment).unwrap_or_else(new);
@@ -246,7 +249,7 @@ fn reset_to(gpu: &Gpu, model: &GpuModel, quantum: usize) {
 
 /// Runs the graph from its initial state on `scheduler`, which may have run it before.
 pub fn run_on_wgpu(
-    scheduler: &mut qslice_wgpu::Scheduler,
+    scheduler: &mut qslice_wgpu::v31::Scheduler,
     (gpu, model): (&Gpu, &GpuModel),
     graph: &[Node],
     cancel: &CancelToken,
@@ -269,7 +272,7 @@ pub fn run_on_wgpu(
 /// Reads the latent that a run outside the scheduler has left.
 pub fn latent(gpu: &Gpu, model: &GpuModel) -> Result<Vec<f32>, Error> {
     let policy = Policy::new(qslice_drain::Rule::unlimited());
-    qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy)
+    qslice_wgpu::v31::Scheduler::new(&gpu.device, &gpu.queue, policy)
         .job(&CancelToken::new())
         .read(model.latent())
 }

@@ -49,7 +49,7 @@ impl Trainer for qslice_drain::Job<'_, SimQueue> {
     }
 }
 
-impl Trainer for (qslice_wgpu::Job<'_>, &Kernel) {
+impl Trainer for (qslice_wgpu::v31::Job<'_>, &Kernel) {
     fn push(&mut self, label: &str, gpu: f64, prepare: impl FnOnce()) -> Result<(), Error> {
         let encode = |pass: &mut wgpu::ComputePass<'_>| {
             prepare();
@@ -122,7 +122,8 @@ impl Training {
         let queue = SimQueue::new(device).with_timestamps(Duration::ZERO);
         let clock = queue.clone();
         let recorder = Recorder::with_clock(move || clock.now());
-        let mut scheduler = Scheduler::new(queue.clone(), self.policy()).traced(recorder.clone());
+        let mut scheduler =
+            Scheduler::new(queue.clone(), self.policy()).with_tracer(recorder.clone());
         self.run(scheduler.job(&CancelToken::new()), &recorder, |time| {
             queue.advance(time)
         })
@@ -131,8 +132,9 @@ impl Training {
     /// With real kernels, and a host that spins.
     pub fn on_wgpu(&self, gpu: &Gpu, kernel: &Kernel) -> Result<Timeline, Error> {
         let recorder = Recorder::new();
-        let mut scheduler = qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, self.policy())
-            .traced(recorder.clone());
+        let mut scheduler =
+            qslice_wgpu::v31::Scheduler::new(&gpu.device, &gpu.queue, self.policy())
+                .with_tracer(recorder.clone());
         self.run(
             (scheduler.job(&CancelToken::new()), kernel),
             &recorder,
@@ -174,7 +176,7 @@ impl Kernel {
             workgroups_per_ms: 1.0,
         };
         let mut scheduler =
-            qslice_wgpu::Scheduler::new(&gpu.device, &gpu.queue, Training::PUBLISHED.policy());
+            qslice_wgpu::v31::Scheduler::new(&gpu.device, &gpu.queue, Training::PUBLISHED.policy());
         for _ in 0..8 {
             let mut job = scheduler.job(&CancelToken::new());
             job.compute(Quantum::new("calibrate"), |pass| kernel.encode(AIM, pass))?;

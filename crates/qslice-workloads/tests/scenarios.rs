@@ -7,7 +7,7 @@ use qslice_sim::{Cost, Device, Row, SimQueue, Workload};
 use qslice_workloads::{
     random,
     rounds::percentile,
-    scenarios::{self, Scenario, with_stalls},
+    scenarios::{self, Scenario, keeps, with_stalls},
 };
 
 #[test]
@@ -18,7 +18,7 @@ fn a_host_that_stalls_and_notices_late_overruns_at_most_one_batch_in_a_hundred()
                 .unwrap()
                 .with_depth(depth)
                 .unwrap();
-            let queue = SimQueue::new(scenario.device).noticing_late();
+            let queue = SimQueue::new(scenario.device).with_late_notice();
             let run = with_stalls(&scenario.workload, share, 7)
                 .replay(queue, policy)
                 .unwrap();
@@ -49,7 +49,7 @@ fn one_setting_keeps_the_bound_near_the_floor_on_every_scenario() {
             let (run, single) = (replay(policy), replay(policy.with_depth(1).unwrap()));
             let ratio = run.wall().div_duration_f64(workload.floor(device));
             assert!(
-                run.keeps(bound) && single.keeps(bound),
+                keeps(&run, bound) && keeps(&single, bound),
                 "{name}, seed {seed}"
             );
             assert!(ratio <= 1.04, "{name}, seed {seed}: {ratio}");
@@ -70,12 +70,12 @@ fn random_workloads_keep_the_bound_near_the_floor() {
                 workload,
                 ..
             } = random::scenario(seed);
-            let queue = SimQueue::new(device).noticing_late();
+            let queue = SimQueue::new(device).with_late_notice();
             let run = workload
                 .replay(queue, Policy::stop_within(bound).unwrap())
                 .unwrap();
             (
-                run.keeps(bound),
+                keeps(&run, bound),
                 run.wall().div_duration_f64(workload.floor(device)),
             )
         })
@@ -94,13 +94,13 @@ fn the_bound_holds_where_submits_block() {
     } in scenarios::all(1)
     {
         let queue = SimQueue::new(Device::NATIVE)
-            .noticing_late()
+            .with_late_notice()
             .with_blocking_submit();
         let run = workload
             .replay(queue, Policy::stop_within(bound).unwrap())
             .unwrap();
         let ratio = run.wall().div_duration_f64(workload.floor(Device::NATIVE));
-        assert!(run.keeps(bound) && ratio < 1.1, "{name}: {ratio}");
+        assert!(keeps(&run, bound) && ratio < 1.1, "{name}: {ratio}");
     }
 }
 
@@ -133,7 +133,7 @@ fn timestamps_teach_the_costs_that_a_busy_host_cannot_see() {
             log.iter().map(|batch| batch.stop_time()).max().unwrap(),
         )
     };
-    let queue = || SimQueue::new(Device::NATIVE).noticing_late().with_log();
+    let queue = || SimQueue::new(Device::NATIVE).with_late_notice().with_log();
     let (timed, with) = dearest_batch(queue().with_timestamps(Duration::from_micros(65)));
     let (_, without) = dearest_batch(queue());
     assert!(timed > 250 && with <= Duration::from_millis(16));
@@ -152,7 +152,9 @@ fn a_recording_gives_back_the_costs_of_its_run() {
     ] {
         let mut recording = Recording::new();
         let mut scheduler = Scheduler::new(SimQueue::new(device), policy.parse().unwrap());
-        let mut job = scheduler.job(&CancelToken::new()).record(&mut recording);
+        let mut job = scheduler
+            .job(&CancelToken::new())
+            .with_recording(&mut recording);
         let host = Duration::from_micros(3);
         for row in truth.rows() {
             job.push(row.quantum(), |encoder| encoder.run(row.cost.host(host)))

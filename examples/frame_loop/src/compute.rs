@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use qslice::{
     Error, Report,
-    wgpu::{FrameJob, Ticket},
+    wgpu::v31::{FrameJob, Ticket},
 };
 use qslice_workloads::{
     dit::{self, GpuModel, Node},

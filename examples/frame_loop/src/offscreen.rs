@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use comfy_table::{CellAlignment, Table, presets};
-use qslice::{CancelToken, Policy, bits, wgpu::SharedScheduler};
+use qslice::{CancelToken, Policy, bits, wgpu::v31::SharedScheduler};
 use qslice_workloads::{
     adapter::Gpu,
     dit::GpuModel,

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use anyhow::Context;
-use qslice::{CancelToken, Error, wgpu::SharedScheduler};
+use qslice::{CancelToken, Error, wgpu::v31::SharedScheduler};
 use qslice_workloads::{dit::GpuModel, rounds::ms};
 use winit::{
     application::ApplicationHandler,

@@ -17,6 +17,7 @@ struct Slice { start: u32, end: u32 }
 const INTO_CACHE = 1u;
 const GELU = 2u;
 const HEAD = 16u;
+const STRIP = 8u;
 
 // An item is a token.
 @compute @workgroup_size(64)
@@ -45,7 +46,7 @@ fn finish(token: u32, column: u32, sum: vec4f) {
     }
 }
 
-// An item is four outputs of four tokens. The bias follows the weights.
+// An item is four outputs of four tokens. The weights are in strips, and the bias follows them.
 @compute @workgroup_size(64)
 fn product(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= slice.end - slice.start { return; }
@@ -53,10 +54,11 @@ fn product(@builtin(global_invocation_id) id: vec3u) {
     let token = (slice.start + id.x) / op.outputs * 4u;
     let bias = weights[4u * op.inputs * op.outputs + column];
     var sums = mat4x4f(bias, bias, bias, bias);
+    let top = column / STRIP * 4u * op.inputs * STRIP + column % STRIP;
     for (var i = 0u; i < op.inputs; i++) {
-        let w = 4u * i * op.outputs + column;
+        let w = top + 4u * i * STRIP;
         let x = token * op.inputs + i;
-        sums += mat4x4f(weights[w], weights[w + op.outputs], weights[w + 2u * op.outputs], weights[w + 3u * op.outputs])
+        sums += mat4x4f(weights[w], weights[w + STRIP], weights[w + 2u * STRIP], weights[w + 3u * STRIP])
             * mat4x4f(input[x], input[x + op.inputs], input[x + 2u * op.inputs], input[x + 3u * op.inputs]);
     }
     for (var row = 0u; row < 4u; row++) { finish(token + row, column, sums[row]); }

@@ -1,7 +1,9 @@
 //! The model on a device.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, ensure};
-use qslice::{Error, wgpu::Job};
+use qslice::{Error, wgpu::v31::Job};
 use wgpu::BufferUsages;
 
 use crate::{
@@ -11,6 +13,8 @@ use crate::{
 
 /// The whole embedding is larger than one binding may be under default limits.
 const WORDS_PER_BUFFER: usize = 16_384;
+/// The shader's `STRIP`, in floats.
+const STRIP: usize = 32;
 
 /// The weights, the KV cache and the activations.
 #[derive(Debug)]
@@ -19,7 +23,7 @@ pub struct Model<'a> {
     words: &'a [f32],
     places: &'a [f32],
     kernels: Kernels,
-    uploads: Vec<(wgpu::Buffer, u64, &'a [f32])>,
+    uploads: Vec<(wgpu::Buffer, u64, Cow<'a, [f32]>)>,
     layers: Vec<Op>,
     head: Vec<Op>,
     stream: wgpu::Buffer,
@@ -33,6 +37,17 @@ fn storage(device: &wgpu::Device, floats: usize) -> wgpu::Buffer {
         usage: BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC,
         mapped_at_creation: false,
     })
+}
+
+/// Lays a matrix out as strips of columns, one after another, so that a product reads it in order.
+fn in_strips(matrix: &[f32], columns: usize) -> Vec<f32> {
+    let mut strips = Vec::with_capacity(matrix.len());
+    for first in (0..columns).step_by(STRIP) {
+        for row in matrix.chunks(columns) {
+            strips.extend(&row[first..first + STRIP]);
+        }
+    }
+    strips
 }
 
 impl<'a> Model<'a> {
@@ -56,8 +71,8 @@ impl<'a> Model<'a> {
                 checkpoint.tensor(&format!("{name}.bias"), 1, outputs)?,
             );
             uploads.extend([
-                (buffer.clone(), 0, matrix),
-                (buffer.clone(), 4 * matrix.len() as u64, bias),
+                (buffer.clone(), 0, in_strips(matrix, outputs).into()),
+                (buffer.clone(), 4 * matrix.len() as u64, bias.into()),
             ]);
             Ok(buffer)
         };
@@ -118,7 +133,7 @@ impl<'a> Model<'a> {
                 words: part.len() / width,
             };
             head.push(kernels.op("logits", kernel, [&buffer, &normed, &logits]));
-            uploads.push((buffer, 0, part));
+            uploads.push((buffer, 0, part.into()));
         }
         Ok(Self {
             config,
@@ -137,7 +152,7 @@ impl<'a> Model<'a> {
     pub fn weight_bytes(&self) -> u64 {
         self.uploads
             .iter()
-            .map(|(.., floats)| size_of_val(*floats) as u64)
+            .map(|(.., floats)| size_of_val(&**floats) as u64)
             .sum()
     }
 
@@ -153,12 +168,10 @@ impl<'a> Model<'a> {
     /// Runs the `tokens` from `past` on, in micro-batches of `ubatch`, and gives the next one's logits.
     /// The cache must hold those before.
     ///
-    /// After a cancel, make the same call on a job that resumes at the position reached: `first` is
-    /// the index of this call's first quantum, so that those that are done can be left out.
+    /// After a cancel, make the same call on a job that [skips to](Job::skip_to) the position reached.
     pub fn logits(
         &self,
         job: &mut Job<'_>,
-        first: u64,
         tokens: &[u32],
         past: usize,
         ubatch: usize,
@@ -178,34 +191,26 @@ impl<'a> Model<'a> {
                 "there is no new token, or the tokens don't fit the model".into(),
             ));
         }
-        let mut indices = first..;
-        let mut is_due = |job: &Job<'_>| indices.next() >= Some(job.position().quanta());
         for (past, batch) in (past..)
             .step_by(ubatch.max(1))
             .zip(tokens[past..].chunks(ubatch.max(1)))
         {
-            if is_due(job) {
-                job.write_buffer(&self.kernels.batch, 0, &[past as u32, batch.len() as u32])?;
-            }
-            if is_due(job) {
-                let words = batch
-                    .iter()
-                    .flat_map(|&token| &self.words[token as usize * width..][..width]);
-                let embedded: Vec<f32> = words
-                    .zip(&self.places[past * width..])
-                    .map(|(word, place)| word + place)
-                    .collect();
-                job.write_buffer(&self.stream, 0, &embedded)?;
-            }
+            job.write_buffer(&self.kernels.batch, 0, &[past as u32, batch.len() as u32])?;
+            let words = batch
+                .iter()
+                .flat_map(|&token| &self.words[token as usize * width..][..width]);
+            let embedded: Vec<f32> = words
+                .zip(&self.places[past * width..])
+                .map(|(word, place)| word + place)
+                .collect();
+            job.write_buffer(&self.stream, 0, &embedded)?;
             let head = if past + batch.len() == tokens.len() {
                 &self.head[..]
             } else {
                 &[]
             };
             for op in self.layers.iter().chain(head) {
-                if is_due(job) {
-                    op.push(job, heads, past, batch.len())?;
-                }
+                op.push(job, heads, past, batch.len())?;
             }
         }
         job.read_range(&self.logits, 0..4 * vocab_size as u64)

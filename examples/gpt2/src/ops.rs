@@ -2,7 +2,7 @@
 
 use qslice::{
     Error, Quantum, Slices,
-    wgpu::{Job, SliceUniform},
+    wgpu::v31::{Job, SliceUniform},
 };
 use wgpu::{BufferBindingType, BufferUsages, util::DeviceExt};
 

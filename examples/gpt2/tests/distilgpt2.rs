@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use qslice::{CancelToken, Error, Position, bits::assert_bits_eq, wgpu::Scheduler};
+use qslice::{CancelToken, Error, Position, bits::assert_bits_eq, wgpu::v31::Scheduler};
 use qslice_gpt2::{Checkpoint, Model, greedy};
 use qslice_workloads::adapter::Gpu;
 use serde_json::{Value, json};
@@ -29,8 +29,7 @@ fn greedy_tokens_are_the_reference_s_and_logits_keep_their_bits() {
         assert_eq!(json!(tokens), case["prompt_ids"]);
         let (prompt, mut past) = (tokens.len(), 0);
         for step in 0..16 {
-            let first = job.position().quanta();
-            let logits = model.logits(&mut job, first, &tokens, past, 64).unwrap();
+            let logits = model.logits(&mut job, &tokens, past, 64).unwrap();
             if step == 1 {
                 last = (tokens.clone(), logits.clone());
             }
@@ -45,7 +44,7 @@ fn greedy_tokens_are_the_reference_s_and_logits_keep_their_bits() {
     let (tokens, expected): (Vec<u32>, Vec<f32>) = last;
     for (policy, ubatch) in [("batch=1", 64), ("batch=all", 64), ("bound=50ms", 5)] {
         let logits = model
-            .logits(&mut new(policy).job(&never), 0, &tokens, 0, ubatch)
+            .logits(&mut new(policy).job(&never), &tokens, 0, ubatch)
             .unwrap();
         assert_bits_eq!(logits, expected, "under {policy}");
     }
@@ -54,13 +53,13 @@ fn greedy_tokens_are_the_reference_s_and_logits_keep_their_bits() {
     let (mut scheduler, mut position, mut inside) = (new("work=500"), Position::default(), 0);
     let logits = loop {
         let cancel = CancelToken::new();
-        let job = scheduler.job(&cancel).resume_at(position);
+        let job = scheduler.job(&cancel).skip_to(position);
         let mut job = job.on_progress(|batch| {
             if batch.batch == 4 {
                 cancel.cancel();
             }
         });
-        match model.logits(&mut job, 0, &tokens, 0, 8) {
+        match model.logits(&mut job, &tokens, 0, 8) {
             Err(Error::Cancelled(report)) => position = report.position,
             logits => break logits.unwrap(),
         }

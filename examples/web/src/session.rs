@@ -3,7 +3,7 @@
 use std::{cell::Cell, ops::Range, time::Duration};
 
 use js_sys::Function;
-use qslice::{CancelToken, Error, Policy, Progress, drain::MaybeSend, wgpu::SharedScheduler};
+use qslice::{CancelToken, Error, Policy, Progress, drain::MaybeSend, wgpu::v31::SharedScheduler};
 use qslice_workloads::{
     adapter::Gpu,
     dit::{self, GpuModel, Node, Scale},
@@ -176,7 +176,7 @@ impl Bench for Session {
 
 impl Session {
     fn share(&self, batch: &Progress) -> f64 {
-        batch.quanta.end.quanta() as f64 / self.graph.len() as f64
+        batch.positions.end.quanta() as f64 / self.graph.len() as f64
     }
 
     async fn alone<T>(&self, work: impl Future<Output = T>) -> Result<T, JsError> {

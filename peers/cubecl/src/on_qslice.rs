@@ -1,7 +1,7 @@
 //! The same dispatches on qslice, grouped into the graph's quanta.
 
 use anyhow::{Context, Result};
-use qslice_wgpu::{CancelToken, Scheduler};
+use qslice_wgpu::{CancelToken, v31::Scheduler};
 use qslice_workloads::{adapter::Gpu, dit::Node, setup, stage::quantum};
 
 use crate::model::{CELLS, MULTIPLIER};

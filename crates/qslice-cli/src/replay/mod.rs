@@ -107,7 +107,7 @@ pub(crate) fn run(args: &Args) -> Result<String> {
     for (peer, policy) in policies {
         let queue = SimQueue::new(device);
         let queue = if args.changes.late {
-            queue.noticing_late()
+            queue.with_late_notice()
         } else {
             queue
         };

@@ -71,7 +71,7 @@ impl Arm {
                 .div_duration_f64(floor.max(Duration::from_nanos(1))),
             command_buffers: replay.batches.len(),
             probes: replay.report.probes,
-            max_stop_ms: ms(replay.max_stop()),
+            max_stop_ms: ms(replay.max_stop_time()),
             bound_ms: bound.map(ms),
             overruns,
             oversized: replay

@@ -99,7 +99,7 @@ impl CostModel {
             new.noise = adapt(old.noise, misfit * scatter / total, 0.25, 64.0);
             new.provisional = old.newcomer || (old.provisional && trust < 0.5);
             // A batch of one gives its cost directly, with none of the filter's lag.
-            let cost = if batch.len() == 1 {
+            let cost = if batch.pieces() == 1 {
                 (sums.mean + reading.error) / term.units
             } else {
                 new.mean

@@ -21,6 +21,8 @@ pub struct AsyncJob<'a, Q: WorkQueue> {
     pub(super) link: Link<'a, Q>,
     pub(super) desk: Desk<'a, Q>,
     pub(super) unfinished: Option<Unfinished>,
+    /// Where its pushes stand, until they reach the position that it skips to.
+    pub(super) skipping: Option<Position>,
     /// The latest readbacks, whose fate is open.
     pub(super) readbacks: VecDeque<Readback>,
     pub(super) readbacks_begun: u64,
@@ -42,6 +44,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
             link,
             desk,
             unfinished: None,
+            skipping: None,
             readbacks: VecDeque::new(),
             readbacks_begun: 0,
             stopped: false,
@@ -57,12 +60,34 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::resume_at`].
     pub fn resume_at(mut self, position: Position) -> Self {
-        self.link
-            .tell(|machine| machine.resume_at(self.desk.id, position));
-        if self.position() == position {
-            self.unfinished = (position.offset() > 0).then_some(Unfinished::Resumed);
-        }
+        self.start_at(position, None);
         self
+    }
+
+    /// See [`Job::skip_to`].
+    pub fn skip_to(mut self, position: Position) -> Self {
+        let start = Position::default();
+        self.start_at(position, (position > start).then_some(start));
+        self
+    }
+
+    fn start_at(&mut self, position: Position, skipping: Option<Position>) {
+        if self
+            .link
+            .tell(|machine| machine.resume_at(self.desk.id, position))
+        {
+            self.unfinished = (position.offset() > 0).then_some(Unfinished::Resumed);
+            self.skipping = skipping;
+        }
+    }
+
+    /// Passes over the next quantum if an earlier job has done it, and gives the position after it.
+    #[inline]
+    pub(super) fn skip(&mut self) -> Option<Position> {
+        let next = Position::new(self.skipping.take()?.quanta() + 1, 0);
+        let target = self.position();
+        self.skipping = (next < target).then_some(next);
+        (next <= target).then_some(next)
     }
 
     /// See [`Job::on_progress`].
@@ -71,8 +96,8 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self
     }
 
-    /// See [`Job::record`].
-    pub fn record(mut self, recording: &'a mut Recording) -> Self {
+    /// See [`Job::with_recording`].
+    pub fn with_recording(mut self, recording: &'a mut Recording) -> Self {
         if self.link.tell(|machine| machine.measure(self.desk.id)) {
             self.desk.recorder = Some(Recorder::new(recording, self.queue().now()));
         }
@@ -105,6 +130,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<Position, E> {
+        if let Some(position) = self.skip() {
+            return Ok(position);
+        }
         let position = poll_fn(|cx| self.poll_accept(&quantum, cx.waker())).await?;
         self.encode(&quantum, quantum.tally().work as u64, encode)?;
         Ok(position)
@@ -131,6 +159,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         mut slices: Slices,
         mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
     ) -> Result<Position, E> {
+        if let Some(position) = self.skip() {
+            return Ok(position);
+        }
         let items = slices.offset() + (slices.remaining().end - slices.remaining().start);
         loop {
             let slice = poll_fn(|cx| self.poll_slice(&quantum, &mut slices, cx.waker())).await?;
@@ -186,6 +217,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     }
 
     /// Like [`read_back`](Self::read_back), but it waits only for room.
+    #[doc(hidden)]
     pub async fn begin_read_back<T>(
         &mut self,
         encode: impl FnOnce(&mut Q::Encoder) -> T,
@@ -194,7 +226,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self.encode_readback(encode)
     }
 
-    /// See [`Job::fail`].
+    /// Stops the job for a fault that its queue met outside a command buffer, such as a failed
+    /// map after a readback. It drains the job, and gives the error.
+    #[doc(hidden)]
     pub async fn fail(&mut self, fault: Fault) -> Error {
         self.link
             .tell(|machine| machine.refused(self.desk.id, fault));
@@ -209,12 +243,13 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::position`].
     pub fn position(&self) -> Position {
-        self.link.ask(|machine| machine.accepted(self.desk.id))
+        let accepted = || self.link.ask(|machine| machine.accepted(self.desk.id));
+        self.skipping.or_else(accepted).unwrap_or_default()
     }
 
     /// See [`Job::is_submitted`].
     pub fn is_submitted(&self, position: Position) -> bool {
-        position
+        Some(position)
             <= match &self.link {
                 Link::Shared(member) => member.sent_to(),
                 Link::Inline(inline) => inline.machine.submitted_to(self.desk.id),
@@ -223,21 +258,24 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::is_done`].
     pub fn is_done(&self, position: Position) -> bool {
-        position
-            <= self
-                .link
-                .ask(|machine| machine.report(self.desk.id).position)
+        position <= self.books(|report| report.position)
     }
 
     /// Whether a call has given the error that stopped it. The queue then holds none of its work.
+    #[doc(hidden)]
     pub fn has_stopped(&self) -> bool {
         self.stopped
     }
 
     /// The books so far.
     pub fn report(&self) -> Report {
+        self.books(Report::clone)
+    }
+
+    pub(super) fn books<T: Default>(&self, look: impl FnOnce(&Report) -> T) -> T {
         self.link
-            .ask(|machine| machine.report(self.desk.id).clone())
+            .ask(|machine| machine.report(self.desk.id).map(look))
+            .unwrap_or_default()
     }
 
     /// The queue that it runs on.

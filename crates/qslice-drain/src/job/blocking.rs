@@ -8,7 +8,7 @@ use std::{
 use futures_lite::future::block_on;
 
 use super::{AsyncJob, MaybeSend};
-use crate::{Error, Fault, Position, Progress, Quantum, Recording, Report, Slices, WorkQueue};
+use crate::{Error, Position, Progress, Quantum, Recording, Report, Slices, WorkQueue};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -25,6 +25,13 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         Self(self.0.resume_at(position))
     }
 
+    /// Like [`resume_at`](Self::resume_at), for code that can't start in the middle. Push from the
+    /// job's first quantum again: those before `position` return at once, and their closures are
+    /// not called. A read among them is refused, since the data that it saw is gone.
+    pub fn skip_to(self, position: Position) -> Self {
+        Self(self.0.skip_to(position))
+    }
+
     /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
     pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         Self(self.0.on_progress(observer))
@@ -32,8 +39,8 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
 
     /// Adds this job's quanta and their measured costs to `recording`, so that the simulator can
     /// replay them under other policies. It does nothing after the first push.
-    pub fn record(self, recording: &'a mut Recording) -> Self {
-        Self(self.0.record(recording))
+    pub fn with_recording(self, recording: &'a mut Recording) -> Self {
+        Self(self.0.with_recording(recording))
     }
 
     /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
@@ -67,6 +74,9 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<Position, E> {
+        if let Some(position) = self.0.skip() {
+            return Ok(position);
+        }
         // There is nearly always room, and then no waker is worth making.
         let position = match self.0.poll_accept(&quantum, Waker::noop()) {
             Poll::Ready(accepted) => accepted,
@@ -131,12 +141,6 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         block_on(self.0.read_back(encode))
     }
 
-    /// Stops the job for a fault that its queue met outside a command buffer, such as a failed
-    /// map after a readback. It drains the job, and gives the error.
-    pub fn fail(&mut self, fault: Fault) -> Error {
-        block_on(self.0.fail(fault))
-    }
-
     /// Runs the job to its end, and gives its books.
     ///
     /// # Errors
@@ -173,6 +177,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
 
     /// For a queue's own job type, which builds each call once, as a future. The futures of a
     /// [`Scheduler`](crate::Scheduler)'s job block when they are polled.
+    #[doc(hidden)]
     pub fn into_async(self) -> AsyncJob<'a, Q> {
         self.0
     }

@@ -59,9 +59,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     fn settle_readbacks(&mut self) {
-        let done = self
-            .link
-            .ask(|machine| machine.report(self.desk.id).readbacks);
+        let done = self.books(|report| report.readbacks);
         let waiting = (self.readbacks_begun - done) as usize;
         for readback in self
             .readbacks
@@ -109,7 +107,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         loop {
             let accepted = self
                 .link
-                .tell(|machine| machine.accept(id, quantum).then(|| machine.accepted(id)));
+                .tell(|machine| machine.accept(id, quantum).then(|| machine.accepted(id))?);
             if let Some(position) = accepted {
                 return Poll::Ready(Ok(position));
             }
@@ -185,6 +183,12 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         if self.is_half_pushed() {
             return Err(self.out_of_step());
         }
+        if self.skipping.is_some() {
+            return Err(Error::Argument(
+                "a read among skipped quanta would see later work: begin a job after each read"
+                    .into(),
+            ));
+        }
         let mut encoder = self.link.queue().begin(Purpose::Readback);
         let (result, readback) = (encode(&mut encoder), Readback::default());
         self.desk.encoder = Some(encoder);
@@ -200,6 +204,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     /// [`finish`](Self::finish) for a caller that can't give the job away, such as a frame loop.
+    #[doc(hidden)]
     pub fn poll_finish(&mut self, waker: &Waker) -> Poll<Result<Report, Error>> {
         let was_stopped = self.stopped;
         let drained = ready!(self.poll_drain(waker));

@@ -15,6 +15,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     ///
     /// # Errors
     /// If the job has stopped, and the queue holds none of its work.
+    #[doc(hidden)]
     pub fn begin_frame(&mut self, allowance: Duration) -> Result<(), Error> {
         let Link::Shared(member) = &mut self.link else {
             return Err(Error::Argument(
@@ -28,6 +29,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     /// Ends a frame's pushes, and never waits. Under a bound it closes the open batch.
+    #[doc(hidden)]
     pub fn end_frame(&mut self) -> Result<(), Error> {
         self.link.tell(|machine| machine.end_frame(self.desk.id));
         self.step_quietly()

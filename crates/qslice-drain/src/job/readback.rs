@@ -5,6 +5,7 @@ use crate::Error;
 /// The fate of a readback that its job didn't wait for. The job settles it inside its calls, and
 /// at the latest when it ends.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Readback(Arc<OnceLock<Result<(), Error>>>);
 
 impl Readback {

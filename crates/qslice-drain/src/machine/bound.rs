@@ -298,7 +298,7 @@ impl Bound {
             }
         } else if self.hidden_by_latency && landed.took().least <= self.limit {
             Verdict::Unconfirmed
-        } else if buffer.met_empty_queue && buffer.closed.batch.len() == 1 {
+        } else if buffer.met_empty_queue && buffer.closed.batch.pieces() == 1 {
             Verdict::Oversized
         } else {
             Verdict::Overrun

@@ -7,7 +7,7 @@ use super::{
     flight::{Closed, Landed, Probe},
     lane::{Lane, lane_of},
 };
-use crate::{Completion, Fault, Progress, Purpose, Verdict};
+use crate::{Completion, Fault, Progress, Verdict};
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
 /// of microseconds a batch, and add nothing while the host sees completions on time.
@@ -25,7 +25,7 @@ impl Machine {
         let state = &mut lane.job;
         let mut closed = if let Some(probe) = self.probing.take() {
             state.report.probes += 1;
-            let mut closed = Closed::aside(job, Purpose::Probe, state.submitted);
+            let mut closed = Closed::aside(job, state.submitted);
             closed.probe = Some(probe);
             if let (Probe::Marker, Some(frame)) = (probe, &mut state.frame) {
                 closed.forecast = frame.mark();
@@ -41,7 +41,7 @@ impl Machine {
         closed.idle = std::mem::take(&mut self.untraced_idle);
         if closed.is_batch() {
             state.report.command_buffers += 1;
-            state.submitted = closed.quanta.end;
+            state.submitted = closed.positions.end;
             if let Some(frame) = &mut state.frame {
                 frame.spend(closed.forecast);
             }
@@ -102,8 +102,7 @@ impl Machine {
             return;
         };
         let closed = lane.job.closed.take();
-        let closed =
-            closed.unwrap_or_else(|| Closed::aside(job, Purpose::Probe, lane.job.submitted));
+        let closed = closed.unwrap_or_else(|| Closed::aside(job, lane.job.submitted));
         lane.fail(fault, &closed, false);
     }
 
@@ -218,7 +217,7 @@ impl Machine {
         if !lane.trusts(closed) {
             return None;
         }
-        lane.job.report.readbacks += u64::from(closed.purpose == Purpose::Readback);
+        lane.job.report.readbacks += u64::from(closed.is_readback());
         if let Some(frame) = &mut lane.job.frame {
             frame.landed(landed);
         }
@@ -229,10 +228,10 @@ impl Machine {
         let progress = Progress {
             job: closed.job,
             batch: closed.index,
-            quanta: closed.quanta.clone(),
+            positions: closed.positions.clone(),
             total: lane.job.total,
             tally: closed.batch.tally(),
-            pieces: closed.batch.len(),
+            pieces: closed.batch.pieces(),
             ran: took.least..=took.most,
             submit: landed.buffer.submit.clone(),
             stop_time,

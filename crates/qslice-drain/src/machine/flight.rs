@@ -8,7 +8,7 @@ use std::{collections::VecDeque, ops::Range, time::Duration};
 use qslice_coalesce::{Batch, Forecast};
 
 use super::{JobId, latency::Latency};
-use crate::{Completion, GpuSpan, Position, Purpose, Traced};
+use crate::{Completion, GpuSpan, Position, Traced};
 
 /// Some devices' timestamps move in steps of this much.
 const TIMESTAMP_STEP: Duration = Duration::from_micros(66);
@@ -26,10 +26,9 @@ pub(super) enum Probe {
 #[derive(Debug)]
 pub(super) struct Closed {
     pub(super) job: JobId,
-    pub(super) purpose: Purpose,
     pub(super) probe: Option<Probe>,
     pub(super) index: u64,
-    pub(super) quanta: Range<Position>,
+    pub(super) positions: Range<Position>,
     /// The job's digest at its end.
     pub(super) digest: u64,
     /// The idle that was asked for before it.
@@ -40,13 +39,12 @@ pub(super) struct Closed {
 
 impl Closed {
     /// A buffer that holds no quanta.
-    pub(super) fn aside(job: JobId, purpose: Purpose, at: Position) -> Self {
+    pub(super) fn aside(job: JobId, at: Position) -> Self {
         Self {
             job,
-            purpose,
             probe: None,
             index: 0,
-            quanta: at..at,
+            positions: at..at,
             digest: 0,
             idle: Duration::ZERO,
             batch: Batch::default(),
@@ -56,6 +54,10 @@ impl Closed {
 
     pub(super) fn is_batch(&self) -> bool {
         !self.batch.is_empty()
+    }
+
+    pub(super) fn is_readback(&self) -> bool {
+        !self.is_batch() && self.probe.is_none()
     }
 }
 

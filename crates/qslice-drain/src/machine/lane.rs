@@ -5,7 +5,7 @@ use std::time::Duration;
 use qslice_coalesce::{Coalescer, Rule};
 
 use super::{JobId, bound::Producer, flight::Closed, frame::Frame, turns::Turn};
-use crate::{Error, Failure, Fault, Position, Purpose, Report};
+use crate::{Error, Failure, Fault, Position, Report};
 
 #[derive(Debug)]
 pub(super) enum Stop {
@@ -85,6 +85,11 @@ pub(super) struct StopPoints {
 }
 
 impl Lane {
+    #[inline]
+    pub(super) fn holds(&self, job: JobId) -> bool {
+        self.in_use && self.id == job
+    }
+
     pub(super) fn mark_stop_point(&mut self) {
         let job = &mut self.job;
         let points = job.stop_points.get_or_insert(StopPoints {
@@ -123,10 +128,9 @@ impl Lane {
         let (batch, job) = (self.coalescer.close(), &mut self.job);
         job.closed = Some(Closed {
             job: self.id,
-            purpose: Purpose::Batch,
             probe: None,
             index: job.report.command_buffers,
-            quanta: job.closed_to..job.accepted,
+            positions: job.closed_to..job.accepted,
             digest: job.digest,
             idle: Duration::ZERO,
             forecast: self.coalescer.forecast(&batch),
@@ -156,22 +160,22 @@ impl Lane {
 
     /// A failure outranks a cancel, and one in flight outranks a later one that never ran.
     pub(super) fn fail(&mut self, fault: Fault, buffer: &Closed, ran: bool) {
-        if matches!(&self.job.stop, Some(Stop::Failed(first)) if first.quanta.start <= buffer.quanta.start)
+        if matches!(&self.job.stop, Some(Stop::Failed(first)) if first.positions.start <= buffer.positions.start)
         {
             return;
         }
         // An invalid buffer is voided whole, but those behind it are not.
         let voided = matches!(fault, Fault::Invalid(_));
         let spoiled = if voided {
-            buffer.quanta.end
+            buffer.positions.end
         } else {
-            buffer.quanta.start
+            buffer.positions.start
         };
         let uncertain = matches!(fault, Fault::Callback(_)) && buffer.is_batch();
         let failure = Failure {
             fault,
             batch: buffer.is_batch().then_some(buffer.index),
-            quanta: buffer.quanta.clone(),
+            positions: buffer.positions.clone(),
             kinds: buffer.batch.kinds().map(str::to_owned).collect(),
             more_kinds: buffer.batch.has_more_kinds(),
             later_work_may_have_run: uncertain || (ran && self.job.submitted > spoiled),
@@ -185,7 +189,8 @@ impl Lane {
     pub(super) fn trusts(&self, buffer: &Closed) -> bool {
         match &self.job.stop {
             Some(Stop::Failed(failure)) => {
-                buffer.quanta.end <= failure.quanta.start && buffer.quanta != failure.quanta
+                buffer.positions.end <= failure.positions.start
+                    && buffer.positions != failure.positions
             }
             _ => true,
         }
@@ -207,7 +212,5 @@ impl Lane {
 /// `None` once the job has ended. Its buffers may outlive it, and are then in nobody's books.
 #[inline]
 pub(super) fn lane_of(lanes: &mut [Lane], job: JobId) -> Option<&mut Lane> {
-    lanes
-        .get_mut(job.lane)
-        .filter(|lane| lane.in_use && lane.id == job)
+    lanes.get_mut(job.lane).filter(|lane| lane.holds(job))
 }

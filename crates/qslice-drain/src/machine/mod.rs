@@ -224,15 +224,16 @@ impl Machine {
     }
 
     /// Makes a job go on from where another stopped. Its first quantum is the one at `position`,
-    /// less the items before the offset, and its positions count on from there. It does nothing
-    /// once the job has accepted a quantum.
-    pub fn resume_at(&mut self, job: JobId, position: Position) {
-        self.change(job, |Lane { job, .. }| {
-            if job.is_untouched() {
-                (job.accepted, job.closed_to) = (position, position);
-                (job.submitted, job.report.position) = (position, position);
-            }
-        });
+    /// less the items before the offset, and its positions count on from there. Once the job has
+    /// accepted a quantum this does nothing, and gives `false`.
+    pub fn resume_at(&mut self, job: JobId, position: Position) -> bool {
+        let untouched = lane_of(&mut self.lanes, job).filter(|lane| lane.job.is_untouched());
+        let Some(Lane { job, .. }) = untouched else {
+            return false;
+        };
+        (job.accepted, job.closed_to) = (position, position);
+        (job.submitted, job.report.position) = (position, position);
+        true
     }
 
     pub(crate) fn open_jobs(&self) -> usize {
@@ -302,14 +303,16 @@ impl Machine {
     /// Asking first spares a count rule a reading of the clock for each quantum.
     #[inline]
     pub fn needs_step(&self, job: JobId) -> bool {
-        let lane = &self.lanes[job.lane];
-        self.bound.is_some() || lane.coalescer.is_full() || lane.job.frame.is_some()
+        let is_due = |lane: &Lane| lane.coalescer.is_full() || lane.job.frame.is_some();
+        self.bound.is_some() || self.lane(job).is_none_or(is_due)
     }
 
     /// What the job's next command buffer is for: a timed batch while completions say
     /// little about costs, and a plain one otherwise.
     pub fn purpose(&self, job: JobId) -> Purpose {
-        let job = &self.lanes[job.lane].job;
+        let Some(Lane { job, .. }) = self.lane(job) else {
+            return Purpose::Batch;
+        };
         let blind = self.bound.as_ref().is_some_and(|bound| {
             self.timed_batches > 0
                 || bound.hidden_by_latency
@@ -385,20 +388,25 @@ impl Machine {
         }
     }
 
-    /// The end of what the job has accepted.
     #[inline]
-    pub fn accepted(&self, job: JobId) -> Position {
-        self.lanes[job.lane].job.accepted
+    fn lane(&self, job: JobId) -> Option<&Lane> {
+        self.lanes.get(job.lane).filter(|lane| lane.holds(job))
     }
 
-    /// The end of what the job has submitted.
-    pub fn submitted_to(&self, job: JobId) -> Position {
-        self.lanes[job.lane].job.submitted
+    /// The end of what the job has accepted. `None` once it has ended.
+    #[inline]
+    pub fn accepted(&self, job: JobId) -> Option<Position> {
+        Some(self.lane(job)?.job.accepted)
     }
 
-    /// The job's books so far.
-    pub fn report(&self, job: JobId) -> &Report {
-        &self.lanes[job.lane].job.report
+    /// The end of what the job has submitted. `None` once it has ended.
+    pub fn submitted_to(&self, job: JobId) -> Option<Position> {
+        Some(self.lane(job)?.job.submitted)
+    }
+
+    /// The job's books so far. `None` once it has ended.
+    pub fn report(&self, job: JobId) -> Option<&Report> {
+        Some(&self.lane(job)?.job.report)
     }
 
     /// Passes the latest latency on to all that is sized by it.

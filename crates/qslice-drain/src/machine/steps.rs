@@ -7,7 +7,7 @@ use super::{
     flight::{Closed, Probe},
     lane::lane_of,
 };
-use crate::{Error, Purpose};
+use crate::Error;
 
 /// How soon a job asks again when the queue is empty and it is another's turn.
 const TURN_RETRY: Duration = Duration::from_millis(1);
@@ -78,7 +78,7 @@ impl Machine {
         }
         let lane = &mut self.lanes[job.lane];
         if let Some(fault) = self.broken.clone().filter(|_| lane.job.stop.is_none()) {
-            let nothing = Closed::aside(job, Purpose::Probe, lane.job.submitted);
+            let nothing = Closed::aside(job, lane.job.submitted);
             lane.fail(fault, &nothing, false);
         }
         match lane.error() {
@@ -109,7 +109,7 @@ impl Machine {
             state.has_room = false;
         }
         if std::mem::take(&mut state.wants_readback) {
-            state.closed = Some(Closed::aside(job, Purpose::Readback, state.accepted));
+            state.closed = Some(Closed::aside(job, state.accepted));
             state.has_room = false;
             return Step::Close;
         }
@@ -135,7 +135,7 @@ impl Machine {
             && (lane.job.wants_close
                 || coalescer.is_full()
                 || self.bound.as_ref().is_some_and(|bound| {
-                    let open = (open.len(), coalescer.expected_of_open());
+                    let open = (open.pieces(), coalescer.expected_of_open());
                     match &lane.job.frame {
                         Some(frame) => frame.is_over(now + open.1),
                         None => bound.closes_early(
@@ -193,7 +193,7 @@ impl Machine {
         if let Some(since) = lane.job.closing_since.take()
             && self.bound.is_some()
         {
-            let (pieces, expected) = (closed.batch.len(), closed.forecast.expected);
+            let (pieces, expected) = (closed.batch.pieces(), closed.forecast.expected);
             lane.producer
                 .closed(now.saturating_sub(since), pieces, expected);
         }

@@ -9,7 +9,7 @@ use qslice_pace::Pace;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PolicyError {
-    /// The named setting was zero.
+    /// The bound or the depth, as named, was zero.
     #[error("{0} is zero: give a positive value")]
     Zero(&'static str),
     /// A limit on batches was wrong.
@@ -123,7 +123,7 @@ impl Policy {
         self.rule.time()
     }
 
-    /// The limits on a batch.
+    /// The limits on a batch. Their time limit is the bound, of which a batch gets a share.
     pub fn rule(&self) -> Rule {
         self.rule
     }

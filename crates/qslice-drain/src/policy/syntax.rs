@@ -78,7 +78,7 @@ impl FromStr for Policy {
         }
         if let Some((part, every)) = every {
             let alone = || syntax(part, "idle-every needs idle or duty beside it".into());
-            policy.pace = Some(policy.pace.ok_or_else(alone)?.every(every)?);
+            policy.pace = Some(policy.pace.ok_or_else(alone)?.with_every(every)?);
         }
         if policy.rule == Rule::unlimited() && !keys.contains(&"batch") {
             policy.rule = policy.rule.max_quanta(1)?;
@@ -158,7 +158,7 @@ impl fmt::Display for Policy {
                 }
                 _ => None,
             }),
-            pace.and_then(|pace| match pace.interval() {
+            pace.and_then(|pace| match pace.every() {
                 Every::Batches(count @ 2..) => Some(format!("idle-every={count}")),
                 Every::Time(interval) => Some(format!("idle-every={}", show_time(interval))),
                 _ => None,

@@ -156,10 +156,10 @@ impl<Q: WorkQueue> Member<Q> {
         }
     }
 
-    pub(crate) fn sent_to(&self) -> Position {
+    pub(crate) fn sent_to(&self) -> Option<Position> {
         self.lease.hub.with(|state| {
             let unsent = state.seat(self.id).unsent.front().copied();
-            unsent.unwrap_or_else(|| state.machine.submitted_to(self.id))
+            unsent.or_else(|| state.machine.submitted_to(self.id))
         })
     }
 }

@@ -105,9 +105,9 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
         self
     }
 
-    /// See [`Scheduler::traced`](crate::Scheduler::traced). Clones share it.
+    /// See [`Scheduler::with_tracer`](crate::Scheduler::with_tracer). Clones share it.
     #[must_use]
-    pub fn traced(self, tracer: impl Tracer) -> Self {
+    pub fn with_tracer(self, tracer: impl Tracer) -> Self {
         self.queue().time_all();
         self.0
             .hub

@@ -101,7 +101,7 @@ impl<B> State<B> {
             Ok(step @ (Step::Submit | Step::Probe)) => {
                 let buffer = seat.buffer.take_if(|_| step == Step::Submit);
                 let contents = seat.refusal.clone().map_or(Ok(buffer), Err);
-                seat.unsent.push_back(start);
+                seat.unsent.extend(start);
                 self.machine.submitted(job, now..now);
                 self.outbox.push_back(Parcel { job, contents });
                 self.to_wake.push(self.driver.clone());

@@ -226,8 +226,8 @@ proptest! {
             let Outcome { result: Err(Error::Failed(failure)), ran, neighbour } = run.on(&queue(), None) else {
                 return Err(TestCaseError::fail("it didn't fail"));
             };
-            prop_assert!((ran..failure.quanta.end.quanta()).contains(&index));
-            prop_assert_eq!((failure.quanta.start.quanta(), failure.report.position.quanta()), (ran, ran));
+            prop_assert!((ran..failure.positions.end.quanta()).contains(&index));
+            prop_assert_eq!((failure.positions.start.quanta(), failure.report.position.quanta()), (ran, ran));
             prop_assert!(!failure.later_work_may_have_run && neighbour.is_none_or(|result| result.is_ok()));
         }
     }

@@ -7,7 +7,7 @@ use std::{fs::File, io::Write, num::NonZeroUsize, path::PathBuf, process::ExitCo
 use anyhow::{Context, Result};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use qslice::{CancelToken, Error, Policy, trace::Recorder, wgpu::Scheduler};
+use qslice::{CancelToken, Error, Policy, trace::Recorder, wgpu::v31::Scheduler};
 use qslice_gpt2::{Checkpoint, Model, greedy};
 use qslice_workloads::adapter::Gpu;
 
@@ -96,13 +96,12 @@ fn run(args: &Args) -> Result<()> {
 
     let recorder = Recorder::new();
     if trace.is_some() {
-        scheduler = scheduler.traced(recorder.clone());
+        scheduler = scheduler.with_tracer(recorder.clone());
     }
     let (mut job, mut tokens, mut past, mut shown) = (scheduler.job(&cancel), prompt.clone(), 0, 0);
     let generated = (0..args.tokens).try_for_each(|step| -> Result<()> {
         recorder.iteration(step as u64);
-        let first = job.position().quanta();
-        let logits = model.logits(&mut job, first, &tokens, past, args.ubatch.get())?;
+        let logits = model.logits(&mut job, &tokens, past, args.ubatch.get())?;
         let _span = recorder.span("choose and print");
         past = tokens.len();
         tokens.push(greedy(&logits));

@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish};
 use qslice::{
     CancelToken, Error, Policy, Report, bits,
     trial::{Protocol, Run, Trial},
     tune::{Grid, Options, Reading, Results},
-    wgpu::Scheduler,
+    wgpu::v31::Scheduler,
 };
 use qslice_gpt2::Model;
 use qslice_workloads::{adapter::Gpu, experiment::WAIT_LIMIT};
@@ -23,7 +24,7 @@ impl Bench<'_> {
     fn run(&self, scheduler: &mut Scheduler, ubatch: usize) -> Result<(Vec<f32>, Report), Error> {
         let mut job = scheduler.job(self.cancel);
         Ok((
-            self.model.logits(&mut job, 0, self.prompt, 0, ubatch)?,
+            self.model.logits(&mut job, self.prompt, 0, ubatch)?,
             job.finish()?,
         ))
     }
@@ -45,7 +46,13 @@ impl Bench<'_> {
     /// Each run's stop time is its p99. The gate is the speed of a policy that takes 1.05 times as long.
     pub(crate) fn trial(&self, policy: Policy, ubatch: usize, rounds: usize) -> Result<()> {
         let protocol = Protocol::new().with_rounds(rounds)?.with_gate(0.952)?;
-        let mut trial = Trial::new(protocol).until(|| self.cancel.is_cancelled());
+        let bar = ProgressBar::new(rounds as u64 + 1).with_finish(ProgressFinish::AndClear);
+        let mut trial = Trial::new(protocol)
+            .until(|| self.cancel.is_cancelled())
+            .on_round(move |_| {
+                bar.inc(1);
+                Ok(())
+            });
         for policy in ["batch=all".parse()?, policy] {
             let mut scheduler = Scheduler::new(&self.gpu.device, &self.gpu.queue, policy)
                 .with_wait_limit(WAIT_LIMIT);

@@ -24,7 +24,7 @@ pub async fn invalid_dispatch(policy: &str, later_work_runs: Option<bool>) {
     let failure = failure(run.await);
     assert!(matches!(failure.fault, Fault::Invalid(_)), "{failure}");
     assert_eq!(failure.batch, Some(2));
-    assert_eq!(failure.quanta, Position::new(8, 0)..Position::new(12, 0));
+    assert_eq!(failure.positions, Position::new(8, 0)..Position::new(12, 0));
     assert_eq!(failure.kinds, ["append", "broken"]);
     assert_eq!(failure.report.position, Position::new(8, 0));
     let entries = rig.entries().await;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use qslice::{
     CancelToken, Error, Failure, Quantum,
-    wgpu::{AsyncJob, SharedScheduler},
+    wgpu::v31::{AsyncJob, SharedScheduler},
 };
 use qslice_workloads::{adapter::Gpu, journal::Journal};
 

@@ -10,7 +10,7 @@ use bytemuck::{NoUninit, Pod};
 use futures_lite::future::{block_on, poll_once};
 use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Report, Slices};
 
-use crate::{AsyncJob, Slice, Ticket};
+use super::{AsyncJob, Slice, Ticket, wgpu};
 
 /// A job that runs beside a renderer on one queue. None of its calls waits for the GPU.
 ///
@@ -21,17 +21,22 @@ use crate::{AsyncJob, Slice, Ticket};
 pub struct FrameJob<'a>(pub(crate) AsyncJob<'a>);
 
 impl<'a> FrameJob<'a> {
-    /// See [`Job::resume_at`](crate::Job::resume_at).
+    /// See [`Job::resume_at`](super::Job::resume_at).
     pub fn resume_at(self, position: Position) -> Self {
         Self(self.0.resume_at(position))
     }
 
-    /// See [`Job::on_progress`](crate::Job::on_progress).
+    /// See [`Job::skip_to`](super::Job::skip_to).
+    pub fn skip_to(self, position: Position) -> Self {
+        Self(self.0.skip_to(position))
+    }
+
+    /// See [`Job::on_progress`](super::Job::on_progress).
     pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         Self(self.0.on_progress(observer))
     }
 
-    /// See [`Job::with_total`](crate::Job::with_total).
+    /// See [`Job::with_total`](super::Job::with_total).
     pub fn with_total(self, quanta: u64) -> Self {
         Self(self.0.with_total(quanta))
     }
@@ -59,7 +64,7 @@ impl<'a> FrameJob<'a> {
         fed.and_then(|value| ended.map(|()| value))
     }
 
-    /// See [`Job::take_unsubmitted`](crate::Job::take_unsubmitted).
+    /// See [`Job::take_unsubmitted`](super::Job::take_unsubmitted).
     pub fn take_unsubmitted(&mut self) -> Vec<wgpu::CommandBuffer> {
         self.0.take_unsubmitted()
     }
@@ -98,7 +103,7 @@ pub struct Frame<'f, 'a> {
 }
 
 impl Frame<'_, '_> {
-    /// See [`Job::compute`](crate::Job::compute).
+    /// See [`Job::compute`](super::Job::compute).
     pub fn compute(
         &mut self,
         quantum: Quantum<'_>,
@@ -107,7 +112,7 @@ impl Frame<'_, '_> {
         attempt(&mut self.spent, self.job.compute(quantum, encode))
     }
 
-    /// See [`Job::encode`](crate::Job::encode).
+    /// See [`Job::encode`](super::Job::encode).
     pub fn encode(
         &mut self,
         quantum: Quantum<'_>,
@@ -116,7 +121,7 @@ impl Frame<'_, '_> {
         attempt(&mut self.spent, self.job.encode(quantum, encode))
     }
 
-    /// See [`Job::compute_divisible`](crate::Job::compute_divisible).
+    /// See [`Job::compute_divisible`](super::Job::compute_divisible).
     pub fn compute_divisible(
         &mut self,
         quantum: Quantum<'_>,
@@ -129,7 +134,7 @@ impl Frame<'_, '_> {
         )
     }
 
-    /// See [`Job::write_buffer`](crate::Job::write_buffer).
+    /// See [`Job::write_buffer`](super::Job::write_buffer).
     pub fn write_buffer<T: NoUninit>(
         &mut self,
         buffer: &wgpu::Buffer,
@@ -139,7 +144,7 @@ impl Frame<'_, '_> {
         attempt(&mut self.spent, self.job.write_buffer(buffer, offset, data))
     }
 
-    /// See [`Job::write_texture`](crate::Job::write_texture).
+    /// See [`Job::write_texture`](super::Job::write_texture).
     pub fn write_texture(
         &mut self,
         texture: wgpu::TexelCopyTextureInfo<'_>,
@@ -153,15 +158,15 @@ impl Frame<'_, '_> {
         )
     }
 
-    /// See [`Job::submit`](crate::Job::submit). The buffer is asked for only once there is room.
-    pub fn submit(
+    /// See [`Job::push_finished`](super::Job::push_finished). The buffer is asked for only once there is room.
+    pub fn push_finished(
         &mut self,
         quantum: Quantum<'_>,
         buffer: impl FnOnce() -> wgpu::CommandBuffer,
     ) -> Result<Option<Position>, Error> {
         attempt(
             &mut self.spent,
-            self.job.submit_with(quantum, || Some(buffer())),
+            self.job.push_finished_with(quantum, || Some(buffer())),
         )
     }
 
@@ -179,7 +184,7 @@ impl Frame<'_, '_> {
         attempt(&mut self.spent, self.job.begin_read(buffer, bytes))
     }
 
-    /// See [`Job::stop_point`](crate::Job::stop_point). It needs no room.
+    /// See [`Job::stop_point`](super::Job::stop_point). It needs no room.
     pub fn stop_point(&mut self) -> Result<(), Error> {
         if self.spent {
             return Ok(());

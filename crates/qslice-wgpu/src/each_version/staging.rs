@@ -4,9 +4,12 @@
 //! that keeps its place must be a copy inside the command buffer.
 
 use qslice_drain::Fault;
-use wgpu::BufferUsages;
 
-use crate::scopes::Scopes;
+use super::{
+    mapped,
+    scopes::Scopes,
+    wgpu::{self, BufferUsages},
+};
 
 /// Small uploads share a buffer of this size, since creating one costs far more than filling it.
 const CHUNK: u64 = 64 << 10;
@@ -22,11 +25,8 @@ impl Region {
     /// Writes `data` at `offset`, a multiple of 8. Its length is a multiple of 4.
     pub(crate) fn write(&self, offset: u64, data: &[u8]) -> Result<(), Fault> {
         let start = self.offset + offset;
-        let view = self
-            .buffer
-            .get_mapped_range_mut(start..start + data.len() as u64);
-        let mut view = view.map_err(|error| Fault::Memory(error.to_string()))?;
-        view.copy_from_slice(data);
+        let bytes = start..start + data.len() as u64;
+        mapped(|| self.buffer.get_mapped_range_mut(bytes))?.copy_from_slice(data);
         Ok(())
     }
 }

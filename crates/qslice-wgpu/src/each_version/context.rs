@@ -1,6 +1,6 @@
 use std::sync::{Arc, OnceLock};
 
-use crate::SliceUniform;
+use super::{SliceUniform, wgpu};
 
 /// What a scheduler's jobs need of it, besides the queue.
 #[derive(Clone, Debug)]

@@ -6,7 +6,11 @@ use parking_lot::Mutex;
 use qslice_drain::{GpuSpan, Purpose};
 use qslice_trace::Recorder;
 
-use crate::timestamps::{Stopwatch, Stopwatches};
+use super::{
+    Submitted,
+    timestamps::{Stopwatch, Stopwatches},
+    wgpu,
+};
 
 /// With this many submits unfinished, more go untimed, and count as dropped.
 const MOST_UNFINISHED: usize = 1024;
@@ -38,12 +42,12 @@ impl TracedQueue {
         }
     }
 
-    /// Submits the buffers, as one entry of the timeline.
+    /// Submits the buffers, as one entry of the timeline, and gives what wgpu gave.
     pub fn submit(
         &self,
         label: &str,
         buffers: impl IntoIterator<Item = wgpu::CommandBuffer>,
-    ) -> Option<wgpu::SubmissionIndex> {
+    ) -> Submitted {
         let has_room = Arc::strong_count(&self.stopwatches) <= MOST_UNFINISHED;
         let stopwatch = has_room
             .then(|| self.stopwatches.lend(&self.device, Purpose::TimedBatch))

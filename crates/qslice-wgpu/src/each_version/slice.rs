@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, ops::Range};
 
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
 
-use crate::{AsyncJob, encoder::Encoder};
+use super::{AsyncJob, encoder::Encoder, wgpu};
 
 /// The slices that one copy into the uniform serves. Each copy ends the shared pass.
 const SLOTS: u32 = 32;
@@ -154,7 +154,7 @@ impl Slice<'_> {
 }
 
 impl AsyncJob<'_> {
-    /// See [`Job::compute_divisible`](crate::Job::compute_divisible).
+    /// See [`Job::compute_divisible`](super::Job::compute_divisible).
     pub async fn compute_divisible(
         &mut self,
         quantum: Quantum<'_>,

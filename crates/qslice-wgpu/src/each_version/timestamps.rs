@@ -11,9 +11,12 @@ use std::{
 
 use parking_lot::Mutex;
 use qslice_drain::{Completion, Fault, GpuSpan, Purpose};
-use wgpu::BufferUsages;
 
-use crate::scopes::Scopes;
+use super::{
+    mapped,
+    scopes::Scopes,
+    wgpu::{self, BufferUsages},
+};
 
 const BYTES: u64 = 2 * wgpu::QUERY_SIZE as u64;
 
@@ -128,7 +131,7 @@ impl Stopwatch {
 
     /// `None` where the stamps make no sense: a device may reset its counter, or leave one at zero.
     fn ticks(&self) -> Option<Range<u64>> {
-        let bytes = self.readable.get_mapped_range(..).ok()?;
+        let bytes = mapped(|| self.readable.get_mapped_range(..)).ok()?;
         let [start, end] = bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes);
         (0 < start && start <= end).then_some(start..end)
     }

@@ -7,7 +7,8 @@ use std::{
 };
 
 use qslice_drain::Fault;
-use wgpu::{BufferUsages, ErrorFilter};
+
+use super::wgpu::{self, BufferUsages, ErrorFilter};
 
 /// The scopes of one command buffer. Natively each answers at once. A browser answers later.
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl Scopes {
 
     #[cfg(not(target_family = "wasm"))]
     fn expect(&mut self, answer: impl Future<Output = Option<wgpu::Error>>) -> Result<(), Fault> {
-        crate::frame::now_or_never(answer)
+        super::frame::now_or_never(answer)
             .flatten()
             .map_or(Ok(()), fault_of)
     }

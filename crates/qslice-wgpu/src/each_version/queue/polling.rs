@@ -7,7 +7,7 @@ use std::{
 
 use qslice_drain::Fault;
 
-use crate::scopes::Scopes;
+use super::{Scopes, wgpu};
 
 /// A map of an idle buffer is answered by the next poll. If another thread's poll took it, the
 /// answer is a moment away: this many waits of a millisecond are far more than it needs.
@@ -21,6 +21,20 @@ pub(super) fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<bool, 
         Ok(Err(error)) => Err(Fault::Lost(error.to_string())),
         Err(panic) => Err(Fault::from_panic(&*panic)),
     }
+}
+
+/// Before 31, wgpu gives an index even for a submit that it refuses, but then won't wait for it.
+/// If another thread has submitted since, the refusal is missed, and the batch counts as one that
+/// may have run.
+pub(super) fn was_refused(device: &wgpu::Device, index: &wgpu::SubmissionIndex) -> bool {
+    let look = wgpu::PollType::Wait {
+        submission_index: Some(index.clone()),
+        timeout: Some(Duration::ZERO),
+    };
+    matches!(
+        catch_unwind(AssertUnwindSafe(|| device.poll(look))),
+        Ok(Err(wgpu::PollError::WrongSubmissionIndex(..)))
+    )
 }
 
 /// Maps a buffer that no running work uses.

@@ -2,14 +2,14 @@ use std::time::Duration;
 
 use qslice_drain::{CancelToken, Policy, Tracer};
 
-use crate::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue};
+use super::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue, wgpu};
 
 /// Runs jobs on a wgpu queue, one after another.
 ///
 /// Keep it for as long as the device: it remembers what each kind of quantum costs, and its
 /// memory doesn't grow with the number of batches. It acts only inside the calls of its
 /// [`Job`]s, and blocks the caller when it must wait. For async code, a browser, a frame loop or
-/// several jobs at once, use a [`SharedScheduler`](crate::SharedScheduler).
+/// several jobs at once, use a [`SharedScheduler`](super::SharedScheduler).
 ///
 /// If the device has [`wgpu::Features::TIMESTAMP_QUERY`], it times batches whose completions
 /// the host would notice late.
@@ -37,7 +37,7 @@ impl Scheduler {
     }
 
     /// How long one command buffer may run before it fails with
-    /// [`Fault::TimedOut`](crate::Fault::TimedOut). The default is 60 s.
+    /// [`Fault::TimedOut`](qslice_drain::Fault::TimedOut). The default is 60 s.
     #[must_use]
     pub fn with_wait_limit(mut self, limit: Duration) -> Self {
         self.inner = self.inner.with_wait_limit(limit);
@@ -47,8 +47,8 @@ impl Scheduler {
     /// Records a timeline of every command buffer, as with a `qslice_trace::Recorder`. The GPU's
     /// own times need [`wgpu::Features::TIMESTAMP_QUERY`].
     #[must_use]
-    pub fn traced(mut self, tracer: impl Tracer) -> Self {
-        self.inner = self.inner.traced(tracer);
+    pub fn with_tracer(mut self, tracer: impl Tracer) -> Self {
+        self.inner = self.inner.with_tracer(tracer);
         self
     }
 

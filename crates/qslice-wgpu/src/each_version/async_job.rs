@@ -1,8 +1,8 @@
 use qslice_drain::{Error, MaybeSend, Policy, Position, Progress, Quantum, Recording, Report};
 
-use crate::{context::Context, escrow::Escrow, queue::WgpuQueue};
+use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 
-/// A [`Job`](crate::Job) whose calls wait as futures, under any executor or in a browser. Natively
+/// A [`Job`](super::Job) whose calls wait as futures, under any executor or in a browser. Natively
 /// they are `Send` if their closures are.
 ///
 /// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
@@ -36,31 +36,37 @@ impl<'a> AsyncJob<'a> {
         }
     }
 
-    /// See [`Job::resume_at`](crate::Job::resume_at).
+    /// See [`Job::resume_at`](super::Job::resume_at).
     pub fn resume_at(self, position: Position) -> Self {
         let inner = self.inner.resume_at(position);
         Self { inner, ..self }
     }
 
-    /// See [`Job::on_progress`](crate::Job::on_progress).
+    /// See [`Job::skip_to`](super::Job::skip_to).
+    pub fn skip_to(self, position: Position) -> Self {
+        let inner = self.inner.skip_to(position);
+        Self { inner, ..self }
+    }
+
+    /// See [`Job::on_progress`](super::Job::on_progress).
     pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         let inner = self.inner.on_progress(observer);
         Self { inner, ..self }
     }
 
-    /// See [`Job::record`](crate::Job::record).
-    pub fn record(self, recording: &'a mut Recording) -> Self {
-        let inner = self.inner.record(recording);
+    /// See [`Job::with_recording`](super::Job::with_recording).
+    pub fn with_recording(self, recording: &'a mut Recording) -> Self {
+        let inner = self.inner.with_recording(recording);
         Self { inner, ..self }
     }
 
-    /// See [`Job::with_total`](crate::Job::with_total).
+    /// See [`Job::with_total`](super::Job::with_total).
     pub fn with_total(self, quanta: u64) -> Self {
         let inner = self.inner.with_total(quanta);
         Self { inner, ..self }
     }
 
-    /// See [`Job::compute`](crate::Job::compute).
+    /// See [`Job::compute`](super::Job::compute).
     #[inline]
     pub async fn compute(
         &mut self,
@@ -73,7 +79,7 @@ impl<'a> AsyncJob<'a> {
             .await
     }
 
-    /// See [`Job::try_compute`](crate::Job::try_compute).
+    /// See [`Job::try_compute`](super::Job::try_compute).
     #[inline]
     pub async fn try_compute<E: From<Error>>(
         &mut self,
@@ -86,7 +92,7 @@ impl<'a> AsyncJob<'a> {
             .await
     }
 
-    /// See [`Job::encode`](crate::Job::encode).
+    /// See [`Job::encode`](super::Job::encode).
     pub async fn encode(
         &mut self,
         quantum: Quantum<'_>,
@@ -97,7 +103,7 @@ impl<'a> AsyncJob<'a> {
             .await
     }
 
-    /// See [`Job::try_encode`](crate::Job::try_encode).
+    /// See [`Job::try_encode`](super::Job::try_encode).
     pub async fn try_encode<E: From<Error>>(
         &mut self,
         quantum: Quantum<'_>,
@@ -108,47 +114,47 @@ impl<'a> AsyncJob<'a> {
             .await
     }
 
-    /// See [`Job::stop_point`](crate::Job::stop_point).
+    /// See [`Job::stop_point`](super::Job::stop_point).
     pub async fn stop_point(&mut self) -> Result<(), Error> {
         self.inner.stop_point().await
     }
 
-    /// See [`Job::flush`](crate::Job::flush).
+    /// See [`Job::flush`](super::Job::flush).
     pub async fn flush(&mut self) -> Result<(), Error> {
         self.inner.flush().await
     }
 
-    /// See [`Job::drain`](crate::Job::drain).
+    /// See [`Job::drain`](super::Job::drain).
     pub async fn drain(&mut self) -> Result<(), Error> {
         self.inner.drain().await
     }
 
-    /// See [`Job::wait_for`](crate::Job::wait_for).
+    /// See [`Job::wait_for`](super::Job::wait_for).
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         self.inner.wait_for(position).await
     }
 
-    /// See [`Job::finish`](crate::Job::finish).
+    /// See [`Job::finish`](super::Job::finish).
     pub async fn finish(self) -> Result<Report, Error> {
         self.inner.finish().await
     }
 
-    /// See [`Job::position`](crate::Job::position).
+    /// See [`Job::position`](super::Job::position).
     pub fn position(&self) -> Position {
         self.inner.position()
     }
 
-    /// See [`Job::is_submitted`](crate::Job::is_submitted).
+    /// See [`Job::is_submitted`](super::Job::is_submitted).
     pub fn is_submitted(&self, position: Position) -> bool {
         self.inner.is_submitted(position)
     }
 
-    /// See [`Job::is_done`](crate::Job::is_done).
+    /// See [`Job::is_done`](super::Job::is_done).
     pub fn is_done(&self, position: Position) -> bool {
         self.inner.is_done(position)
     }
 
-    /// See [`Job::report`](crate::Job::report).
+    /// See [`Job::report`](super::Job::report).
     pub fn report(&self) -> Report {
         self.inner.report()
     }

@@ -10,6 +10,15 @@ mod web;
 mod web_driver;
 
 #[cfg(not(target_family = "wasm"))]
+use super::Submitted;
+use super::{
+    encoder::{Encoder, Finished},
+    scopes::Scopes,
+    timestamps::Stopwatches,
+    wgpu,
+};
+
+#[cfg(not(target_family = "wasm"))]
 pub(crate) use native::{WgpuQueue, share};
 #[cfg(target_family = "wasm")]
 pub(crate) use {web::WgpuQueue, web_driver::share};

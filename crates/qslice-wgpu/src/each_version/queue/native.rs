@@ -8,13 +8,10 @@ use std::{
 
 use parking_lot::Mutex;
 use qslice_drain::{Completion, Fault, Policy, Purpose, SharedScheduler, WorkQueue};
-use wgpu::BufferUsages;
 
-use super::polling;
-use crate::{
-    encoder::{Encoder, Finished},
-    scopes::Scopes,
-    timestamps::Stopwatches,
+use super::{
+    Encoder, Finished, Scopes, Stopwatches, Submitted, polling,
+    wgpu::{self, BufferUsages},
 };
 
 /// The nap of a wait that the backend cut short.
@@ -147,12 +144,16 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn submit(&self, mut buffer: Finished) -> Result<(), Fault> {
-        let (commands, mut index) = (buffer.take_commands(), None);
+        let (commands, mut submitted) = (buffer.take_commands(), None::<Submitted>);
         let raised = buffer
             .scopes
-            .catching(&self.device, || index = self.queue.submit(commands))
+            .catching(&self.device, || {
+                submitted = Some(self.queue.submit(commands))
+            })
             .err();
-        let Some(index) = index else {
+        let index = submitted.and_then(Option::from);
+        let taken = |index: &_| raised.is_none() || !polling::was_refused(&self.device, index);
+        let Some(index) = index.filter(taken) else {
             return Err(
                 self.cause_of(raised.unwrap_or_else(|| Fault::Invalid("wgpu refused it".into())))
             );

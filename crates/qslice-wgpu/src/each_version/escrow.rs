@@ -5,7 +5,7 @@ use std::{collections::VecDeque, fmt, sync::Arc};
 use parking_lot::Mutex;
 use qslice_drain::{Error, Position, Quantum};
 
-use crate::AsyncJob;
+use super::{AsyncJob, wgpu};
 
 /// A job's finished buffers, from their push until their submit. A batch only keeps their places,
 /// so one that is dropped takes none with it.
@@ -43,14 +43,14 @@ impl From<Refused> for Error {
 }
 
 impl AsyncJob<'_> {
-    /// See [`Job::submit`](crate::Job::submit). Dropping the future drops the buffer.
-    pub async fn submit(
+    /// See [`Job::push_finished`](super::Job::push_finished). Dropping the future drops the buffer.
+    pub async fn push_finished(
         &mut self,
         quantum: Quantum<'_>,
         buffer: wgpu::CommandBuffer,
     ) -> Result<Position, Refused> {
         let mut buffer = Some(buffer);
-        let pushed = self.submit_with(quantum, || buffer.take()).await;
+        let pushed = self.push_finished_with(quantum, || buffer.take()).await;
         pushed.map_err(|error| {
             let mut buffers = self.take_unsubmitted();
             buffers.extend(buffer);
@@ -58,7 +58,7 @@ impl AsyncJob<'_> {
         })
     }
 
-    pub(crate) async fn submit_with(
+    pub(crate) async fn push_finished_with(
         &mut self,
         quantum: Quantum<'_>,
         buffer: impl FnOnce() -> Option<wgpu::CommandBuffer>,
@@ -74,7 +74,7 @@ impl AsyncJob<'_> {
             .await
     }
 
-    /// See [`Job::take_unsubmitted`](crate::Job::take_unsubmitted).
+    /// See [`Job::take_unsubmitted`](super::Job::take_unsubmitted).
     pub fn take_unsubmitted(&mut self) -> Vec<wgpu::CommandBuffer> {
         if self.inner.has_stopped() {
             self.escrow.0.lock().drain(..).collect()

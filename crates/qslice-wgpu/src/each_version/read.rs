@@ -4,9 +4,12 @@ use std::{marker::PhantomData, ops::Range};
 
 use bytemuck::Pod;
 use qslice_drain::{Error, Fault, Readback};
-use wgpu::BufferUsages;
 
-use crate::{AsyncJob, upload::check_range};
+use super::{
+    AsyncJob, mapped,
+    upload::check_range,
+    wgpu::{self, BufferUsages},
+};
 
 /// A read that is on its way. It makes progress in its job's pumps.
 #[derive(Debug)]
@@ -22,31 +25,30 @@ impl<T: Pod> Ticket<T> {
     /// The data, once all that was pushed before the read has succeeded. It never waits.
     ///
     /// # Errors
-    /// If the job stopped or was dropped first, or the device has been destroyed since.
+    /// If the job stopped or was dropped first, or [`Error::ReadLost`] if the device has been
+    /// destroyed since.
     pub fn poll(&self) -> Result<Option<Vec<T>>, Error> {
-        let lost = |fault| Error::Argument(format!("the read is no longer there, since {fault}"));
         let done = self.readback.is_done()?;
-        done.then(|| self.items().map_err(lost)).transpose()
+        done.then(|| self.items().map_err(Error::ReadLost))
+            .transpose()
     }
 
     fn items(&self) -> Result<Vec<T>, Fault> {
         let Some(copy) = &self.copy else {
             return Ok(Vec::new());
         };
-        let bytes = copy
-            .get_mapped_range(..)
-            .map_err(|error| Fault::Memory(error.to_string()))?;
+        let bytes = mapped(|| copy.get_mapped_range(..))?;
         Ok(bytemuck::pod_collect_to_vec(&bytes))
     }
 }
 
 impl AsyncJob<'_> {
-    /// See [`Job::read`](crate::Job::read).
+    /// See [`Job::read`](super::Job::read).
     pub async fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
         self.read_range(buffer, 0..buffer.size()).await
     }
 
-    /// See [`Job::read_range`](crate::Job::read_range).
+    /// See [`Job::read_range`](super::Job::read_range).
     pub async fn read_range<T: Pod>(
         &mut self,
         buffer: &wgpu::Buffer,
@@ -90,8 +92,8 @@ mod tests {
     use pollster::block_on;
     use qslice_drain::{CancelToken, Quantum};
 
+    use super::super::Scheduler;
     use super::*;
-    use crate::Scheduler;
 
     /// Only qslice holds the copy, so no program can make this map fail on a live device.
     #[test]

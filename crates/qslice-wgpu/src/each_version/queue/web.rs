@@ -14,12 +14,10 @@ use std::{
 use futures_channel::oneshot;
 use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
 use web_time::Instant;
-use wgpu::BufferUsages;
 
-use crate::{
-    encoder::{Encoder, Finished},
-    scopes::Scopes,
-    timestamps::Stopwatches,
+use super::{
+    Encoder, Finished, Scopes, Stopwatches,
+    wgpu::{self, BufferUsages},
 };
 
 /// News that arrives this soon after the scheduler last ran had to wait for it, so its moment

@@ -1,13 +1,13 @@
 //! One batch's command buffer while it is filled.
 
 use qslice_drain::Fault;
-use wgpu::BufferUsages;
 
-use crate::{
+use super::{
     escrow::Escrow,
     scopes::Scopes,
     staging::{Region, Staging},
     timestamps::Stopwatch,
+    wgpu::{self, BufferUsages},
 };
 
 #[derive(Debug)]

@@ -9,9 +9,12 @@ use std::{
 
 use bytemuck::NoUninit;
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
-use wgpu::{BufferUsages, COPY_BUFFER_ALIGNMENT, COPY_BYTES_PER_ROW_ALIGNMENT};
 
-use crate::{AsyncJob, encoder::Encoder};
+use super::{
+    AsyncJob,
+    encoder::Encoder,
+    wgpu::{self, BufferUsages, COPY_BUFFER_ALIGNMENT, COPY_BYTES_PER_ROW_ALIGNMENT},
+};
 
 /// An upload is not cut finer than this, unless the policy's cap is smaller still.
 const GRANULE: u64 = 64 << 10;
@@ -38,7 +41,7 @@ pub(crate) fn check_range(
 }
 
 impl AsyncJob<'_> {
-    /// See [`Job::write_buffer`](crate::Job::write_buffer).
+    /// See [`Job::write_buffer`](super::Job::write_buffer).
     pub async fn write_buffer<T: NoUninit>(
         &mut self,
         buffer: &wgpu::Buffer,
@@ -61,7 +64,7 @@ impl AsyncJob<'_> {
         .await
     }
 
-    /// See [`Job::write_texture`](crate::Job::write_texture).
+    /// See [`Job::write_texture`](super::Job::write_texture).
     pub async fn write_texture(
         &mut self,
         texture: wgpu::TexelCopyTextureInfo<'_>,

@@ -4,7 +4,7 @@ use bytemuck::{NoUninit, Pod};
 use futures_lite::future::block_on;
 use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Recording, Report, Slices};
 
-use crate::{AsyncJob, Refused, Slice};
+use super::{AsyncJob, Refused, Slice, wgpu};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -26,6 +26,13 @@ impl<'a> Job<'a> {
         Self(self.0.resume_at(position))
     }
 
+    /// Like [`resume_at`](Self::resume_at), for code that can't start in the middle. Push from the
+    /// job's first quantum again: those before `position` return at once, and their closures are
+    /// not called. A read among them is refused, since the data that it saw is gone.
+    pub fn skip_to(self, position: Position) -> Self {
+        Self(self.0.skip_to(position))
+    }
+
     /// Calls `observer` for each drained batch, in order, from inside the job's own calls.
     pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         Self(self.0.on_progress(observer))
@@ -33,8 +40,8 @@ impl<'a> Job<'a> {
 
     /// Adds this job's quanta and their measured costs to `recording`, so that the simulator can
     /// replay them under other policies. It does nothing after the first push.
-    pub fn record(self, recording: &'a mut Recording) -> Self {
-        Self(self.0.record(recording))
+    pub fn with_recording(self, recording: &'a mut Recording) -> Self {
+        Self(self.0.with_recording(recording))
     }
 
     /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
@@ -87,7 +94,7 @@ impl<'a> Job<'a> {
     ///
     /// `encode` is called for slices that fit the policy, starting small. They come in order
     /// and cover the range exactly once. An item's result must not depend on where the cuts
-    /// fall. See [`SliceUniform`](crate::SliceUniform) for the shader's side.
+    /// fall. See [`SliceUniform`](super::SliceUniform) for the shader's side.
     ///
     /// # Errors
     /// [`Error::Argument`] if the range ends past `u32::MAX`, which a shader couldn't count to.
@@ -154,12 +161,12 @@ impl<'a> Job<'a> {
     /// # Errors
     /// If the job has stopped. The error gives back this buffer, and any earlier ones that were
     /// accepted and never submitted. After a failure, those within the batch that failed may be gone.
-    pub fn submit(
+    pub fn push_finished(
         &mut self,
         quantum: Quantum<'_>,
         buffer: wgpu::CommandBuffer,
     ) -> Result<Position, Refused> {
-        block_on(self.0.submit(quantum, buffer))
+        block_on(self.0.push_finished(quantum, buffer))
     }
 
     /// Once another call has said that the job stopped, this gives back the finished command

@@ -2,10 +2,11 @@ use std::{io, time::Duration};
 
 use qslice_drain::{CancelToken, Error, Policy, Tracer};
 
-use crate::{
+use super::{
     AsyncJob, FrameJob, SliceUniform,
     context::Context,
     queue::{self, WgpuQueue},
+    wgpu,
 };
 
 /// Runs jobs on a wgpu queue from async code, a browser, a frame loop or several threads.
@@ -35,32 +36,32 @@ impl SharedScheduler {
         })
     }
 
-    /// See [`Scheduler::isolating`](crate::Scheduler::isolating).
+    /// See [`Scheduler::isolating`](super::Scheduler::isolating).
     #[must_use]
     pub fn isolating(mut self) -> Self {
         self.context.isolating = true;
         self
     }
 
-    /// See [`Scheduler::with_wait_limit`](crate::Scheduler::with_wait_limit). Clones share it.
+    /// See [`Scheduler::with_wait_limit`](super::Scheduler::with_wait_limit). Clones share it.
     #[must_use]
     pub fn with_wait_limit(mut self, limit: Duration) -> Self {
         self.inner = self.inner.with_wait_limit(limit);
         self
     }
 
-    /// See [`Scheduler::traced`](crate::Scheduler::traced). Clones share it.
+    /// See [`Scheduler::with_tracer`](super::Scheduler::with_tracer). Clones share it.
     #[must_use]
-    pub fn traced(mut self, tracer: impl Tracer) -> Self {
-        self.inner = self.inner.traced(tracer);
+    pub fn with_tracer(mut self, tracer: impl Tracer) -> Self {
+        self.inner = self.inner.with_tracer(tracer);
         self
     }
 
     /// Begins a job whose calls block. A browser has none.
     #[cfg(not(target_family = "wasm"))]
-    pub fn job<'a>(&self, cancel: &CancelToken) -> crate::Job<'a> {
+    pub fn job<'a>(&self, cancel: &CancelToken) -> super::Job<'a> {
         let inner = self.inner.job(cancel).into_async();
-        crate::Job(AsyncJob::new(inner, &self.context, self.policy()))
+        super::Job(AsyncJob::new(inner, &self.context, self.policy()))
     }
 
     /// Begins a job whose calls are futures.

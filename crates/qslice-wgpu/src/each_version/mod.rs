@@ -1,0 +1,34 @@
+//! The source that is compiled once for each version of wgpu.
+
+mod async_job;
+mod context;
+mod encoder;
+mod escrow;
+mod frame;
+#[cfg(not(target_family = "wasm"))]
+mod job;
+mod queue;
+mod read;
+#[cfg(not(target_family = "wasm"))]
+mod scheduler;
+mod scopes;
+mod shared;
+mod slice;
+mod staging;
+#[cfg(feature = "trace")]
+mod submits;
+mod timestamps;
+mod upload;
+
+use super::{Submitted, mapped, wgpu};
+
+pub use async_job::AsyncJob;
+pub use escrow::Refused;
+pub use frame::{Frame, FrameJob};
+pub use read::Ticket;
+pub use shared::SharedScheduler;
+pub use slice::{Slice, SliceUniform};
+#[cfg(feature = "trace")]
+pub use submits::TracedQueue;
+#[cfg(not(target_family = "wasm"))]
+pub use {job::Job, scheduler::Scheduler};

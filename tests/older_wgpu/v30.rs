@@ -1,0 +1,9 @@
+//! The suites on wgpu 30.
+
+#![allow(unexpected_cfgs, reason = "the suites name a feature of the facade")]
+
+extern crate wgpu_30 as wgpu;
+
+use qslice::wgpu::v30 as on_wgpu;
+
+include!("suites.rs");
