@@ -1,10 +1,12 @@
 //! A receipt as JSON: the samples, what they came to, and a digest of both.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Outcome, Receipt};
+use crate::{Arm, Build, Error, Outcome, Protocol, Receipt, Sample};
 
 const FORMAT: &str = "qslice-receipt";
 const VERSION: u64 = 1;
@@ -19,9 +21,29 @@ struct Document<'a> {
     version: u64,
     /// The SHA-256 of all other fields as compact JSON, with keys sorted and numbers as floats.
     digest: String,
-    #[serde(flatten)]
+    #[serde(flatten, with = "Stored")]
     receipt: &'a Receipt,
     outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(remote = "Receipt")]
+struct Stored {
+    /// What the arms ran on, if the program said.
+    adapter: Option<String>,
+    build: Build,
+    /// Whatever else the program wanted on record.
+    notes: BTreeMap<String, String>,
+    protocol: Protocol,
+    /// False if the trial was interrupted, or is still running.
+    finished: bool,
+    /// The first is the baseline.
+    arms: Vec<Arm>,
+    /// Every run, in the order that they were made.
+    samples: Vec<Sample>,
+    /// The time of the control work in each round. Empty if there was none.
+    control_ms: Vec<f64>,
 }
 
 /// Tools that rewrite JSON change its spaces, its order of keys and `1.0` into `1`.
@@ -85,7 +107,7 @@ impl Receipt {
         if document["digest"] != digest(document.clone()) {
             return Err(Error::Digest);
         }
-        let receipt: Self = serde_json::from_value(document).map_err(|error| unreadable(&error))?;
+        let receipt = Stored::deserialize(document).map_err(|error| unreadable(&error))?;
         receipt.check().map_err(|error| unreadable(&error))?;
         Ok(receipt)
     }

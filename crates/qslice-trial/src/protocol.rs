@@ -109,7 +109,8 @@ impl Protocol {
         self.stop_limit_ms
     }
 
-    pub(crate) fn stops_early(&self) -> bool {
+    /// Whether it ends at 12 or 24 rounds if every candidate is decided by then.
+    pub fn early_stop(&self) -> bool {
         self.early_stop
     }
 

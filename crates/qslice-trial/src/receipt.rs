@@ -8,22 +8,18 @@ const MOST_ARMS: usize = 100;
 
 /// All that a trial did and measured. Its [`outcome`](Self::outcome) is always worked out afresh
 /// from the samples.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+///
+/// It is stored with [`to_json`](Self::to_json) and [`from_json`](Self::from_json), and has no serde
+/// traits, which would go around the format's version and its checks.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Receipt {
-    /// What the arms ran on, if the program said.
     pub(crate) adapter: Option<String>,
     pub(crate) build: Build,
-    /// Whatever else the program wanted on record.
     pub(crate) notes: BTreeMap<String, String>,
     pub(crate) protocol: Protocol,
-    /// False if the trial was interrupted, or is still running.
     pub(crate) finished: bool,
-    /// The first is the baseline.
     pub(crate) arms: Vec<Arm>,
-    /// Every run, in the order that they were made.
     pub(crate) samples: Vec<Sample>,
-    /// The time of the control work in each round. Empty if there was none.
     pub(crate) control_ms: Vec<f64>,
 }
 

@@ -151,7 +151,7 @@ impl<'a> Trial<'a> {
             };
             receipt.finished = round + 1 == planned
                 || is_hopeless(&failed)
-                || (self.protocol.stops_early() && LOOKS.contains(&(round + 1)) && decided());
+                || (self.protocol.early_stop() && LOOKS.contains(&(round + 1)) && decided());
             (self.observer)(&mut receipt)?;
             if receipt.finished {
                 break;

@@ -166,9 +166,10 @@ pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<
             line.result.unwrap_or(Ok(Run::from_ms(0.0))),
         ));
     }
-    let protocol = match protocol == protocol.with_early_stop() {
-        true => protocol,
-        false => protocol.with_rounds(seen.into_iter().max().unwrap_or_default())?,
+    let protocol = if protocol.early_stop() {
+        protocol
+    } else {
+        protocol.with_rounds(seen.into_iter().max().unwrap_or_default())?
     };
     let mut receipt = Receipt::new(protocol, arms)?;
     receipt.note("order and times", "read from a file");
