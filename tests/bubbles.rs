@@ -115,7 +115,7 @@ fn on_wgpu_each_planted_sleep_lies_in_the_host_late_part_of_its_gap() {
         // Some devices' timestamps move in steps of 0.1 ms.
         let slack = report.health.clock_error_ms.unwrap() + 0.1;
         for (gap, sleep) in timeline.each_gap().zip(timeline.spans().skip(1)) {
-            let late = &gap.parts()[1].1;
+            let late = gap.part(Cause::HostLate);
             assert!(
                 late.start <= sleep.time.start + slack && sleep.time.end <= late.end + slack,
                 "{late:?} {sleep:?}"

@@ -34,7 +34,7 @@ impl fmt::Display for Cause {
 #[derive(Clone, Copy, Debug)]
 pub struct Gap<'a> {
     pub(crate) index: usize,
-    pub(crate) buffer: &'a Buffer,
+    buffer: &'a Buffer,
     start: f64,
     end: f64,
 }
@@ -70,8 +70,8 @@ impl Gap<'_> {
         self.end - self.buffer.submit.end
     }
 
-    /// The gap, cut in four. The parts come in order and cover it. Any may be empty.
-    pub fn parts(&self) -> [(Cause, Range<f64>); 4] {
+    /// The gap, cut by cause. The parts come in order and cover it. Any may be empty.
+    pub fn parts(&self) -> impl Iterator<Item = (Cause, Range<f64>)> + Clone + use<> {
         let Self {
             start, end, buffer, ..
         } = *self;
@@ -84,15 +84,20 @@ impl Gap<'_> {
             (Cause::Driver, began..returned),
             (Cause::Handoff, returned..end),
         ]
+        .into_iter()
+    }
+
+    /// The part that has one cause. It may be empty.
+    pub fn part(&self, cause: Cause) -> Range<f64> {
+        self.parts()
+            .find(|part| part.0 == cause)
+            .map_or(self.end..self.end, |part| part.1)
     }
 
     /// The cause of its longest part.
     pub fn cause(&self) -> Cause {
         let length = |part: &(Cause, Range<f64>)| part.1.end - part.1.start;
-        let longest = self
-            .parts()
-            .into_iter()
-            .max_by(|a, b| length(a).total_cmp(&length(b)));
+        let longest = self.parts().max_by(|a, b| length(a).total_cmp(&length(b)));
         longest.map_or(Cause::Handoff, |part| part.0)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    Timeline,
+    Cause, Timeline,
     health::{total, union},
 };
 
@@ -65,7 +65,7 @@ pub(crate) fn host_late_within(timeline: &Timeline, spans: &[Range<f64>]) -> f64
         return 0.0;
     }
     timeline.each_gap().fold(0.0, |sum, gap| {
-        let late = gap.parts()[1].1.clone();
+        let late = gap.part(Cause::HostLate);
         let later = spans[spans.partition_point(|span| span.end <= late.start)..].iter();
         let within = later.take_while(|span| span.start < late.end);
         within.fold(sum, |sum, span| {

@@ -36,6 +36,7 @@ mod verdict;
 pub use bracket::Bracket;
 pub use gap::{Cause, Gap};
 pub use health::Health;
+pub use qslice_drain::GpuSpan;
 pub use recorder::{Recorder, SpanGuard, Submit};
 pub use report::{Band, GapReport, Label};
 pub use summary::{Gaps, Summary};

@@ -33,7 +33,7 @@ pub struct Ceilings {
 
 impl Ceilings {
     /// Each remedy's name and its ceiling.
-    pub fn by_name(&self) -> [(&'static str, f64); 4] {
+    fn by_name(&self) -> [(&'static str, f64); 4] {
         [
             ("coalescing", self.coalescing_ms),
             ("more depth", self.more_depth_ms),

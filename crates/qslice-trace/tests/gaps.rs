@@ -61,7 +61,8 @@ proptest! {
         let timeline = timeline(buffers);
         for gap in timeline.each_gap() {
             prop_assert!((gap.ms() - (gap.driver_ms() + gap.handoff_ms() - gap.host_lead_ms())).abs() < 1e-9);
-            let parts = gap.parts().map(|(_, time)| time.end - time.start);
+            prop_assert!(gap.parts().all(|(cause, time)| gap.part(cause) == time));
+            let parts: Vec<f64> = gap.parts().map(|(_, time)| time.end - time.start).collect();
             prop_assert!(parts.iter().all(|&ms| ms >= 0.0) && (parts.iter().sum::<f64>() - gap.ms()).abs() < 1e-9);
         }
         let report = timeline.gaps(bands);

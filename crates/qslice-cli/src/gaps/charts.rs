@@ -33,7 +33,7 @@ pub(super) fn causes_over_time(timeline: &Timeline) -> Result<Markup> {
     let width = ((last - first) / STRETCHES as f64).max(1e-6);
     let mut shares = [[0.0; 4]; STRETCHES];
     for gap in timeline.each_gap() {
-        for (cause, (_, time)) in gap.parts().into_iter().enumerate() {
+        for (cause, (_, time)) in gap.parts().enumerate() {
             let (start, end) = ((time.start - first) / width, (time.end - first) / width);
             for (stretch, share) in shares
                 .iter_mut()
@@ -168,7 +168,6 @@ pub(super) fn close_up(timeline: &Timeline, gap: &Gap<'_>) -> Result<Markup> {
         });
         let parts = gap
             .parts()
-            .into_iter()
             .zip(CAUSES)
             .map(|((_, time), (_, index))| (0.0, time, index));
         let bars = buffers

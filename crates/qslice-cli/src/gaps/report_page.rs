@@ -82,8 +82,8 @@ fn findings(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
         } }
         h2 { "Histograms" }
         (charts::histogram("whole gap", BUSY, longest, timeline.each_gap().map(|gap| gap.ms()))?)
-        @for (part, (cause, index)) in CAUSES.into_iter().enumerate().skip(1) {
-            (charts::histogram(&format!("{cause} part"), index, longest, timeline.each_gap().map(|gap| gap.parts()[part].1.clone()).map(|time| time.end - time.start))?)
+        @for (cause, index) in CAUSES.into_iter().skip(1) {
+            (charts::histogram(&format!("{cause} part"), index, longest, timeline.each_gap().map(|gap| gap.part(cause)).map(|time| time.end - time.start))?)
         }
     })
 }
