@@ -159,7 +159,7 @@ impl Recorder {
                 state.iterations.clone(),
             )
         };
-        timeline.buffers.truncate(
+        timeline.truncate(
             ends.iter()
                 .rposition(|end| *end != End::Pending)
                 .map_or(0, |last| last + 1),

@@ -169,11 +169,11 @@ impl Timeline {
 
     fn labels(&self, work: &HostWork) -> (Vec<Label>, Option<f64>) {
         let mut totals = vec![(0, 0.0); self.names.len()];
-        self.buffers
+        self.labels
             .iter()
-            .for_each(|buffer| totals[buffer.label as usize].0 += 1);
+            .for_each(|&label| totals[label as usize].0 += 1);
         self.each_gap()
-            .for_each(|gap| totals[gap.buffer.label as usize].1 += gap.ms());
+            .for_each(|gap| totals[self.labels[gap.index] as usize].1 += gap.ms());
         let mut ranked: Vec<usize> = (0..totals.len())
             .filter(|&label| totals[label].0 > 0)
             .collect();
@@ -197,12 +197,12 @@ impl Timeline {
             .reduce(|a, b| a + b)
             .filter(|ms| has_rare && *ms > 0.0);
         let precedes_rare = |index: usize| {
-            self.buffers
+            self.labels
                 .get(index + 1)
-                .is_some_and(|next| has_rare && is_rare(totals[next.label as usize].0, self))
+                .is_some_and(|&next| has_rare && is_rare(totals[next as usize].0, self))
         };
         let groups = groups(self.buffers.len(), MOST_LABELS + 1, |index| {
-            places[self.buffers[index].label as usize]
+            places[self.labels[index] as usize]
         });
         let labels = groups
             .iter()

@@ -15,7 +15,6 @@ pub struct Buffer {
     pub requested_idle_ms: f64,
     /// How many buffers after it are missing from the timeline.
     pub dropped_after: u32,
-    pub(crate) label: u32,
 }
 
 impl Buffer {
@@ -27,7 +26,6 @@ impl Buffer {
             iteration: None,
             requested_idle_ms: 0.0,
             dropped_after: 0,
-            label: 0,
         }
     }
 
@@ -54,6 +52,8 @@ pub struct Timeline {
     pub(crate) names: Vec<String>,
     indices: HashMap<String, u32>,
     pub(crate) buffers: Vec<Buffer>,
+    /// Each buffer's index into `names`.
+    pub(crate) labels: Vec<u32>,
     pub(crate) spans: Vec<(u32, Range<f64>)>,
     pub(crate) clock_error_ms: Option<f64>,
 }
@@ -76,7 +76,8 @@ impl Timeline {
     /// Adds the next buffer.
     pub fn push(&mut self, label: &str, buffer: Buffer) {
         let label = self.index(label);
-        self.buffers.push(Buffer { label, ..buffer });
+        self.labels.push(label);
+        self.buffers.push(buffer);
     }
 
     /// Adds a span of host work, at any time. Leave out time that the host only waits. One that
@@ -95,9 +96,10 @@ impl Timeline {
 
     /// Its buffers, with their labels.
     pub fn buffers(&self) -> impl ExactSizeIterator<Item = (&str, &Buffer)> + Clone {
-        self.buffers
+        self.labels
             .iter()
-            .map(|buffer| (self.name(buffer.label), buffer))
+            .map(|&label| self.name(label))
+            .zip(&self.buffers)
     }
 
     /// Its spans of host work.
@@ -106,6 +108,11 @@ impl Timeline {
             name: self.name(*name),
             time: time.clone(),
         })
+    }
+
+    pub(crate) fn truncate(&mut self, buffers: usize) {
+        self.buffers.truncate(buffers);
+        self.labels.truncate(buffers);
     }
 
     pub(crate) fn name(&self, index: u32) -> &str {

@@ -47,6 +47,18 @@ fn the_published_bands_give_the_published_bracket() {
     );
 }
 
+#[test]
+fn a_buffer_comes_back_equal_whatever_its_label() {
+    let (mut timeline, buffer) = (Timeline::new(), Buffer::new(0.0..1.0));
+    timeline.push("first", buffer.clone());
+    timeline.push("second", buffer.clone());
+    assert!(
+        timeline
+            .buffers()
+            .eq([("first", &buffer), ("second", &buffer)])
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, failure_persistence: None, ..Default::default() })]
 
