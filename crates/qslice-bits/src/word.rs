@@ -5,7 +5,8 @@ use crate::format::Format;
 /// An element of 8, 16, 32 or 64 bits, in which every bit pattern is a value.
 ///
 /// The words are `u8` to `u64`, `i8` to `i64`, `f32` and `f64`, and with the
-/// `half` feature, `half::f16` and `half::bf16`. The trait is sealed.
+/// `half` feature, `half::f16` and `half::bf16`. The trait is sealed, and is
+/// only a bound: the items of its supertrait are private, and may change.
 pub trait Word: Copy + Sealed {}
 
 /// The part of [`Word`] that other crates can't name, so it is free to change.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{Buffer, Timeline, health};
 
 /// Why the GPU had nothing to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {

@@ -63,7 +63,7 @@ pub struct Failed {
 }
 
 /// How a knob's levels differ. Each claim holds with 95% confidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {

@@ -14,6 +14,8 @@ pub(crate) fn number(level: &str) -> Option<f64> {
 }
 
 /// A level for each knob. It prints as `ubatch=512, batch=2048`, and is an object in JSON.
+///
+/// The order of the knobs counts in `==`, and so when [`Grid::plan`] looks for runs that are done.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cell(pub(crate) Vec<(String, String)>);
 

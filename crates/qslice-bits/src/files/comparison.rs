@@ -6,7 +6,7 @@ use super::{Dtype, Element, Error, Summary, Tensor, blocks::Blocks, summary::Sum
 use crate::comparison::LISTED_MISMATCHES;
 
 /// The way in which a tensor differs. Of several, it is the first in this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Difference {
     /// Only the second file has it.

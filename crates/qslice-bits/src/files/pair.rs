@@ -75,7 +75,7 @@ impl FilePair {
     /// # Errors
     ///
     /// As for [`compare`](Self::compare), as far as it reads.
-    pub fn identical(&mut self) -> Result<bool, Error> {
+    pub fn is_identical(&mut self) -> Result<bool, Error> {
         let comparable = |&(left, right): &Match| {
             let (left, right) = left.zip(right)?;
             let tensors = (

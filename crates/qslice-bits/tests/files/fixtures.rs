@@ -68,7 +68,7 @@ pub(crate) fn compare_with(
     let mut pair = FilePair::new(open("a", a)?, open("b", b)?, only)?;
     let found = pair.compare()?;
     assert_eq!(
-        pair.identical().unwrap(),
+        pair.is_identical().unwrap(),
         found.iter().all(TensorComparison::is_identical)
     );
     Ok(found)

@@ -37,7 +37,7 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     if args.quiet {
         return Ok(Output {
             text: String::new(),
-            passed: pair.identical()?,
+            passed: pair.is_identical()?,
         });
     }
     let tensors = pair.compare()?;
