@@ -39,12 +39,19 @@ fn update_word_by_word<T: Word>(hasher: &mut Sha256, words: &[T]) {
 /// A SHA-256 digest, from [`sha256`]. It displays as 64 lowercase hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
-pub struct Digest(pub(crate) [u8; 32]);
+pub struct Digest([u8; 32]);
 
 impl Digest {
     /// The digest's bytes, in the order in which they are displayed.
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
+    }
+}
+
+/// For a digest that was stored, or worked out elsewhere.
+impl From<[u8; 32]> for Digest {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self(bytes)
     }
 }
 

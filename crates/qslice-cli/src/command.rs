@@ -13,8 +13,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use qslice_bits::Digest;
 use regex_lite::Regex;
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 /// How much of the end of each output is kept.
 const KEPT: usize = 1 << 20;
@@ -76,7 +77,7 @@ pub(crate) struct Finished {
     pub(crate) wall: Duration,
     /// The last mebibyte or more of its standard output.
     pub(crate) stdout: String,
-    pub(crate) stdout_sha256: String,
+    pub(crate) stdout_sha256: Digest,
 }
 
 pub(crate) fn shell(line: &str) -> Command {
@@ -134,11 +135,7 @@ pub(crate) fn run(mut command: Command, limit: Duration) -> Result<Finished> {
     Ok(Finished {
         wall,
         stdout: String::from_utf8_lossy(&bytes).into_owned(),
-        stdout_sha256: digest
-            .finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
+        stdout_sha256: <[u8; 32]>::from(digest.finalize()).into(),
     })
 }
 

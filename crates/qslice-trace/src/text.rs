@@ -14,20 +14,9 @@ fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
 }
 
-/// A label may hold anything, and must not steer a terminal.
-fn quoted(label: &str) -> String {
-    let parts = label.chars().map(|it| {
-        if it.is_control() {
-            it.escape_debug().to_string()
-        } else {
-            it.into()
-        }
-    });
-    format!("\"{}\"", parts.collect::<String>())
-}
-
 impl GapReport {
-    /// All gaps, then each band, then the first labels.
+    /// All gaps, then each band, then the first labels, which are escaped so that they can't steer a
+    /// terminal.
     fn rows(&self) -> impl Iterator<Item = (String, &Gaps, Option<f64>)> {
         let bands = self
             .bands
@@ -37,7 +26,7 @@ impl GapReport {
             .labels
             .iter()
             .take(SHOWN_LABELS)
-            .map(|it| (quoted(&it.label), &it.gaps, it.fill));
+            .map(|it| (format!("{:?}", it.label), &it.gaps, it.fill));
         [("all".into(), &self.all, None)]
             .into_iter()
             .chain(bands)

@@ -38,6 +38,7 @@ mod protocol;
 mod receipt;
 mod rounds;
 mod run;
+mod text;
 mod trial;
 
 pub use error::Error;

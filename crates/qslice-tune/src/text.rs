@@ -1,6 +1,6 @@
 //! An analysis as text.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use crate::{Analysis, Knob, Measured, Test, Verdict};
 
@@ -9,14 +9,8 @@ const LISTED: usize = 10;
 
 /// Writes a line. Names may hold anything, and must not steer a terminal.
 pub(crate) fn line(f: &mut fmt::Formatter<'_>, text: impl Display) -> fmt::Result {
-    for letter in text.to_string().trim_end().chars() {
-        if letter.is_control() {
-            write!(f, "{}", letter.escape_debug())
-        } else {
-            f.write_char(letter)
-        }?;
-    }
-    f.write_char('\n')
+    let plain = text.to_string().replace(char::is_control, " ");
+    writeln!(f, "{}", plain.trim_end())
 }
 
 fn number(value: f64) -> String {

@@ -81,7 +81,7 @@ impl Summariser {
     pub(super) fn finish(self, tensor: &Tensor) -> Summary {
         Summary {
             tensor: tensor.clone(),
-            sha256: Digest(self.hasher.finalize().into()),
+            sha256: <[u8; 32]>::from(self.hasher.finalize()).into(),
             counts: self.counts,
         }
     }

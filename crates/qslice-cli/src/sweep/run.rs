@@ -11,7 +11,6 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use qslice_tune::{Cell, Grid, Results};
 use regex_lite::Regex;
-use sha2::{Digest, Sha256};
 
 use super::{assignment, llama, table, template};
 use crate::{
@@ -198,14 +197,10 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
             .collect(),
     );
     let head = csv(head)?;
-    let hash: String = Sha256::digest(&head)[..4]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
     let path = running
         .out
         .clone()
-        .unwrap_or_else(|| format!("sweep-{hash}.csv").into());
+        .unwrap_or_else(|| format!("sweep-{:.8}.csv", qslice_bits::sha256(&head)).into());
     let (mut file, done) = open(&path, &head, args).with_context(|| path.display().to_string())?;
     let plan = grid.plan(running.rounds, running.seed, &done)?;
     match plan.len() {
