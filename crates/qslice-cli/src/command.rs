@@ -1,50 +1,23 @@
-//! Runs a shell command under a time limit, and reads a figure from what it printed.
+//! Runs a shell command under a time limit.
 
 use std::{
     io::{self, Write},
     process::{Child, Command, Stdio},
-    sync::{
-        LazyLock,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver},
-    },
+    sync::mpsc::{self, Receiver},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use qslice_bits::Digest;
-use regex_lite::Regex;
 use sha2::{Digest as _, Sha256};
+
+use crate::interrupt::{GLANCE, is_interrupted};
 
 /// How much of the end of each output is kept.
 const KEPT: usize = 1 << 20;
-/// How often a wait looks for Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(20);
 /// A daemon that a command started may hold its output open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// From now on Ctrl-C, or a request to terminate, ends the running command and not this process.
-pub(crate) fn catch_interrupts() -> Result<()> {
-    Ok(ctrlc::set_handler(|| {
-        INTERRUPTED.store(true, Ordering::SeqCst)
-    })?)
-}
-
-pub(crate) fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::SeqCst)
-}
-
-/// Sleeps, unless it is interrupted.
-pub(crate) fn pause(time: Duration) -> Duration {
-    let start = Instant::now();
-    while start.elapsed() < time && !is_interrupted() {
-        thread::sleep(GLANCE.min(time.saturating_sub(start.elapsed())));
-    }
-    start.elapsed()
-}
 
 /// The end of an output, and a digest of all of it.
 #[derive(Default)]
@@ -63,13 +36,6 @@ impl Write for Tail {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// What is measured of a command.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(crate) enum Figure {
-    Wall,
-    Stdout,
 }
 
 /// A command that succeeded.
@@ -167,21 +133,4 @@ fn killer(child: &Child) -> impl FnOnce() + use<> {
     let mut kill = Command::new("taskkill");
     kill.args(["/T", "/F", "/PID", &child.id().to_string()]);
     move || drop(kill.output())
-}
-
-/// The last number in a command's output.
-pub(crate) fn last_number(output: &str) -> Result<f64> {
-    // Colour codes hold digits too. So do names such as f32 and p99, which are matched whole.
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"\x1b\[[0-9;]*[A-Za-z]|[A-Za-z_][\w-]*|((?:(?:±|\+/-) ?)?-?\.?\d+(?:[.,:hm]\d+)*(?:[eE][-+]?\d+)?)";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let last = TOKEN
-        .captures_iter(output)
-        .filter_map(|token| token.get(1))
-        .last();
-    let text = last.context("it printed no number")?.as_str();
-    text.parse().ok().with_context(|| {
-        format!("its last number is {text:?}, which is ambiguous: print one plain number, such as 1234.5")
-    })
 }

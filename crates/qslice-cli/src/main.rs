@@ -2,7 +2,10 @@
 
 mod command;
 mod compare;
+mod figure;
 mod gaps;
+mod inputs;
+mod interrupt;
 mod outputs;
 mod page;
 mod replay;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use qslice_tune::split::Deployment;
 use serde::Deserialize;
 
-use crate::{Output, sheet::read_text};
+use crate::{Output, inputs::read_text};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -98,19 +98,20 @@ fn read(path: &Path, reserve: Option<f64>) -> Result<Deployment> {
         .or(file.reserve_gib)
         .unwrap_or(Sizes::One(0.0));
     let count = sizes.len() as f64;
-    let deployment =
+    let mut deployment =
         Deployment::new(file.devices, sizes)?.reserve(&reserve.for_each_of(devices))?;
-    (1..)
-        .zip(file.measured)
-        .try_fold(deployment, |deployment, (number, it)| {
-let sum: f64 = it.split.iter().sum();
-if sum != count && (sum - count).abs() <= count / 10.0 {
-eprintln!("warning: measurement {number} has {sum} layers, not {count}, so its split is taken as shares");
-}
-            deployment
-                .measured(&it.split, it.ubatch, &it.free_gib)
-                .with_context(|| format!("measurement {number}"))
-        })
+    for (number, it) in (1..).zip(file.measured) {
+        let sum: f64 = it.split.iter().sum();
+        if sum != count && (sum - count).abs() <= count / 10.0 {
+            eprintln!(
+                "warning: measurement {number} has {sum} layers, not {count}, so its split is taken as shares"
+            );
+        }
+        deployment = deployment
+            .measured(&it.split, it.ubatch, &it.free_gib)
+            .with_context(|| format!("measurement {number}"))?;
+    }
+    Ok(deployment)
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {

@@ -5,7 +5,10 @@ use std::{ops::Range, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use qslice_trace::{Buffer, Timeline};
 
-use crate::sheet::{Row, Sheet, read_text, refuse_total};
+use crate::{
+    inputs::read_text,
+    sheet::{Row, Sheet, refuse_total},
+};
 
 const COLUMNS: [&str; 10] = [
     "submit_start_ms",

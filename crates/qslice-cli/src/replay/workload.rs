@@ -5,7 +5,10 @@ use std::{path::Path, time::Duration};
 use anyhow::{Context, Result, ensure};
 use qslice_sim::{Cost, Workload};
 
-use crate::sheet::{Sheet, read_text, refuse_total};
+use crate::{
+    inputs::read_text,
+    sheet::{Sheet, refuse_total},
+};
 
 const COLUMNS: [&str; 5] = ["kind", "gpu_ms", "work", "dispatches", "host_ms"];
 const MOST_ROWS: usize = 10_000_000;

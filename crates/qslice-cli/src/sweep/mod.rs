@@ -3,6 +3,7 @@
 mod llama;
 mod plot;
 mod run;
+mod saved;
 mod table;
 mod template;
 
@@ -14,7 +15,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use qslice_tune::{Analysis, Options, Results};
 
-use crate::{Output, sheet::read_bytes};
+use crate::{Output, inputs::read_bytes};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -182,7 +183,7 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
         } else {
             analysis.to_string()
         },
-        passed: !crate::command::is_interrupted()
+        passed: !crate::interrupt::is_interrupted()
             && analysis.tests.iter().any(|test| test.best_cell.is_some()),
     })
 }

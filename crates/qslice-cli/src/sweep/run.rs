@@ -1,21 +1,18 @@
 //! Runs a grid through a shell command, and saves each sample as it comes.
 
-use std::{
-    fs::{File, OpenOptions},
-    io::Write,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{io::Write, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use qslice_tune::{Cell, Grid, Results};
 use regex_lite::Regex;
 
-use super::{assignment, llama, table, template};
+use super::{assignment, llama, saved, table, template};
 use crate::{
-    command::{self, Figure},
-    sheet::{column_name, read_text},
+    command,
+    figure::{Figure, last_number},
+    interrupt,
+    sheet::column_name,
     time,
 };
 
@@ -27,7 +24,7 @@ pub(super) struct Args {
     pub(super) run: Option<String>,
     /// A knob and its levels. Repeat it. Write a comma within a level as \,
     #[arg(long, value_name = "KNOB=A,B", value_parser = assignment, requires = "run")]
-    grid: Vec<(String, String)>,
+    pub(super) grid: Vec<(String, String)>,
     /// How often each cell runs
     #[arg(long, value_name = "N", default_value_t = 3)]
     rounds: usize,
@@ -36,7 +33,7 @@ pub(super) struct Args {
     seed: u64,
     /// stdout: llama-bench's rows, or else the last number printed. wall: the time, where lower is better
     #[arg(long, default_value = "stdout")]
-    figure: Figure,
+    pub(super) figure: Figure,
     /// A run that takes longer is ended, and its cell has failed
     #[arg(long, value_name = "TIME", default_value = "10min", value_parser = time::parse)]
     timeout: Duration,
@@ -102,7 +99,7 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
             .captures_iter(&output)
             .last()
             .with_context(|| format!("it printed no number after {name}"))?;
-        cost = Some(command::last_number(&found[1])?).filter(|cost| cost.abs() < 1e99);
+        cost = Some(last_number(&found[1])?).filter(|cost| cost.abs() < 1e99);
         output = pattern.replace_all(&output, "").into_owned();
     }
     let figures = if args.running.figure == Figure::Wall {
@@ -110,7 +107,7 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
     } else if let Some(rows) = llama::read(&output, &|_| ())? {
         llama::figures(&rows)
     } else {
-        vec![("figure".into(), command::last_number(&output)?)]
+        vec![("figure".into(), last_number(&output)?)]
     };
     for (_, figure) in &figures {
         ensure!(
@@ -121,35 +118,6 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
     Ok(Measured { figures, cost })
 }
 
-fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
-    let mut csv = csv::WriterBuilder::new()
-        .flexible(true)
-        .from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| csv.write_record(row))?;
-    Ok(csv.into_inner()?)
-}
-
-/// Opens the file for more samples, and reads those that it has.
-fn open(path: &Path, head: &[u8], args: &super::Args) -> Result<(File, Results)> {
-    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-    let (text, mut done) = (read_text(path)?, Results::new());
-    if text.is_empty() {
-        file.write_all(head)?;
-        return Ok((file, done));
-    }
-    ensure!(
-        text.as_bytes().starts_with(head),
-        "it is not the file of this command, this grid and these constraints: give another --out"
-    );
-    // A crash may have cut the last line short.
-    let whole = text.rfind('\n').map_or(0, |end| end + 1);
-    file.set_len(whole as u64)?;
-    if whole > head.len() {
-        table::read(&text[..whole], args, &mut done)?;
-    }
-    Ok((file, done))
-}
-
 /// Gives the file that has the samples.
 pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
     let (running, grid) = (&args.running, grid(line, args)?);
@@ -157,51 +125,13 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         .iter()
         .take(1)
         .try_for_each(|(_, cell)| template::fill(line, cell).map(drop))?;
-    let knobs = running.grid.iter().map(|(name, _)| &**name);
-    let mut head = vec![
-        vec!["# qslice sweep 1".into()],
-        vec![format!("# command {line:?}")],
-    ];
-    // Cells that were added later would have been measured on another day's machine.
-    head.extend(
-        running
-            .grid
-            .iter()
-            .map(|(name, levels)| vec![format!("# grid {name}={levels:?}")]),
-    );
-    head.extend(
-        args.constraints
-            .iter()
-            .map(|it| vec![format!("{}{it}", table::WHERE)]),
-    );
-    head.extend(
-        args.cost
-            .iter()
-            .map(|name| vec![format!("# cost {name:?}")]),
-    );
-    head.extend(
-        (args.lower_is_better || running.figure == Figure::Wall)
-            .then(|| vec![table::LOWER_IS_BETTER.into()]),
-    );
-    let figure = if running.figure == Figure::Wall {
-        "wall_ms"
-    } else {
-        "figure"
-    };
-    head.push(
-        ["round", "test"]
-            .into_iter()
-            .chain(knobs)
-            .chain(["cost", "failure", figure])
-            .map(str::to_owned)
-            .collect(),
-    );
-    let head = csv(head)?;
+    let head = saved::head(line, args)?;
     let path = running
         .out
         .clone()
         .unwrap_or_else(|| format!("sweep-{:.8}.csv", qslice_bits::sha256(&head)).into());
-    let (mut file, done) = open(&path, &head, args).with_context(|| path.display().to_string())?;
+    let (mut file, done) =
+        saved::open(&path, &head, args).with_context(|| path.display().to_string())?;
     let plan = grid.plan(running.rounds, running.seed, &done)?;
     match plan.len() {
         0 => eprintln!(
@@ -214,7 +144,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         ),
     }
 
-    command::catch_interrupts()?;
+    interrupt::catch()?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left: {wide_msg}")?;
     let (bar, mut failed) = (
         ProgressBar::new(plan.len() as u64).with_style(style),
@@ -226,7 +156,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         }
         bar.set_message(cell.to_string());
         let outcome = measure(line, cell, args);
-        if outcome.is_err() && command::is_interrupted() {
+        if outcome.is_err() && interrupt::is_interrupted() {
             bar.suspend(|| eprintln!("Interrupted. The same command goes on from here."));
             break;
         }
@@ -255,7 +185,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
                 vec![row(String::new(), [String::new(), reason, String::new()])]
             }
         };
-        file.write_all(&csv(rows)?)
+        file.write_all(&saved::csv(rows)?)
             .with_context(|| format!("can't write {}", path.display()))?;
     }
     bar.finish_and_clear();

@@ -3,6 +3,7 @@
 mod plan;
 pub(crate) mod report;
 mod report_page;
+mod samples;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -11,9 +12,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use qslice_trial::{Protocol, Receipt, Run, Trial};
 
 use crate::{
-    Output,
-    command::{self, Figure},
-    time,
+    Output, command,
+    figure::{Figure, last_number},
+    interrupt, time,
 };
 
 #[derive(clap::Args)]
@@ -83,7 +84,7 @@ impl Running {
         let finished = self.run(line)?;
         let run = match self.figure {
             Figure::Wall => Run::new(finished.wall),
-            Figure::Stdout => Run::from_ms(command::last_number(&finished.stdout)?),
+            Figure::Stdout => Run::from_ms(last_number(&finished.stdout)?),
         };
         Ok(if self.same_output {
             run.digest(finished.stdout_sha256)
@@ -93,7 +94,7 @@ impl Running {
     }
 
     fn temperature(&self, line: &str) -> Result<f64> {
-        command::last_number(&self.run(line)?.stdout)
+        last_number(&self.run(line)?.stdout)
     }
 }
 
@@ -118,7 +119,7 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     }
     let receipt = match &args.samples {
         Some(path) => {
-            plan::read(path, protocol, &args.arms).with_context(|| path.display().to_string())?
+            samples::read(path, protocol, &args.arms).with_context(|| path.display().to_string())?
         }
         None => run_commands(args, protocol)?,
     };
@@ -134,8 +135,8 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
         !(running.same_output && running.figure == Figure::Stdout),
         "--same-output can't go with --figure stdout, since the times that are printed differ"
     );
-    command::catch_interrupts()?;
-    let mut trial = Trial::new(protocol).until(command::is_interrupted);
+    interrupt::catch()?;
+    let mut trial = Trial::new(protocol).until(interrupt::is_interrupted);
     for line in &args.arms {
         trial = trial.arm(line, || running.arm(line));
     }
@@ -150,7 +151,7 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
         trial = trial.thermometer(|| running.temperature(line).ok());
     }
     if let Some(time) = running.cool_down {
-        trial = trial.cool_down(async move || command::pause(time));
+        trial = trial.cool_down(async move || interrupt::pause(time));
     }
     let style = ProgressStyle::with_template("{wide_bar} round {pos}/{len}, {eta} left")?;
     let bar = ProgressBar::new(protocol.rounds() as u64).with_style(style);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use qslice_trial::{Receipt, Verdict};
 
 use super::report_page;
-use crate::{Output, page, sheet::read_text};
+use crate::{Output, inputs::read_text, page};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

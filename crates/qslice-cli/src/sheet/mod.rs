@@ -1,37 +1,17 @@
 //! CSV as people and spreadsheets save it: any common separator, a title above the header,
 //! empty rows, and headers in any case or order.
 
-use std::{cell::Cell, fs, io::Read, ops::RangeInclusive, path::Path};
+mod row;
+
+use std::cell::Cell;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
+pub(crate) use row::{Row, refuse_total};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.
 const HEADER_SEARCH: usize = 50;
-const MOST_BYTES: u64 = 1 << 30;
-
-/// Reads a file. A directory, a device or a huge file is refused at once.
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let size = fs::metadata(path)?.len();
-    ensure!(
-        size <= MOST_BYTES,
-        "it has {size} bytes, and the limit is 1 GiB"
-    );
-    let mut bytes = Vec::with_capacity(size as usize);
-    fs::File::open(path)?
-        .take(MOST_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= MOST_BYTES,
-        "it is longer than the limit of 1 GiB"
-    );
-    Ok(bytes)
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    String::from_utf8(read_bytes(path)?).context("can't read it as UTF-8 text: save it as that")
-}
 
 /// A table whose header has been found.
 pub(crate) struct Sheet<'a> {
@@ -42,12 +22,6 @@ pub(crate) struct Sheet<'a> {
     header: Vec<String>,
     /// The decimal mark that its numbers have used so far.
     decimal_mark: Cell<Option<char>>,
-}
-
-/// A row below the header.
-pub(crate) struct Row<'a> {
-    sheet: &'a Sheet<'a>,
-    record: &'a StringRecord,
 }
 
 fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
@@ -267,108 +241,4 @@ impl<'a> Sheet<'a> {
         };
         1 + count(b'\n').max(count(b'\r'))
     }
-}
-
-impl Row<'_> {
-    pub(crate) fn text(&self, column: usize) -> &str {
-        bare(self.record.get(column).unwrap_or_default())
-    }
-
-    /// A number from 0 to `most`, or `None` for an absent column or an empty cell.
-    ///
-    /// Where commas don't separate the cells, the decimal mark may be a comma.
-    pub(crate) fn number(&self, column: Option<usize>, most: f64) -> Result<Option<f64>> {
-        self.within(column, 0.0..=most)
-    }
-
-    /// The same within any range.
-    pub(crate) fn within(
-        &self,
-        column: Option<usize>,
-        range: RangeInclusive<f64>,
-    ) -> Result<Option<f64>> {
-        let Some((column, text)) = self.filled(column) else {
-            return Ok(None);
-        };
-        let name = &self.sheet.header[column];
-        let number = match text
-            .bytes()
-            .find(|mark| b".,".contains(mark))
-            .map(char::from)
-        {
-            None => text.parse(),
-            Some(mark) => {
-                let known = self.sheet.decimal_mark.replace(Some(mark));
-                let (usual, grouped) = (
-                    known.unwrap_or(mark),
-                    text.len() <= 7 && text.find(mark) == text.len().checked_sub(4),
-                );
-                if known.is_none() && grouped && (mark == '.') == (self.sheet.separator == b';') {
-                    eprintln!(
-                        "warning: taking {mark:?} in {text} as the decimal mark, and not as thousands"
-                    );
-                }
-                ensure!(
-                    usual == mark,
-                    "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
-                );
-                if mark == '.' {
-                    text.parse()
-                } else {
-                    text.replacen(',', ".", 1).parse()
-                }
-            }
-        };
-        let number: f64 =
-            number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
-        ensure!(
-            range.contains(&number),
-            "{name} is {text:?}, outside {:?} to {:?}",
-            range.start(),
-            range.end()
-        );
-        Ok(Some(number))
-    }
-
-    /// A whole number from 0 to `most`. A spreadsheet may have written it as `2.9E+10` or `3.0`.
-    pub(crate) fn count(&self, column: Option<usize>, most: u64) -> Result<Option<u64>> {
-        let Some((index, text)) = self.filled(column) else {
-            return Ok(None);
-        };
-        if let Some(count) = text.parse().ok().filter(|&count| count <= most) {
-            return Ok(Some(count));
-        }
-        let name = &self.sheet.header[index];
-        let grouped = text
-            .rsplit_once(['.', ','])
-            .is_some_and(|(_, digits)| digits == "000");
-        ensure!(
-            !grouped,
-            "{name} is {text:?}, which may or may not be in thousands: write only its digits"
-        );
-        let number = self.number(column, most as f64)?.unwrap_or_default();
-        ensure!(
-            number.fract() == 0.0,
-            "{name} is {text:?}, which is not a whole number"
-        );
-        Ok(Some(number as u64))
-    }
-
-    fn filled(&self, column: Option<usize>) -> Option<(usize, &str)> {
-        column
-            .map(|column| (column, self.text(column)))
-            .filter(|(_, text)| !text.is_empty())
-    }
-}
-
-/// Refuses a spreadsheet's last row, whose `value` is the `sum` of those above it.
-pub(crate) fn refuse_total(label: &str, value: f64, sum: f64) -> Result<()> {
-    let named = ["total", "totals", "sum"]
-        .iter()
-        .any(|name| label.eq_ignore_ascii_case(name));
-    ensure!(
-        !(named && sum > 0.0 && (value - sum).abs() <= sum / 1000.0),
-        "this row is the total of those above it: remove it, or give it another name"
-    );
-    Ok(())
 }

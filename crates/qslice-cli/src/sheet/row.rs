@@ -1,0 +1,118 @@
+//! The cells of one row, as text or as numbers.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, anyhow, ensure};
+use csv::StringRecord;
+
+use super::{Sheet, bare};
+
+/// A row below the header.
+pub(crate) struct Row<'a> {
+    pub(super) sheet: &'a Sheet<'a>,
+    pub(super) record: &'a StringRecord,
+}
+
+impl Row<'_> {
+    pub(crate) fn text(&self, column: usize) -> &str {
+        bare(self.record.get(column).unwrap_or_default())
+    }
+
+    /// A number from 0 to `most`, or `None` for an absent column or an empty cell.
+    ///
+    /// Where commas don't separate the cells, the decimal mark may be a comma.
+    pub(crate) fn number(&self, column: Option<usize>, most: f64) -> Result<Option<f64>> {
+        self.within(column, 0.0..=most)
+    }
+
+    /// The same within any range.
+    pub(crate) fn within(
+        &self,
+        column: Option<usize>,
+        range: RangeInclusive<f64>,
+    ) -> Result<Option<f64>> {
+        let Some((column, text)) = self.filled(column) else {
+            return Ok(None);
+        };
+        let name = &self.sheet.header[column];
+        let number = match text
+            .bytes()
+            .find(|mark| b".,".contains(mark))
+            .map(char::from)
+        {
+            None => text.parse(),
+            Some(mark) => {
+                let known = self.sheet.decimal_mark.replace(Some(mark));
+                let (usual, grouped) = (
+                    known.unwrap_or(mark),
+                    text.len() <= 7 && text.find(mark) == text.len().checked_sub(4),
+                );
+                if known.is_none() && grouped && (mark == '.') == (self.sheet.separator == b';') {
+                    eprintln!(
+                        "warning: taking {mark:?} in {text} as the decimal mark, and not as thousands"
+                    );
+                }
+                ensure!(
+                    usual == mark,
+                    "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
+                );
+                if mark == '.' {
+                    text.parse()
+                } else {
+                    text.replacen(',', ".", 1).parse()
+                }
+            }
+        };
+        let number: f64 =
+            number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
+        ensure!(
+            range.contains(&number),
+            "{name} is {text:?}, outside {:?} to {:?}",
+            range.start(),
+            range.end()
+        );
+        Ok(Some(number))
+    }
+
+    /// A whole number from 0 to `most`. A spreadsheet may have written it as `2.9E+10` or `3.0`.
+    pub(crate) fn count(&self, column: Option<usize>, most: u64) -> Result<Option<u64>> {
+        let Some((index, text)) = self.filled(column) else {
+            return Ok(None);
+        };
+        if let Some(count) = text.parse().ok().filter(|&count| count <= most) {
+            return Ok(Some(count));
+        }
+        let name = &self.sheet.header[index];
+        let grouped = text
+            .rsplit_once(['.', ','])
+            .is_some_and(|(_, digits)| digits == "000");
+        ensure!(
+            !grouped,
+            "{name} is {text:?}, which may or may not be in thousands: write only its digits"
+        );
+        let number = self.number(column, most as f64)?.unwrap_or_default();
+        ensure!(
+            number.fract() == 0.0,
+            "{name} is {text:?}, which is not a whole number"
+        );
+        Ok(Some(number as u64))
+    }
+
+    fn filled(&self, column: Option<usize>) -> Option<(usize, &str)> {
+        column
+            .map(|column| (column, self.text(column)))
+            .filter(|(_, text)| !text.is_empty())
+    }
+}
+
+/// Refuses a spreadsheet's last row, whose `value` is the `sum` of those above it.
+pub(crate) fn refuse_total(label: &str, value: f64, sum: f64) -> Result<()> {
+    let named = ["total", "totals", "sum"]
+        .iter()
+        .any(|name| label.eq_ignore_ascii_case(name));
+    ensure!(
+        !(named && sum > 0.0 && (value - sum).abs() <= sum / 1000.0),
+        "this row is the total of those above it: remove it, or give it another name"
+    );
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! The file in which a sweep saves its samples, and from which it resumes.
+
+use std::{
+    fs::{File, OpenOptions},
+    io::Write,
+    path::Path,
+};
+
+use anyhow::{Result, ensure};
+use qslice_tune::Results;
+
+use super::{Args, table};
+use crate::{figure::Figure, inputs::read_text};
+
+/// All that stands above the samples. Only a sweep with the same head may add to them.
+pub(super) fn head(line: &str, args: &Args) -> Result<Vec<u8>> {
+    let running = &args.running;
+    let knobs = running.grid.iter().map(|(name, _)| &**name);
+    let mut head = vec![
+        vec!["# qslice sweep 1".into()],
+        vec![format!("# command {line:?}")],
+    ];
+    // Cells that were added later would have been measured on another day's machine.
+    head.extend(
+        running
+            .grid
+            .iter()
+            .map(|(name, levels)| vec![format!("# grid {name}={levels:?}")]),
+    );
+    head.extend(
+        args.constraints
+            .iter()
+            .map(|it| vec![format!("{}{it}", table::WHERE)]),
+    );
+    head.extend(
+        args.cost
+            .iter()
+            .map(|name| vec![format!("# cost {name:?}")]),
+    );
+    head.extend(
+        (args.lower_is_better || running.figure == Figure::Wall)
+            .then(|| vec![table::LOWER_IS_BETTER.into()]),
+    );
+    let figure = if running.figure == Figure::Wall {
+        "wall_ms"
+    } else {
+        "figure"
+    };
+    head.push(
+        ["round", "test"]
+            .into_iter()
+            .chain(knobs)
+            .chain(["cost", "failure", figure])
+            .map(str::to_owned)
+            .collect(),
+    );
+    csv(head)
+}
+
+pub(super) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+    let mut csv = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| csv.write_record(row))?;
+    Ok(csv.into_inner()?)
+}
+
+/// Opens the file for more samples, and reads those that it has.
+pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Results)> {
+    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+    let (text, mut done) = (read_text(path)?, Results::new());
+    if text.is_empty() {
+        file.write_all(head)?;
+        return Ok((file, done));
+    }
+    ensure!(
+        text.as_bytes().starts_with(head),
+        "it is not the file of this command, this grid and these constraints: give another --out"
+    );
+    // A crash may have cut the last line short.
+    let whole = text.rfind('\n').map_or(0, |end| end + 1);
+    file.set_len(whole as u64)?;
+    if whole > head.len() {
+        table::read(&text[..whole], args, &mut done)?;
+    }
+    Ok((file, done))
+}
