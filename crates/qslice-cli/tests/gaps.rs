@@ -155,6 +155,10 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
             "line 5: this row is the total",
         ),
         (FROZEN.replace("timeline 1", "timeline 2"), "version \"2\""),
+        (
+            "# qslice timeline 2\nbegin,end\n0,1\n".into(),
+            "version \"2\" of the timeline format",
+        ),
         (PLAIN.lines().next().unwrap().into(), "no command buffers"),
     ] {
         assert!(

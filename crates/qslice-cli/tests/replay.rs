@@ -118,6 +118,10 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
         (b"kind,gpu_ms,work\na,1,2.5\n", "not a whole number"),
         (b"kind,gpu_ms,gpu_ms\na,1,2\n", "two columns named gpu_ms"),
         (b"# qslice workload 2\nkind,gpu_ms\na,1\n", "version \"2\""),
+        (
+            b"\xef\xbb\xbf\"# qslice workload 2\";\r\nname;gpu_us\r\na;1",
+            "version \"2\" of the workload format",
+        ),
         (b"\xff\xfek\0i\0", "UTF-8"),
     ] {
         let error = replay(contents, &[]).unwrap_err();

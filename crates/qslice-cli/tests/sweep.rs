@@ -124,6 +124,10 @@ fn csv_as_people_save_it_gives_the_same_result_or_the_cause() {
         (format!("{CURVE}Total,10136"), "total"),
         (CURVE.split_once('\n').unwrap().1.into(), "no header"),
         (FROZEN.replace("sweep 1", "sweep 2"), "version"),
+        (
+            "# qslice sweep 2\nanything".into(),
+            "version \"2\" of the sweep format",
+        ),
     ] {
         let (code, _, stderr) = read(csv);
         assert!(code == 2 && stderr.contains(cause), "{stderr}");
@@ -185,6 +189,11 @@ fn a_run_saves_the_frozen_format_and_resumes_after_a_crash() {
         run("3", line).2.contains("all the samples")
             && run("3", "echo {a}{b}").2.contains("another --out")
     );
+
+    let later = FROZEN.replace("sweep 1", "sweep 2");
+    fs::write(&path, &later).unwrap();
+    assert!(run("3", line).2.contains("version \"2\""));
+    assert_eq!(fs::read_to_string(&path).unwrap(), later);
 }
 
 #[cfg(unix)]

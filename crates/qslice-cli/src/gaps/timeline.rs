@@ -7,7 +7,7 @@ use qslice_trace::{Buffer, Timeline};
 
 use crate::{
     inputs::read_text,
-    sheet::{Row, Sheet, refuse_total},
+    sheet::{Row, Sheet, check_version, refuse_total},
 };
 
 const COLUMNS: [&str; 10] = [
@@ -44,8 +44,8 @@ fn span(
 
 pub(super) fn read(path: &Path) -> Result<Timeline> {
     let text = read_text(path)?;
+    check_version(&text, "timeline", 1)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
-    sheet.check_version("timeline", 1)?;
     let mut timeline = Timeline::new();
     if let Some(ms) = sheet
         .preamble

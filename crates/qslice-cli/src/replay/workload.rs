@@ -7,7 +7,7 @@ use qslice_sim::{Cost, Workload};
 
 use crate::{
     inputs::read_text,
-    sheet::{Sheet, refuse_total},
+    sheet::{Sheet, check_version, refuse_total},
 };
 
 const COLUMNS: [&str; 5] = ["kind", "gpu_ms", "work", "dispatches", "host_ms"];
@@ -17,8 +17,8 @@ const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
     let text = read_text(path)?;
+    check_version(&text, "workload", 1)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
-    sheet.check_version("workload", 1)?;
     let [kind, gpu, work, dispatches, host] = sheet.columns(COLUMNS)?;
     let kind = kind.unwrap_or_default();
 

@@ -48,6 +48,24 @@ pub(crate) fn column_name(cell: &str) -> String {
         .replace([' ', '-'], "_")
 }
 
+/// Refuses a file that says it is in another version of its format. Call it before looking for the
+/// header, since another version may have other columns.
+pub(crate) fn check_version(text: &str, format: &str, version: u32) -> Result<()> {
+    let prefix = format!("# qslice {format} ");
+    let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
+    let found = lines.take(HEADER_SEARCH).find_map(|line| {
+        let cell = line.split(SEPARATORS.map(char::from)).next()?;
+        cell.trim_matches(['\u{feff}', '"', ' '])
+            .strip_prefix(&prefix)
+    });
+    match found {
+        Some(found) if found.parse() != Ok(version) => bail!(
+            "it is in version {found:?} of the {format} format, and this qslice reads version {version}"
+        ),
+        _ => Ok(()),
+    }
+}
+
 impl<'a> Sheet<'a> {
     /// Takes as the header the first row that names all the `required` columns.
     pub(crate) fn new(text: &'a str, required: &[&str]) -> Result<Self> {
@@ -143,21 +161,6 @@ impl<'a> Sheet<'a> {
             .map(String::as_str)
             .enumerate()
             .filter(|(_, name)| !name.is_empty())
-    }
-
-    /// Refuses a file that says it is in another version of its format.
-    pub(crate) fn check_version(&self, format: &str, version: u32) -> Result<()> {
-        let prefix = format!("# qslice {format} ");
-        match self
-            .preamble
-            .iter()
-            .find_map(|line| line.strip_prefix(&prefix))
-        {
-            Some(found) if found.parse() != Ok(version) => bail!(
-                "it is in version {found:?} of the {format} format, and this qslice reads version {version}"
-            ),
-            _ => Ok(()),
-        }
     }
 
     /// The index of a column, if it is there.

@@ -15,7 +15,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use qslice_tune::{Analysis, Options, Results};
 
-use crate::{Output, inputs::read_bytes};
+use crate::{
+    Output,
+    inputs::read_bytes,
+    sheet::{check_version, column_name},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -93,6 +97,7 @@ impl Gathered {
         // A console may have turned llama-bench's ± into a byte that is not UTF-8.
         let bytes = read_bytes(path)?;
         let text = String::from_utf8_lossy(&bytes);
+        check_version(&text, "sweep", 1)?;
         let warn = |warning: String| eprintln!("warning: {}: {warning}", path.display());
         if let Some(rows) = llama::read(&text, &warn)? {
             ensure!(args.cost.is_none(), "llama-bench gives no cost");
@@ -147,7 +152,7 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
     let mut options = Options::new().margin(args.margin).lower_is_better(lower);
     for (knob, level) in &args.current {
         let knob = if all.rows.is_empty() {
-            crate::sheet::column_name(knob)
+            column_name(knob)
         } else {
             llama::knob_name(knob).into()
         };

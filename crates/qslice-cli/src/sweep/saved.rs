@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use qslice_tune::Results;
 
 use super::{Args, table};
-use crate::{figure::Figure, inputs::read_text};
+use crate::{figure::Figure, inputs::read_text, sheet::check_version};
 
 /// All that stands above the samples. Only a sweep with the same head may add to them.
 pub(super) fn head(line: &str, args: &Args) -> Result<Vec<u8>> {
@@ -73,6 +73,7 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
         file.write_all(head)?;
         return Ok((file, done));
     }
+    check_version(&text, "sweep", 1)?;
     ensure!(
         text.as_bytes().starts_with(head),
         "it is not the file of this command, this grid and these constraints: give another --out"

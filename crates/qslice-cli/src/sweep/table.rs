@@ -37,7 +37,6 @@ pub(super) fn is_reserved(name: &str) -> bool {
 
 pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Table> {
     let sheet = Sheet::of_any_columns(text)?;
-    sheet.check_version("sweep", 1)?;
     let given = |name: &String| {
         sheet
             .column(&column_name(name))?
