@@ -3,6 +3,7 @@
 use std::{fs, io::Write, path::Path};
 
 use assert_cmd::{Command, cargo::cargo_bin};
+use qslice_tune::{Cell, Options, Reading, Results};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
@@ -147,6 +148,21 @@ fn the_frozen_results_still_open_whole() {
         )
     );
     assert_eq!(test["unbeaten"].as_array().unwrap().len(), 2);
+
+    let mut results = Results::new();
+    for (name, a, b, outcome) in [
+        ("figure", 1, 4, Ok(Reading::new(100.0).cost(0.1))),
+        ("", 4, 4, Err("exit status: 1".into())),
+        ("figure", 2, 2, Ok(Reading::new(200.0).cost(0.2))),
+        ("figure", 2, 4, Ok(Reading::new(200.0).cost(0.2))),
+        ("figure", 1, 2, Ok(Reading::new(100.0).cost(0.1))),
+    ] {
+        results
+            .push(name, Cell::new([("a", a), ("b", b)]), outcome)
+            .unwrap();
+    }
+    let expected = results.analyse(&Options::new().require("a<=b")).unwrap();
+    assert_eq!(analysis, serde_json::to_value(expected).unwrap());
 }
 
 #[cfg(unix)]
@@ -170,7 +186,10 @@ fn a_run_saves_the_frozen_format_and_resumes_after_a_crash() {
             .map(str::to_owned)
             .collect::<std::collections::BTreeSet<_>>()
     };
-    assert_eq!(sorted(&fs::read_to_string(&path).unwrap()), sorted(FROZEN));
+    let written = fs::read_to_string(&path).unwrap();
+    assert_eq!(sorted(&written), sorted(FROZEN));
+    // A resume compares the head byte for byte. Only the samples may come in another order.
+    assert!(written.starts_with(&FROZEN[..FROZEN.find("\n1,").unwrap()]));
 
     fs::OpenOptions::new()
         .append(true)

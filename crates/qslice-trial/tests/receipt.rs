@@ -76,6 +76,55 @@ fn version_1_still_opens_and_gives_the_outcome_that_it_holds() {
     );
 }
 
+/// The digests are left out, since a logarithm's last bits depend on the platform.
+fn assert_is_frozen(receipt: &Receipt, but_for: &[&str]) {
+    fn assert_alike(path: &str, written: &Value, stored: &Value) {
+        match (written, stored) {
+            (Value::Object(written), Value::Object(stored)) => {
+                assert!(written.keys().eq(stored.keys()), "{path}");
+                for (key, stored) in stored {
+                    assert_alike(&format!("{path}/{key}"), &written[key], stored);
+                }
+            }
+            (Value::Array(written), Value::Array(stored)) => {
+                assert_eq!(written.len(), stored.len(), "{path}");
+                for (index, stored) in stored.iter().enumerate() {
+                    assert_alike(&format!("{path}/{index}"), &written[index], stored);
+                }
+            }
+            _ if written.is_f64() && stored.is_f64() => {
+                let error = written.as_f64().unwrap() - stored.as_f64().unwrap();
+                assert!(error.abs() < 1e-9, "{path}: {written} for {stored}");
+            }
+            _ => assert_eq!(written, stored, "{path}"),
+        }
+    }
+    let [written, stored] = [&receipt.to_json(), FROZEN].map(|json| {
+        let mut document: Value = serde_json::from_str(json).unwrap();
+        for path in but_for.iter().chain(&["/digest"]) {
+            document.pointer_mut(path).unwrap().take();
+        }
+        document
+    });
+    assert_alike("", &written, &stored);
+}
+
+#[test]
+fn version_1_loses_nothing_when_it_is_read_and_written_again() {
+    assert_is_frozen(&Receipt::from_json(FROZEN).unwrap(), &[]);
+}
+
+#[test]
+fn a_trial_is_written_in_the_frozen_format() {
+    let mut receipt = trial(&Cell::new(0)).run().unwrap();
+    receipt.set_adapter("a made-up machine");
+    receipt.note("commit", "0123abc");
+    assert_is_frozen(
+        &receipt,
+        &["/build/qslice", "/build/target", "/build/debug"],
+    );
+}
+
 #[test]
 fn an_edit_a_later_version_and_other_json_are_refused() {
     for (from, to) in [

@@ -106,3 +106,19 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
     );
     Ok(timeline)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_frozen_sample_loses_nothing_when_it_is_read_and_written_again() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/timeline-1.csv");
+        let mut csv = Vec::new();
+        read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
+        assert_eq!(
+            str::from_utf8(&csv).unwrap(),
+            read_text(path.as_ref()).unwrap()
+        );
+    }
+}

@@ -43,3 +43,28 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
     ensure!(!workload.rows().is_empty(), "it has a header and no quanta");
     Ok(workload)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A replay's figures don't show the kinds or the work, so this looks at the rows themselves.
+    #[test]
+    fn the_frozen_sample_is_read_whole() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/workload-1.csv");
+        let workload = read(path.as_ref()).unwrap();
+        let rows = workload.rows().iter().map(|row| {
+            let [gpu, host] = [row.cost.gpu, row.cost.host].map(|time| time.as_nanos());
+            (&*row.kind, row.work, row.cost.dispatches, gpu, host)
+        });
+        assert_eq!(
+            rows.collect::<Vec<_>>(),
+            [
+                ("matmul", 28_588_376_064, 3, 1_500_000, 250_000),
+                ("norm, \"rms\"", 0, 1, 125_000, 0),
+                ("matmul", 1000, 3, 2_000_000, 0),
+                ("attention", 100, 2, 375_000, 1_500_000),
+            ]
+        );
+    }
+}
