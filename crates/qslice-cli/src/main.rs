@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod completions;
 mod figure;
 mod gaps;
 mod inputs;
@@ -40,6 +41,8 @@ enum Command {
     Split(split::Args),
     /// Compares the tensors in two files bit for bit, and exits 1 if they differ
     Compare(compare::Args),
+    /// Prints a script of completions for a shell
+    Completions(completions::Args),
 }
 
 /// What a command prints, and whether it found what was hoped for. If not, it exits 1.
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         Command::Trial(args) => trial::run(&args),
         Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),
+        Command::Completions(args) => completions::run(&args).map(Output::from),
     };
     match output.and_then(print) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
