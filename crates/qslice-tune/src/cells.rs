@@ -31,7 +31,7 @@ pub(crate) struct Cells {
     pub(crate) scored: Vec<Scored>,
     pub(crate) failed: Vec<(Key, Failed)>,
     /// Of the estimate of noise. With none, the figures are taken as they stand.
-    pub(crate) freedom: usize,
+    pub(crate) freedom: f64,
     pub(crate) noise: Option<f64>,
     pub(crate) drift: Option<f64>,
 }
@@ -88,7 +88,7 @@ impl Cells {
             knobs: knobs(samples)?,
             scored: Vec::new(),
             failed: Vec::new(),
-            freedom: 0,
+            freedom: 0.0,
             noise: None,
             drift: None,
         };
@@ -156,7 +156,7 @@ impl Cells {
                 .collect();
         }
         (self.freedom, self.noise, self.drift) =
-            (fit.freedom, Some(deviation), Some(fit.range.exp()));
+            (fit.freedom as f64, Some(deviation), Some(fit.range.exp()));
     }
 
     fn average(&mut self, readings: &[(usize, f64, crate::Reading)]) {
@@ -170,9 +170,9 @@ impl Cells {
             squares[*index] += (repeats - 1.0) * (it.deviation / it.figure).powi(2)
                 + repeats * (score - self.scored[*index].score).powi(2);
         }
-        self.freedom = self.scored.iter().map(|cell| cell.runs as usize - 1).sum();
-        if self.freedom > 0 {
-            let pooled = squares.iter().sum::<f64>() / self.freedom as f64;
+        self.freedom = self.scored.iter().map(|cell| cell.runs - 1.0).sum();
+        if self.freedom > 0.0 {
+            let pooled = squares.iter().sum::<f64>() / self.freedom;
             self.noise = Some(pooled.sqrt());
             for (cell, squares) in self.scored.iter_mut().zip(squares) {
                 cell.variance =

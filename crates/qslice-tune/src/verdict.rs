@@ -12,8 +12,12 @@ use crate::{
 /// Past this many more repeats, the answer is that the lead is too near the margin.
 const MOST_REPEATS: u32 = 1000;
 
+/// Past this, Student's quantiles change only in the fifth digit. Far past it, `statrs` may never
+/// finish its search for one.
+const MOST_FREEDOM: f64 = 1e5;
+
 fn quantile(freedom: f64, share: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom).map_or(0.0, |t| t.inverse_cdf(share))
+    StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM)).map_or(0.0, |t| t.inverse_cdf(share))
 }
 
 /// How far one level is behind another, and the standard error of that.
@@ -85,7 +89,7 @@ pub(crate) fn of(
         .map(|&level| distance(level, worst))
         .collect();
     let (freedom, runs) = (
-        cells.freedom as f64,
+        cells.freedom,
         levels.cells.iter().map(|cell| cell.runs).sum::<f64>() / levels.cells.len() as f64,
     );
     let with = |more: u32| {
