@@ -47,6 +47,18 @@ fn the_published_bands_give_the_published_bracket() {
     );
 }
 
+#[test]
+fn a_buffer_comes_back_equal_whatever_its_label() {
+    let (mut timeline, buffer) = (Timeline::new(), Buffer::new(0.0..1.0));
+    timeline.push("first", buffer.clone());
+    timeline.push("second", buffer.clone());
+    assert!(
+        timeline
+            .buffers()
+            .eq([("first", &buffer), ("second", &buffer)])
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, failure_persistence: None, ..Default::default() })]
 
@@ -61,7 +73,8 @@ proptest! {
         let timeline = timeline(buffers);
         for gap in timeline.each_gap() {
             prop_assert!((gap.ms() - (gap.driver_ms() + gap.handoff_ms() - gap.host_lead_ms())).abs() < 1e-9);
-            let parts = gap.parts().map(|(_, time)| time.end - time.start);
+            prop_assert!(gap.parts().all(|(cause, time)| gap.part(cause) == time));
+            let parts: Vec<f64> = gap.parts().map(|(_, time)| time.end - time.start).collect();
             prop_assert!(parts.iter().all(|&ms| ms >= 0.0) && (parts.iter().sum::<f64>() - gap.ms()).abs() < 1e-9);
         }
         let report = timeline.gaps(bands);

@@ -5,7 +5,10 @@ use std::{ops::Range, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use qslice_trace::{Buffer, Timeline};
 
-use crate::sheet::{Row, Sheet, read_text, refuse_total};
+use crate::{
+    inputs::read_text,
+    sheet::{Row, Sheet, check_version, refuse_total},
+};
 
 const COLUMNS: [&str; 10] = [
     "submit_start_ms",
@@ -41,8 +44,8 @@ fn span(
 
 pub(super) fn read(path: &Path) -> Result<Timeline> {
     let text = read_text(path)?;
+    check_version(&text, "timeline", 1)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
-    sheet.check_version("timeline", 1)?;
     let mut timeline = Timeline::new();
     if let Some(ms) = sheet
         .preamble
@@ -102,4 +105,20 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
         "it has a header and no command buffers"
     );
     Ok(timeline)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_frozen_sample_loses_nothing_when_it_is_read_and_written_again() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/timeline-1.csv");
+        let mut csv = Vec::new();
+        read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
+        assert_eq!(
+            str::from_utf8(&csv).unwrap(),
+            read_text(path.as_ref()).unwrap()
+        );
+    }
 }
