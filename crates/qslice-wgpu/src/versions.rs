@@ -1,7 +1,7 @@
 //! All that differs between the versions of wgpu. The rest is in `each_version`.
 //!
-//! Each module names its `wgpu`, says what `Queue::submit` returns there, and has `mapped` turn
-//! `Buffer::get_mapped_range` into a `Result`.
+//! Each module names its `wgpu`, and has `mapped` turn `Buffer::get_mapped_range` into a `Result`.
+//! `Queue::submit` differs too, but one conversion in `queue` serves them all.
 
 #![allow(clippy::duplicate_mod, reason = "one source serves every version")]
 
@@ -17,8 +17,6 @@ pub mod v29 {
     use qslice_drain::Fault;
     pub use source::*;
     use wgpu_29 as wgpu;
-
-    type Submitted = wgpu::SubmissionIndex;
 
     /// This version panics where the buffer is no longer mapped.
     fn mapped<V>(view: impl FnOnce() -> V) -> Result<V, Fault> {
@@ -38,8 +36,6 @@ pub mod v30 {
     use wgpu_30 as wgpu;
 
     use super::checked as mapped;
-
-    type Submitted = wgpu::SubmissionIndex;
 }
 
 /// The scheduler on wgpu 31.
@@ -53,8 +49,6 @@ pub mod v31 {
     use wgpu_31 as wgpu;
 
     use super::checked as mapped;
-
-    type Submitted = Option<wgpu::SubmissionIndex>;
 }
 
 #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]

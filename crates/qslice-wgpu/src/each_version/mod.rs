@@ -20,7 +20,7 @@ mod submits;
 mod timestamps;
 mod upload;
 
-use super::{Submitted, mapped, wgpu};
+use super::{mapped, wgpu};
 
 pub use async_job::AsyncJob;
 pub use escrow::Refused;

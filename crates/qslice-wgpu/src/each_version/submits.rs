@@ -7,7 +7,7 @@ use qslice_drain::{GpuSpan, Purpose};
 use qslice_trace::Recorder;
 
 use super::{
-    Submitted,
+    queue,
     timestamps::{Stopwatch, Stopwatches},
     wgpu,
 };
@@ -42,12 +42,12 @@ impl TracedQueue {
         }
     }
 
-    /// Submits the buffers, as one entry of the timeline, and gives what wgpu gave.
+    /// Submits the buffers, as one entry of the timeline, and gives wgpu's index if it gave one.
     pub fn submit(
         &self,
         label: &str,
         buffers: impl IntoIterator<Item = wgpu::CommandBuffer>,
-    ) -> Submitted {
+    ) -> Option<wgpu::SubmissionIndex> {
         let has_room = Arc::strong_count(&self.stopwatches) <= MOST_UNFINISHED;
         let stopwatch = has_room
             .then(|| self.stopwatches.lend(&self.device, Purpose::TimedBatch))
@@ -57,7 +57,7 @@ impl TracedQueue {
         let buffers: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
         let (index, submit) = {
             let (queue, start) = (self.queue.lock(), self.recorder.now());
-            let index = queue.submit(buffers);
+            let index = queue::submit(&queue, buffers);
             (
                 index,
                 self.recorder.submitted(label, start..self.recorder.now()),

@@ -9,8 +9,6 @@ mod web;
 #[cfg(target_family = "wasm")]
 mod web_driver;
 
-#[cfg(not(target_family = "wasm"))]
-use super::Submitted;
 use super::{
     encoder::{Encoder, Finished},
     scopes::Scopes,
@@ -22,3 +20,14 @@ use super::{
 pub(crate) use native::{WgpuQueue, share};
 #[cfg(target_family = "wasm")]
 pub(crate) use {web::WgpuQueue, web_driver::share};
+
+#[allow(
+    clippy::useless_conversion,
+    reason = "before 31, wgpu always gives an index"
+)]
+pub(crate) fn submit(
+    queue: &wgpu::Queue,
+    buffers: Vec<wgpu::CommandBuffer>,
+) -> Option<wgpu::SubmissionIndex> {
+    queue.submit(buffers).into()
+}

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use qslice_drain::{Completion, Fault, Policy, Purpose, SharedScheduler, WorkQueue};
 
 use super::{
-    Encoder, Finished, Scopes, Stopwatches, Submitted, polling,
+    Encoder, Finished, Scopes, Stopwatches, polling, submit,
     wgpu::{self, BufferUsages},
 };
 
@@ -144,14 +144,11 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn submit(&self, mut buffer: Finished) -> Result<(), Fault> {
-        let (commands, mut submitted) = (buffer.take_commands(), None::<Submitted>);
+        let (commands, mut index) = (buffer.take_commands(), None);
         let raised = buffer
             .scopes
-            .catching(&self.device, || {
-                submitted = Some(self.queue.submit(commands))
-            })
+            .catching(&self.device, || index = submit(&self.queue, commands))
             .err();
-        let index = submitted.and_then(Option::from);
         let taken = |index: &_| raised.is_none() || !polling::was_refused(&self.device, index);
         let Some(index) = index.filter(taken) else {
             return Err(

@@ -16,7 +16,7 @@ use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
 use web_time::Instant;
 
 use super::{
-    Encoder, Finished, Scopes, Stopwatches,
+    Encoder, Finished, Scopes, Stopwatches, submit,
     wgpu::{self, BufferUsages},
 };
 
@@ -97,7 +97,7 @@ impl Inner {
     ) -> Result<impl Future<Output = Result<Completion, Fault>>, Fault> {
         let commands = buffer.take_commands();
         let (ran, read, timed) = buffer.scopes.catching(&self.device, || {
-            self.queue.submit(commands);
+            submit(&self.queue, commands);
             let timed = buffer.stopwatch.as_ref().map(|watch| map(&watch.readable));
             let read = buffer.readback.as_ref().map(map);
             (map(&witness.buffer), read, timed)
