@@ -57,6 +57,7 @@ on_every_queue!(
     a_cancel_after_the_last_submit_stops_nothing,
     slices_cover_their_range_once_and_resume,
     a_job_that_skips_is_pushed_whole_and_runs_only_the_rest,
+    a_job_that_skips_sees_a_cancel_and_must_reach_its_position,
     a_panic_in_a_closure_submits_none_of_its_batch,
     an_error_from_a_closure_is_passed_on,
     a_dropped_job_submits_no_more_and_the_next_one_runs,
@@ -283,6 +284,22 @@ fn a_job_that_skips_is_pushed_whole_and_runs_only_the_rest(open: Open) {
             "{position}"
         );
     }
+}
+
+fn a_job_that_skips_sees_a_cancel_and_must_reach_its_position(open: Open) {
+    let (mut rig, cancel, position) = (open("batch=3"), CancelToken::new(), Position::new(5, 7));
+    let mut job = rig.job_from(&cancel, Start::Skip(position), Box::new(|_| ()));
+    job.append_all(0..5).unwrap();
+    assert!(matches!(job.append(5), Err(Error::Argument(_))));
+    assert!(matches!(job.read(), Err(Error::Argument(_))));
+    assert!(matches!(job.finish(), Err(Error::Argument(text)) if text.contains("ends after 5")));
+
+    let mut job = rig.job_from(&cancel, Start::Skip(position), Box::new(|_| ()));
+    job.append(0).unwrap();
+    cancel.cancel();
+    assert!(matches!(job.append(1), Err(Error::Cancelled(report)) if report.position == position));
+    assert!(matches!(job.finish(), Err(Error::Cancelled(_))));
+    assert!(rig.journal().is_empty());
 }
 
 fn a_panic_in_a_closure_submits_none_of_its_batch(open: Open) {

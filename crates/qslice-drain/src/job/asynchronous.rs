@@ -82,12 +82,15 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     }
 
     /// Passes over the next quantum if an earlier job has done it, and gives the position after it.
-    #[inline]
-    pub(super) fn skip(&mut self) -> Option<Position> {
-        let next = Position::new(self.skipping.take()?.quanta() + 1, 0);
-        let target = self.position();
+    pub(super) async fn skip(&mut self) -> Result<Option<Position>, Error> {
+        poll_fn(|cx| self.poll_check(cx.waker())).await?;
+        let next = Position::new(self.position().quanta().saturating_add(1), 0);
+        let target = self.books(|report| report.position);
+        if next > target {
+            return Ok(None);
+        }
         self.skipping = (next < target).then_some(next);
-        (next <= target).then_some(next)
+        Ok(Some(next))
     }
 
     /// See [`Job::on_progress`].
@@ -130,7 +133,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<Position, E> {
-        if let Some(position) = self.skip() {
+        if self.skipping.is_some()
+            && let Some(position) = self.skip().await?
+        {
             return Ok(position);
         }
         let position = poll_fn(|cx| self.poll_accept(&quantum, cx.waker())).await?;
@@ -159,7 +164,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         mut slices: Slices,
         mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
     ) -> Result<Position, E> {
-        if let Some(position) = self.skip() {
+        if self.skipping.is_some()
+            && let Some(position) = self.skip().await?
+        {
             return Ok(position);
         }
         let items = slices.offset() + (slices.remaining().end - slices.remaining().start);

@@ -27,7 +27,8 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
 
     /// Like [`resume_at`](Self::resume_at), for code that can't start in the middle. Push from the
     /// job's first quantum again: those before `position` return at once, and their closures are
-    /// not called. A read among them is refused, since the data that it saw is gone.
+    /// not called. A read among them is refused, since the data that it saw is gone, and so is
+    /// a finish.
     pub fn skip_to(self, position: Position) -> Self {
         Self(self.0.skip_to(position))
     }
@@ -74,7 +75,9 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<Position, E> {
-        if let Some(position) = self.0.skip() {
+        if self.0.skipping.is_some()
+            && let Some(position) = block_on(self.0.skip())?
+        {
             return Ok(position);
         }
         // There is nearly always room, and then no waker is worth making.

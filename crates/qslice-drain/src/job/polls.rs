@@ -136,6 +136,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
                 .tell(|machine| machine.accept_slice(id, quantum, slices))
             {
                 self.unfinished = (!slices.remaining().is_empty()).then_some(this);
+                self.skipping = None;
                 return Poll::Ready(Ok(slice));
             }
             ready!(self.poll_steps(Some(waker)))?;
@@ -185,7 +186,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
         if self.skipping.is_some() {
             return Err(Error::Argument(
-                "a read among skipped quanta would see later work: begin a job after each read"
+                "a read among skipped quanta would see later work: end the job after each read"
                     .into(),
             ));
         }
@@ -208,6 +209,12 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     pub fn poll_finish(&mut self, waker: &Waker) -> Poll<Result<Report, Error>> {
         let was_stopped = self.stopped;
         let drained = ready!(self.poll_drain(waker));
+        if let Some(pushed) = self.skipping {
+            let target = self.books(|report| report.position);
+            return Poll::Ready(drained.and(Err(Error::Argument(format!(
+                "the job skips {target}, but it ends after {pushed}"
+            )))));
+        }
         if drained.is_ok() && self.is_half_pushed() {
             return Poll::Ready(Err(Error::Abandoned(Box::new(self.report()))));
         }

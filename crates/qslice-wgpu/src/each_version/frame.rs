@@ -26,11 +26,6 @@ impl<'a> FrameJob<'a> {
         Self(self.0.resume_at(position))
     }
 
-    /// See [`Job::skip_to`](super::Job::skip_to).
-    pub fn skip_to(self, position: Position) -> Self {
-        Self(self.0.skip_to(position))
-    }
-
     /// See [`Job::on_progress`](super::Job::on_progress).
     pub fn on_progress(self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         Self(self.0.on_progress(observer))

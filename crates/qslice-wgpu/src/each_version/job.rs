@@ -28,7 +28,8 @@ impl<'a> Job<'a> {
 
     /// Like [`resume_at`](Self::resume_at), for code that can't start in the middle. Push from the
     /// job's first quantum again: those before `position` return at once, and their closures are
-    /// not called. A read among them is refused, since the data that it saw is gone.
+    /// not called. A read among them is refused, since the data that it saw is gone, and so is
+    /// a finish.
     pub fn skip_to(self, position: Position) -> Self {
         Self(self.0.skip_to(position))
     }
