@@ -8,6 +8,10 @@ use wgpu::{BufferBindingType, BufferUsages, util::DeviceExt};
 
 use crate::Config;
 
+/// The workgroups in a granule. An odd one at the end of a slice would run with the rest of the
+/// device idle.
+const GRANULE: u32 = 2;
+
 /// What becomes of a product, by the shader's numbers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Ending {
@@ -162,12 +166,12 @@ impl Op {
         let quantum = Quantum::new(self.kind).work((items * work_each) as u64);
         job.compute_divisible(
             quantum,
-            Slices::new(0..items as u64).granularity(64),
+            Slices::new(0..items as u64).granularity(64 * u64::from(GRANULE)),
             |pass, slice| {
                 pass.set_pipeline(&self.pipeline);
                 pass.set_bind_group(0, &self.bindings, &[]);
                 slice.bind(pass, 1);
-                pass.dispatch_workgroups(slice.workgroups(), 1, 1);
+                pass.dispatch_workgroups(GRANULE * slice.workgroups(), 1, 1);
             },
         )
         .map(drop)
