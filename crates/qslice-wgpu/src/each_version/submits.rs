@@ -32,7 +32,7 @@ pub struct TracedQueue {
 
 impl TracedQueue {
     /// It keeps clones of all three.
-    #[cfg_attr(target_family = "wasm", expect(clippy::arc_with_non_send_sync))]
+    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, recorder: &Recorder) -> Self {
         Self {
             device: device.clone(),
