@@ -75,27 +75,19 @@ impl WgpuQueue {
         }
     }
 
-    fn is_complete(&self, index: &wgpu::SubmissionIndex, wait: Duration) -> Result<bool, Fault> {
-        let poll = wgpu::PollType::Wait {
-            submission_index: Some(index.clone()),
-            timeout: Some(wait),
-        };
-        polling::poll(&self.device, poll)
-    }
-
     fn completion(
         &self,
         index: &wgpu::SubmissionIndex,
         until: Duration,
     ) -> Result<Option<Completion>, Fault> {
         let before = self.now();
-        if self.is_complete(index, Duration::ZERO)? {
+        if polling::is_complete(&self.device, index, Duration::ZERO)? {
             return Ok(Some(Completion::by(self.now())));
         }
         // Some backends count a wait in whole milliseconds, and so return early.
         let mut left = until.saturating_sub(before);
         while !left.is_zero() {
-            if self.is_complete(index, left.min(Duration::from_secs(1)))? {
+            if polling::is_complete(&self.device, index, left.min(Duration::from_secs(1)))? {
                 return Ok(Some(Completion::at(self.now())));
             }
             left = until.saturating_sub(self.now());

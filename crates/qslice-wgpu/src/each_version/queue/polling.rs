@@ -13,13 +13,29 @@ use super::{Scopes, wgpu};
 /// answer is a moment away: this many waits of a millisecond are far more than it needs.
 const MAP_PATIENCE: u32 = 10_000;
 
-/// Polls, and says whether what it waited for is complete. That doesn't mean that it succeeded.
-pub(super) fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<bool, Fault> {
-    match catch_unwind(AssertUnwindSafe(|| device.poll(poll))) {
-        Ok(Ok(_)) => Ok(true),
-        Ok(Err(wgpu::PollError::Timeout)) => Ok(false),
-        Ok(Err(error)) => Err(Fault::Lost(error.to_string())),
-        Err(panic) => Err(Fault::from_panic(&*panic)),
+type Answer = Result<wgpu::PollStatus, wgpu::PollError>;
+
+fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<Answer, Fault> {
+    catch_unwind(AssertUnwindSafe(|| device.poll(poll))).map_err(|panic| Fault::from_panic(&*panic))
+}
+
+fn wait_for(index: &wgpu::SubmissionIndex, wait: Duration) -> wgpu::PollType {
+    wgpu::PollType::Wait {
+        submission_index: Some(index.clone()),
+        timeout: Some(wait),
+    }
+}
+
+/// Waits for a submit, and says whether it is complete. That doesn't mean that it succeeded.
+pub(super) fn is_complete(
+    device: &wgpu::Device,
+    index: &wgpu::SubmissionIndex,
+    wait: Duration,
+) -> Result<bool, Fault> {
+    match poll(device, wait_for(index, wait))? {
+        Ok(_) => Ok(true),
+        Err(wgpu::PollError::Timeout) => Ok(false),
+        Err(error) => Err(Fault::Lost(error.to_string())),
     }
 }
 
@@ -27,12 +43,8 @@ pub(super) fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<bool, 
 /// If another thread has submitted since, the refusal is missed, and the batch counts as one that
 /// may have run.
 pub(super) fn was_refused(device: &wgpu::Device, index: &wgpu::SubmissionIndex) -> bool {
-    let look = wgpu::PollType::Wait {
-        submission_index: Some(index.clone()),
-        timeout: Some(Duration::ZERO),
-    };
     matches!(
-        catch_unwind(AssertUnwindSafe(|| device.poll(look))),
+        poll(device, wait_for(index, Duration::ZERO)),
         Ok(Err(wgpu::PollError::WrongSubmissionIndex(..)))
     )
 }
