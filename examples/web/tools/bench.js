@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { launch, outcome, run, start } from "./browser.js";
+import { launch, outcome, ready, run, start } from "./browser.js";
 
 /** @import { Row } from "../page/results.js" */
 /** @typedef {{ policy: string, scale: string, place: string }} Arm */
@@ -107,6 +107,7 @@ async function frames() {
 
 try {
   await page.goto(url);
+  await ready(page);
   await (mode === "speed" ? speed() : frames());
   console.log(`Median (least–most) of ${rounds} rounds. Times are in ms.`);
   console.log(`Headless Chromium ${browser.version()}. ${await page.textContent("#adapter")}`);

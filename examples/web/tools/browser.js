@@ -43,14 +43,22 @@ export async function start(page, { policy, scale = "tiny", place = "page" }) {
 }
 
 /**
+ * Waits until the page can start a run, or throws the error that it shows.
+ * @param {Page} page
+ */
+export async function ready(page) {
+  await page.waitForSelector("#choices:enabled, #error:not(:empty)", { state: "attached", timeout: 120_000 });
+  const error = await page.textContent("#error");
+  if (error) throw new Error(error);
+}
+
+/**
  * Waits for the run to end, and gives its row.
  * @param {Page} page
  * @returns {Promise<Row>}
  */
 export async function outcome(page) {
-  await page.waitForSelector("#choices:enabled", { state: "attached", timeout: 120_000 });
-  const error = await page.textContent("#error");
-  if (error) throw new Error(error);
+  await ready(page);
   return JSON.parse((await page.getAttribute("tbody tr:last-child", "data-row")) ?? "");
 }
 
