@@ -108,7 +108,7 @@ impl fmt::Display for Report {
             write!(f, "\n  {kind:?} passed the bound by itself ")?;
             match count {
                 1 => f.write_str("once, as a first run may if it compiles")?,
-                _ => write!(f, "{count} times: make it divisible")?,
+                _ => write!(f, "{count} times: make it divisible, or finer")?,
             }
         }
         if let Some(latency) = self.latency.filter(|_| self.latency_hides_bound) {
