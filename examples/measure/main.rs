@@ -49,6 +49,17 @@ enum Command {
         seed: u64,
         #[arg(long, default_value_t = 2_000)]
         count: u64,
+        /// Give each device a random mix of delays, timers and rivals
+        #[arg(long)]
+        scattered: bool,
+    },
+    /// Replays four workloads on the simulated devices whose completions scatter
+    Devices {
+        #[arg(long, default_value_t = 5)]
+        seeds: u64,
+        /// Use this many random mixes of delays in place of the presets
+        #[arg(long)]
+        mixes: Option<u64>,
     },
 }
 
@@ -64,7 +75,12 @@ fn main() -> anyhow::Result<()> {
         Command::Tuning { trials } => tuning::run(trials),
         Command::Scenarios { seed } => simulated::scenarios(seed),
         Command::Export { name } => simulated::export(&name),
-        Command::Random { seed, count } => simulated::random(seed..seed.saturating_add(count)),
+        Command::Random {
+            seed,
+            count,
+            scattered,
+        } => simulated::random(seed..seed.saturating_add(count), scattered),
+        Command::Devices { seeds, mixes } => simulated::devices(seeds, mixes),
     }
 }
 

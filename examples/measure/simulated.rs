@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range, time::Duration};
 use anyhow::Context;
 use qslice::{CancelToken, Policy, Recording, drain::Scheduler, sim::SimQueue};
 use qslice_workloads::{
-    random,
+    devices, random,
     rounds::{ms, percentile},
     scenarios::{self, Scenario, keeps, with_stalls},
 };
@@ -84,7 +84,7 @@ pub(crate) fn export(name: &str) -> anyhow::Result<()> {
     Ok(recording.write_csv(std::io::stdout())?)
 }
 
-pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
+pub(crate) fn random(seeds: Range<u64>, scattered: bool) -> anyhow::Result<()> {
     let mut groups = BTreeMap::<String, Vec<(bool, f64)>>::new();
     for seed in seeds {
         let Scenario {
@@ -92,17 +92,26 @@ pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
             device,
             bound,
             workload,
-        } = random::scenario(seed);
+        } = if scattered {
+            random::scattered(seed)
+        } else {
+            random::scenario(seed)
+        };
         let run = workload.replay(
-            SimQueue::new(device).with_late_notice(),
+            SimQueue::new(device).with_seed(seed).with_late_notice(),
             Policy::stop_within(bound)?,
         )?;
+        let kept = if scattered {
+            run.p99_stop_time() <= devices::allowed_stop_time(device, bound).mul_f64(1.1)
+        } else {
+            keeps(&run, bound)
+        };
         let ratio = run.wall().div_duration_f64(workload.floor(device));
         for group in name.split(", ").chain(["(all)"]) {
             groups
                 .entry(group.to_owned())
                 .or_default()
-                .push((keeps(&run, bound), ratio));
+                .push((kept, ratio));
         }
     }
     let row = |(group, runs): (String, Vec<(bool, f64)>)| {
@@ -131,5 +140,42 @@ pub(crate) fn random(seeds: Range<u64>) -> anyhow::Result<()> {
         groups.into_iter().map(row),
     );
     println!("Simulated. The last four columns are wall ÷ floor.");
+    Ok(())
+}
+
+pub(crate) fn devices(seeds: u64, mixes: Option<u64>) -> anyhow::Result<()> {
+    anyhow::ensure!(seeds > 0 && mixes != Some(0), "that leaves nothing to run");
+    let named: Vec<_> = match mixes {
+        Some(count) => (0..count)
+            .map(|seed| (format!("mix {seed}"), devices::random(seed)))
+            .collect(),
+        None => devices::presets()
+            .iter()
+            .map(|&(name, device)| (name.to_owned(), device))
+            .collect(),
+    };
+    let (bound, workloads) = (Duration::from_millis(16), devices::workloads(1));
+    let (mut rows, mut all) = (Vec::new(), Vec::new());
+    for (name, device) in named {
+        let [a, b, c, d] = workloads.each_ref().map(|(_, workload)| {
+            let runs = devices::judge(workload, device, bound, 1..=seeds);
+            let slowdown = percentile(runs.iter().map(|run| run.slowdown), 0.5);
+            let stop = percentile(runs.iter().map(|run| run.stop), 1.0);
+            all.extend(runs.iter().map(|run| (run.slowdown, run.stop)));
+            format!("{slowdown:.2} / {stop:.2}")
+        });
+        let allowed = ms(devices::allowed_stop_time(device, bound));
+        rows.push([name, format!("{allowed:.0}"), a, b, c, d]);
+    }
+    let [a, b, c, d] = workloads.map(|(name, _)| name);
+    crate::print_table(["Device", "Allowed ms", a, b, c, d], rows);
+    let mean = (all.iter().map(|run| run.0.ln()).sum::<f64>() / all.len() as f64).exp();
+    println!(
+        "Simulated. A cell is the median wall ÷ the best fixed rule's, then the worst p99 stop time ÷ the allowed.\n\
+         Of {} runs the geometric mean is {mean:.3} and the worst {:.2}. In {} the p99 is over 1.1 times the allowed.",
+        all.len(),
+        percentile(all.iter().map(|run| run.0), 1.0),
+        all.iter().filter(|run| run.1 > 1.1).count(),
+    );
     Ok(())
 }

@@ -7,7 +7,7 @@
 //!    A submit takes it `submit`.
 //! 2. A buffer starts `launch` after its submit ends, or when the buffer before it ends, and
 //!    runs for `buffer` plus the `gpu` times of its quanta.
-//! 3. The host learns of its end `notice` later.
+//! 3. The host learns of its end `notice` later, plus the [`Device`]'s seeded random delays.
 //!
 //! A [`Mishap`] plants a lost device, a watchdog, a hang or late completions. Any length
 //! above a year counts as a year.
@@ -28,6 +28,7 @@
 
 mod device;
 mod encoder;
+mod gpu;
 mod mishap;
 mod queue;
 mod replay;

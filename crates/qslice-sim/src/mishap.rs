@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use qslice_drain::Fault;
 
-use crate::{Submission, device::capped};
+use crate::{
+    Submission,
+    device::{capped, round_up},
+};
 
 /// A fault to plant in a [`SimQueue`](crate::SimQueue).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,12 +61,8 @@ impl Fate {
         }
         if self.hangs_at.is_some_and(|moment| moment < buffer.gpu.end) {
             buffer.known_at = Duration::MAX;
-        } else if let Some(nanos) = buffer
-            .known_at
-            .as_nanos()
-            .checked_next_multiple_of(self.tick.as_nanos())
-        {
-            buffer.known_at = Duration::from_nanos(nanos as u64);
+        } else {
+            buffer.known_at = round_up(buffer.known_at, self.tick);
         }
         Ok(())
     }

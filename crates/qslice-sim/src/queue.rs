@@ -2,8 +2,14 @@ use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, Purpose, WorkQueue};
+use rand::SeedableRng;
 
-use crate::{Device, Mishap, SimBuffer, SimEncoder, device::capped, mishap::Fate};
+use crate::{
+    Device, Mishap, SimBuffer, SimEncoder,
+    device::{capped, round_down, round_up, within},
+    gpu::Gpu,
+    mishap::Fate,
+};
 
 /// The true times of one command buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +56,7 @@ pub struct SimQueue {
 #[derive(Debug, Default)]
 struct State {
     now: Duration,
-    gpu_free_at: Duration,
+    gpu: Gpu,
     running: VecDeque<(Submission, SimBuffer)>,
     log: Option<Vec<Submission>>,
     cancel: Option<(Duration, CancelToken)>,
@@ -93,6 +99,12 @@ impl SimQueue {
         self
     }
 
+    /// Seeds the device's random delays. The default seed is 0.
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        self.with(|state| state.gpu.rng = SeedableRng::seed_from_u64(seed))
+    }
+
     /// A busy host sees a completion only when it next looks, and can't tell when it was.
     #[must_use]
     pub fn with_late_notice(self) -> Self {
@@ -116,9 +128,8 @@ impl SimQueue {
     /// kept within 0 to 1,000.
     #[must_use]
     pub fn with_heating(self, slowdown: Range<f64>, time: Duration) -> Self {
-        let sound = |factor: f64| if factor > 0.0 { factor.min(1e3) } else { 0.0 };
         let heating = (
-            sound(slowdown.start)..sound(slowdown.end),
+            within(slowdown.start, 1e3)..within(slowdown.end, 1e3),
             time.max(Duration::from_nanos(1)),
         );
         self.with(|state| state.heating = Some(heating))
@@ -159,9 +170,9 @@ impl SimQueue {
     /// on the GPU. It costs the host nothing.
     pub fn occupy(&self, time: Duration) -> Range<Duration> {
         let mut state = self.state.lock();
-        let start = state.gpu_free_at.max(state.now + self.device.launch);
-        state.gpu_free_at = start + capped(time);
-        start..state.gpu_free_at
+        let start = state.gpu.free_at.max(state.now + self.device.launch);
+        state.gpu.free_at = start + capped(time);
+        start..state.gpu.free_at
     }
 
     /// The submissions so far. Empty without [`with_log`](Self::with_log).
@@ -173,6 +184,21 @@ impl SimQueue {
     pub fn device(&self) -> Device {
         self.device
     }
+
+    /// What the host's clock shows at a true moment.
+    fn on_clock(&self, moment: Duration) -> Duration {
+        round_down(moment, self.device.clock)
+    }
+
+    /// The true moment at which a wait from `now` ends, if it is to last until the host's clock
+    /// shows `until`.
+    fn timer_fires(&self, now: Duration, until: Duration) -> Duration {
+        let (device, until) = (&self.device, round_up(until, self.device.clock));
+        if until <= now {
+            return now;
+        }
+        round_up(until, device.timer).saturating_add(device.timer_late)
+    }
 }
 
 impl WorkQueue for SimQueue {
@@ -180,7 +206,7 @@ impl WorkQueue for SimQueue {
     type Buffer = SimBuffer;
 
     fn now(&self) -> Duration {
-        self.state.lock().now
+        self.on_clock(self.state.lock().now)
     }
 
     fn begin(&self, purpose: Purpose) -> SimEncoder {
@@ -207,7 +233,7 @@ impl WorkQueue for SimQueue {
         let start = state.now;
         state.fate.check(start)?;
         let unblocked = if state.submit_blocks {
-            start.max(state.gpu_free_at + device.notice)
+            start.max(state.gpu.free_at + device.notice)
         } else {
             start
         };
@@ -217,8 +243,7 @@ impl WorkQueue for SimQueue {
             buffer.gpu = buffer.gpu.mul_f64(state.slowdown());
             state.busy += buffer.gpu;
         }
-        let gpu_start = state.gpu_free_at.max(end + device.launch);
-        state.gpu_free_at = gpu_start + device.buffer + buffer.gpu;
+        let gpu = state.gpu.run(&device, end, buffer.gpu);
         let known = state
             .running
             .partition_point(|(earlier, _)| earlier.known_at <= start);
@@ -226,8 +251,8 @@ impl WorkQueue for SimQueue {
             purpose: buffer.purpose,
             pieces: buffer.pieces,
             submit: start..end,
-            gpu: gpu_start..state.gpu_free_at,
-            known_at: state.gpu_free_at + device.notice,
+            gpu,
+            known_at: state.gpu.notice(&device),
             ahead: state.running.len() - known,
         };
         buffer.fault = state.fate.befall(&mut submission).err();
@@ -240,13 +265,13 @@ impl WorkQueue for SimQueue {
 
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
         let mut state = self.state.lock();
-        let (now, limit) = (state.now, state.now.max(until));
+        let (now, limit) = (state.now, self.timer_fires(state.now, until));
         let ready = state
             .running
             .front()
             .is_some_and(|(oldest, _)| oldest.known_at <= limit);
         let Some((submission, buffer)) = ready.then(|| state.running.pop_front()).flatten() else {
-            state.advance_to(until);
+            state.advance_to(limit);
             return Ok(None);
         };
         state.advance_to(submission.known_at);
@@ -254,18 +279,15 @@ impl WorkQueue for SimQueue {
             return Err(fault);
         }
         let mut completion = if state.notices_late && submission.known_at <= now {
-            Completion::by(now)
+            Completion::by(self.on_clock(now))
         } else {
-            Completion::at(submission.known_at)
+            Completion::at(self.on_clock(submission.known_at))
         };
         if let Some(step) = state
             .timestamp_step
             .filter(|_| state.times_all || buffer.purpose == Purpose::TimedBatch)
         {
-            let stamp = |moment: Duration| {
-                let past_step = moment.as_nanos().checked_rem(step.as_nanos()).unwrap_or(0);
-                moment - Duration::from_nanos(past_step as u64)
-            };
+            let stamp = |moment| round_down(moment, step);
             completion = completion.ran(GpuSpan::OnHostClock(
                 stamp(submission.gpu.start)..stamp(submission.gpu.end),
             ));
@@ -281,6 +303,7 @@ impl WorkQueue for SimQueue {
 
     fn idle(&self, until: Duration, cancel: &CancelToken) {
         let mut state = self.state.lock();
+        let until = self.timer_fires(state.now, until);
         if let Some(&(moment, _)) = state.cancel.as_ref() {
             state.advance_to(moment.min(until));
         }

@@ -51,6 +51,15 @@ impl Replay {
             .unwrap_or_default()
     }
 
+    /// The stop time that 99% of the batches kept, apart from lone quanta on an empty queue.
+    pub fn p99_stop_time(&self) -> Duration {
+        let counted = self.batches.iter().filter(|batch| !batch.ran_alone());
+        let mut times: Vec<_> = counted.map(Submission::stop_time).collect();
+        times.sort_unstable();
+        let rank = (99 * times.len()).div_ceil(100);
+        rank.checked_sub(1).map_or(Duration::ZERO, |at| times[at])
+    }
+
     /// The batches that passed `bound`, apart from lone quanta on an empty queue.
     pub fn overruns(&self, bound: Duration) -> usize {
         let overran = |batch: &&Submission| batch.stop_time() > bound && !batch.ran_alone();

@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod calibration;
+pub mod devices;
 pub mod dit;
 pub mod experiment;
 pub mod grids;

@@ -5,7 +5,10 @@ use std::time::Duration;
 use qslice_sim::Device;
 use rand::{RngExt, seq::IndexedRandom};
 
-use crate::scenarios::{Builder, Scenario, with_stalls};
+use crate::{
+    devices,
+    scenarios::{Builder, Scenario, with_stalls},
+};
 
 const BOUNDS_MS: [u64; 7] = [4, 8, 16, 33, 50, 100, 250];
 const MOST_QUANTA: usize = 40_000;
@@ -157,4 +160,13 @@ pub fn scenario(seed: u64) -> Scenario {
         bound,
         workload,
     }
+}
+
+/// [`scenario`] on a [random mix](devices::random) of delays, with its device's least round trip.
+pub fn scattered(seed: u64) -> Scenario {
+    let (mut scenario, mut device) = (scenario(seed), devices::random(seed));
+    device.notice = scenario.device.notice;
+    device.launch = scenario.device.launch;
+    scenario.device = device;
+    scenario
 }

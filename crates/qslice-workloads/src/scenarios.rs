@@ -71,12 +71,12 @@ impl Builder {
         least * (most / least).powf(self.rng.random())
     }
 
-    fn steady(&mut self, count: usize, gpu_ms: f64) {
+    pub(crate) fn steady(&mut self, count: usize, gpu_ms: f64) {
         (0..count).for_each(|_| self.push("step", 1, 1, gpu_ms, 0.0));
     }
 
     /// `slowdown` takes the GPU time so far, in milliseconds.
-    fn dit(&mut self, slowdown: impl Fn(f64) -> f64) {
+    pub(crate) fn dit(&mut self, slowdown: impl Fn(f64) -> f64) {
         let mut elapsed = 0.0;
         for node in dit::graph() {
             let cost = m3_ms(node.kind) * slowdown(elapsed);
@@ -128,9 +128,9 @@ impl Builder {
         }
     }
 
-    fn many_kinds(&mut self) {
+    pub(crate) fn many_kinds(&mut self, rounds: usize) {
         let costs: Vec<f64> = (0..120).map(|_| self.log_uniform(0.01, 2.0)).collect();
-        for (kind, &cost) in costs.iter().enumerate().cycle().take(9600) {
+        for (kind, &cost) in costs.iter().enumerate().cycle().take(120 * rounds) {
             self.push(&format!("node-{kind}"), 1, 1, cost, 0.0);
         }
     }
@@ -157,7 +157,7 @@ pub fn all(seed: u64) -> Vec<Scenario> {
         ("cold-and-mixed", browser, 100, Builder::cold_and_mixed),
         ("contended", native, 16, Builder::contended),
         ("training-loop", native, 16, Builder::training_loop),
-        ("many-kinds", browser, 16, Builder::many_kinds),
+        ("many-kinds", browser, 16, |b| b.many_kinds(80)),
         ("late-notice", Device::LAGGY, 50, |b| b.steady(5_000, 1.0)),
     ];
     let build = |(name, device, bound, shape): (&str, Device, u64, Shape)| {
