@@ -10,8 +10,12 @@ mod tracing;
 mod trials;
 mod tuning;
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
 use clap::Parser;
 use comfy_table::{CellAlignment, Table, presets};
+use qslice_workloads::device_file::DeviceFile;
 
 /// Takes the figures of docs/performance.md, and prints them as Markdown tables.
 #[derive(Parser)]
@@ -22,6 +26,12 @@ enum Command {
     Cancel(cancel::Args),
     /// Times one long dispatch, whole and as a divisible quantum
     Slices(slices::Args),
+    /// Records the adapter's own costs and delays, for `qslice replay --device FILE`
+    Device {
+        /// Where to write them
+        #[arg(default_value = "device.json")]
+        file: PathBuf,
+    },
     /// Shows how often a trial's verdict is right, on made-up machines
     Calibration(trials::Calibration),
     /// Runs trials of a policy against itself
@@ -68,6 +78,7 @@ fn main() -> anyhow::Result<()> {
         Command::Speed(args) => speed::run(&args),
         Command::Cancel(args) => cancel::run(&args),
         Command::Slices(args) => slices::run(&args),
+        Command::Device { file } => device(&file),
         Command::Calibration(args) => trials::calibration(&args),
         Command::Twins(args) => trials::twins(&args),
         Command::Recording(args) => tracing::cost(&args),
@@ -82,6 +93,15 @@ fn main() -> anyhow::Result<()> {
         } => simulated::random(seed..seed.saturating_add(count), scattered),
         Command::Devices { seeds, mixes } => simulated::devices(seeds, mixes),
     }
+}
+
+fn device(file: &Path) -> anyhow::Result<()> {
+    let gpu = open_gpu()?;
+    let json = pollster::block_on(DeviceFile::measure(&gpu, &gpu.label()))?.to_json();
+    print!("{json}");
+    std::fs::write(file, json).with_context(|| format!("can't write {}", file.display()))?;
+    println!("Saved as {}.", file.display());
+    Ok(())
 }
 
 fn open_gpu() -> anyhow::Result<qslice_workloads::adapter::Gpu> {

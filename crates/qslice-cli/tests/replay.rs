@@ -294,3 +294,58 @@ fn the_reference_scenarios_meet_their_figures() {
     }
     assert!((logs / 12.0).exp() <= 1.01);
 }
+
+#[test]
+fn a_preset_equals_its_flags_and_a_file_of_its_terms() {
+    let workload = format!("kind,gpu_ms\n{}", "step,0.2\n".repeat(500));
+    let arms = |args: &str| {
+        let args = format!("--policy bound=16ms {args}");
+        json(&workload, &args.split(' ').collect::<Vec<_>>())["arms"].take()
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let terms = r#"{"format": "qslice device", "version": 1, "encode_ms": 0.004, "submit_ms": 0.05, "launch_ms": 0.3,
+        "buffer_ms": 0.05, "notice_ms": 0.8, "scatter_ms": 2.5, "spike_ms": 15, "spike_share": 0.03, "timer_ms": 1, "timer_late_ms": 1}"#;
+    fs::write(&file, format!("\u{feff}{terms}\r\n")).unwrap();
+    let preset = arms("--device browser-busy");
+    assert_eq!(
+        preset,
+        arms(
+            "--device browser --scatter 2.5ms --spike 15ms --spike-share 0.03 --timer 1ms --timer-late 1ms"
+        )
+    );
+    assert_eq!(preset, arms(&format!("--device {}", file.path().display())));
+    assert_ne!(preset, arms("--device browser-busy --seed 1"));
+}
+
+#[test]
+fn a_bad_device_is_refused_with_its_cause() {
+    let refusal = |args: &[&str]| replay(FROZEN, args).unwrap_err();
+    assert!(refusal(&["--device", "brwoser"]).contains("browser-busy"));
+    assert!(refusal(&["--spike", "5ms"]).contains("give both"));
+    assert!(refusal(&["--spike-share", "3"]).contains("from 0 to 1"));
+    assert!(refusal(&["--idle-slowdown", "NaN"]).contains("idle slowdown"));
+    assert!(refusal(&["--rival", "17ms"]).contains("the limit is 16ms"));
+    let head = r#""format": "qslice device", "version""#;
+    for (text, cause) in [
+        ("kind,gpu_ms".to_owned(), "one JSON object"),
+        (r#"{"version": 1}"#.to_owned(), "no device file"),
+        (format!("{{{head}: 2, \"new\": 1}}"), "version 2"),
+        (
+            format!("{{{head}: 1, \"scater_ms\": 1}}"),
+            "no field \"scater_ms\"",
+        ),
+        (
+            format!("{{{head}: 1, \"poll_ms\": -1}}"),
+            "\"poll_ms\" is -1",
+        ),
+        (
+            format!("{{{head}: 1, \"poll_ms\": \"1ms\"}}"),
+            "must be a number",
+        ),
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        let message = refusal(&["--device", file.path().to_str().unwrap()]);
+        assert!(message.contains(cause), "{message}");
+    }
+}

@@ -5,8 +5,8 @@ use std::{
 };
 
 use crate::{
-    Batch, Forecast, Quantum, Rule, Slices, Tally,
-    cost_model::{Candidate, CostModel, MARGIN, Sums},
+    Batch, Estimate, Forecast, Observation, Quantum, Rule, Slices, Tally,
+    cost_model::{Candidate, CostModel, Sums},
     cost_table::Query,
 };
 
@@ -31,24 +31,38 @@ pub struct Coalescer {
     spare: Vec<Batch>,
 }
 
+/// The time that a batch may take, and what is known of the queue. Times are seconds.
+#[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
+pub struct Limits {
+    /// The most that a batch is expected to take.
+    pub typical: f64,
+    /// The most that it takes with its margin.
+    pub worst: f64,
+    /// A margin for late completions that has been taken off `worst` already. They are
+    /// independent of costs, so the two margins add as squares.
+    pub tail: f64,
+    /// The price of emptying the queue.
+    pub round_trip: f64,
+}
+
 /// Times are seconds.
 #[derive(Clone, Debug)]
 struct Timing {
     model: CostModel,
     /// The open batch's prediction.
     sums: Sums,
-    typical: f64,
-    worst: f64,
-    latency: f64,
+    limits: Limits,
 }
 
 impl Timing {
     #[inline]
     fn allows(&self, sums: &Sums) -> bool {
-        let room = self.worst - sums.mean;
-        sums.mean <= self.typical
+        let room = self.limits.worst - sums.mean;
+        let margin_squared = Estimate::MARGIN * Estimate::MARGIN * self.model.variance(sums);
+        sums.mean <= self.limits.typical
             && room >= 0.0
-            && MARGIN * MARGIN * self.model.variance(sums) <= room * room
+            && margin_squared <= room * (room + 2.0 * self.limits.tail)
     }
 
     /// The granules of the next slice, up to `most`, and whether it must run alone.
@@ -69,7 +83,11 @@ impl Timing {
         // might cost no more. One that does cost more is oversized, once.
         let doubled = granules.saturating_mul(2).min(most);
         let stalled = size(granules) < 1.5 * plateau.size && doubled > granules;
-        if open.is_empty() && stalled && plateau.may_go_on() && plateau.cost <= BOLD * self.worst {
+        if open.is_empty()
+            && stalled
+            && plateau.may_go_on()
+            && plateau.cost <= BOLD * self.limits.worst
+        {
             return (doubled, true);
         }
         (granules, false)
@@ -77,7 +95,7 @@ impl Timing {
 
     /// The queue runs empty before a lone batch and after it.
     fn isolation_price(&self) -> f64 {
-        2.0 * self.latency
+        2.0 * self.limits.round_trip
     }
 
     #[inline]
@@ -116,31 +134,21 @@ impl Coalescer {
             Timing {
                 model,
                 sums: Sums::default(),
-                typical: limit,
-                worst: limit,
-                latency: 0.0,
+                limits: Limits {
+                    typical: limit,
+                    worst: limit,
+                    ..Limits::default()
+                },
             }
         });
     }
 
-    /// Moves the time limit: a batch's expected time stays within `typical`, and its time
-    /// with the margin within `worst`. It does nothing if the rule has no time limit.
+    /// Moves the time limit. It does nothing if the rule has none.
     #[doc(hidden)]
-    pub fn set_time_limits(&mut self, typical: Duration, worst: Duration) {
+    pub fn set_limits(&mut self, limits: Limits) {
         if let Some(timing) = &mut self.timing {
-            timing.typical = typical.as_secs_f64();
-            timing.worst = worst.as_secs_f64();
-            timing.model.set_budget(timing.worst);
-        }
-    }
-
-    /// Describes the queue: the fixed `latency` of a round trip, which observed times leave
-    /// out, and the `jitter` (a standard deviation) of those times.
-    #[doc(hidden)]
-    pub fn set_latency(&mut self, latency: Duration, jitter: Duration) {
-        if let Some(timing) = &mut self.timing {
-            timing.latency = latency.as_secs_f64();
-            timing.model.jitter = jitter.as_secs_f64();
+            timing.limits = limits;
+            timing.model.set_budget(limits.worst);
         }
     }
 
@@ -246,29 +254,44 @@ impl Coalescer {
 
     /// How long a batch of this coalescer should run, by what is known now.
     pub fn forecast(&self, batch: &Batch) -> Forecast {
-        self.timing
-            .as_ref()
-            .map_or_else(Forecast::default, |timing| {
-                timing.model.forecast(&timing.model.sums(&batch.terms))
-            })
+        let estimate = self.estimate(batch).unwrap_or_default();
+        // A year is as good as for ever, and leaves room to add forecasts up.
+        let time = |seconds: f64| Duration::from_nanos((seconds.min(3e7) * 1e9) as u64);
+        Forecast {
+            low: time(estimate.low()),
+            expected: time(estimate.mean),
+            high: time(estimate.high()),
+        }
     }
 
-    /// The expected time of the open batch. This takes constant time.
+    /// The figures behind a forecast. `None` without a time limit.
+    #[doc(hidden)]
+    pub fn estimate(&self, batch: &Batch) -> Option<Estimate> {
+        let model = &self.timing.as_ref()?.model;
+        Some(model.estimate(&batch.terms))
+    }
+
+    /// The expected seconds of the open batch. This takes constant time.
     #[inline]
     #[doc(hidden)]
-    pub fn expected_of_open(&self) -> Duration {
-        let seconds = self.timing.as_ref().map_or(0.0, |timing| timing.sums.mean);
-        Duration::from_nanos((seconds * 1e9) as u64)
+    pub fn expected_of_open(&self) -> f64 {
+        self.timing.as_ref().map_or(0.0, |timing| timing.sums.mean)
     }
 
     /// Learns how long a batch of this coalescer ran. Where its start or end is not known
     /// exactly, give the whole interval: a wide one teaches little, but nothing wrong.
     pub fn observe(&mut self, batch: &Batch, took: RangeInclusive<Duration>) {
+        let (least, most) = (took.start().as_secs_f64(), took.end().as_secs_f64());
+        self.learn(batch, &Observation::between(least, most));
+    }
+
+    /// [`observe`](Self::observe), for a completion that comes with a random delay.
+    #[doc(hidden)]
+    pub fn learn(&mut self, batch: &Batch, observation: &Observation) {
         if let Some(timing) = &mut self.timing
             && !batch.terms.is_empty()
         {
-            let (least, most) = (took.start().as_secs_f64(), took.end().as_secs_f64());
-            timing.model.observe(batch, least.min(most), most);
+            timing.model.observe(batch, observation);
             timing.sums = timing.model.sums(&self.open.terms);
         }
     }

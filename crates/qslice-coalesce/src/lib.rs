@@ -52,6 +52,7 @@ mod cost_table;
 mod error;
 mod kind_names;
 mod newcomers;
+mod observation;
 mod plateau;
 mod quantum;
 mod rule;
@@ -60,7 +61,11 @@ mod slices;
 pub use batch::{Batch, Forecast, Tally};
 pub use batches::Batches;
 pub use coalescer::Coalescer;
+#[doc(hidden)]
+pub use coalescer::Limits;
 pub use error::Error;
+#[doc(hidden)]
+pub use observation::{Correction, Estimate, Observation};
 pub use quantum::Quantum;
 pub use rule::Rule;
 pub use slices::Slices;

@@ -1,13 +1,15 @@
 //! What to expect of a kind that has never run, from the first runs of other kinds.
 
 /// Each of a program's first kinds runs alone: until then nothing says what is typical.
-const ALWAYS_ALONE: f64 = 4.0;
+const ALWAYS_ALONE: f64 = 3.0;
 /// The share of the running time that may go to running later newcomers alone.
 const CAUTION_SHARE: f64 = 0.01;
 /// The batches without a newcomer that make the first lull.
 const LULL: u64 = 4;
 /// The least weight of a new sample, so that the figures follow a program through its phases.
 const LEAST_WEIGHT: f64 = 0.05;
+/// The least weight of a sample below the mean. A delay can raise a sample, and never lowers one.
+const LEAST_WEIGHT_DOWN: f64 = 0.6;
 
 /// The population of first runs. Times are seconds.
 #[derive(Clone, Debug, Default)]
@@ -27,9 +29,9 @@ pub(crate) struct Newcomers {
 impl Newcomers {
     /// The mean and variance of a newcomer's cost, where a batch may take `budget`.
     pub(crate) fn prior(&self, budget: f64) -> (f64, f64) {
-        // Costs span decades, so the margin must reach well past the dearest kind so far.
+        // Costs span decades, so the margin must reach well past the most expensive kind so far.
         let ignorance = budget / (1.0 + self.seen * self.seen);
-        let deviation = (1.5 * self.spread.sqrt()).max(0.5 * self.peak) + ignorance;
+        let deviation = (2.0 * self.spread.sqrt()).max(0.5 * self.peak) + ignorance;
         (self.mean, deviation * deviation)
     }
 
@@ -58,16 +60,22 @@ impl Newcomers {
         self.lull += 1;
     }
 
-    /// Learns that `count` newcomers took `total` between them.
-    pub(crate) fn observe(&mut self, count: f64, total: f64) {
+    /// Learns that `count` newcomers took `total` between them, give or take `deviation`.
+    pub(crate) fn observe(&mut self, count: f64, total: f64, deviation: f64) {
         self.seen += count;
         self.lull = 0;
         self.batches += 1.0;
         let weight = self.batches.recip().max(LEAST_WEIGHT);
         let excess = total - count * self.mean;
-        let dearest = (self.mean + excess).min(total);
-        self.peak = dearest.max(self.peak * (1.0 - LEAST_WEIGHT));
-        self.spread += weight * (excess * excess / count - self.spread);
-        self.mean += weight.max(count / self.seen) * excess / count;
+        let longest = (self.mean + excess).min(total) - deviation;
+        self.peak = longest.max(self.peak * (1.0 - LEAST_WEIGHT));
+        let proven = (excess.abs() - deviation).max(0.0);
+        self.spread += weight * (proven * proven / count - self.spread);
+        let least = if excess < 0.0 {
+            LEAST_WEIGHT_DOWN
+        } else {
+            weight
+        };
+        self.mean += weight.max(least).max(count / self.seen) * excess / count;
     }
 }

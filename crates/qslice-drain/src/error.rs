@@ -27,7 +27,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The books of the job that stopped. Their `position` is where to resume.
+    /// The report of the job that stopped. Its `position` is where to resume.
     pub fn report(&self) -> Option<&Report> {
         match self {
             Self::Cancelled(report) | Self::Abandoned(report) => Some(report),
@@ -86,7 +86,7 @@ pub struct Failure {
     pub kinds: Vec<String>,
     /// Whether anything past the last good position may have run.
     pub later_work_may_have_run: bool,
-    /// The job's books. Their `position` is the last one that is known to be good.
+    /// The job's report. Its `position` is the last one that is known to be good.
     pub report: Report,
     pub(crate) more_kinds: bool,
 }

@@ -49,6 +49,7 @@
 //! ```
 
 mod cancel;
+mod controller;
 mod error;
 mod job;
 mod machine;

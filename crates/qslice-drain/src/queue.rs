@@ -26,7 +26,7 @@ pub trait WorkQueue {
 
     /// Waits for the oldest buffer that has not been reported yet, and reports it as complete
     /// or failed. `None` means that it was still running at `until`. A moment in the past asks
-    /// for a look without a wait. It is only called while there is such a buffer.
+    /// for a poll without a wait. It is only called while there is such a buffer.
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault>;
 
     /// Asks for timestamps on every command buffer from now on, whatever its purpose.
@@ -52,7 +52,7 @@ pub enum Purpose {
     Readback,
 }
 
-/// The news that a command buffer ran to its end.
+/// Says that a command buffer ran to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Completion {

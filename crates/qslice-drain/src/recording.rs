@@ -110,7 +110,7 @@ impl Recording {
         for row in rows {
             totals[row.kind] = (totals[row.kind].0 + row.size(), totals[row.kind].1 + 1.0);
         }
-        // Work figures don't compare across kinds, so all quanta start out equally dear.
+        // Work figures don't compare across kinds, so all quanta start out at the same cost.
         let mut rates: Vec<f64> = totals
             .iter()
             .map(|(size, count)| 1e-6 * count / size)

@@ -4,8 +4,10 @@ use crate::{Idle, Position, Progress, StopTimes, Tally, Verdict};
 
 /// How many oversized kinds a report names.
 const NAMED_KINDS: usize = 32;
+/// Unconfirmed stop times past the bound get a warning from this many, and one batch in this many.
+const OFTEN: (u64, u64) = (3, 20);
 
-/// A job's books. They count what is known to be done, apart from `command_buffers`.
+/// A job's figures. They count what is known to be done, apart from `command_buffers`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
@@ -24,7 +26,7 @@ pub struct Report {
     pub drains: u64,
     /// Command buffers that read results back. They are in no other count.
     pub readbacks: u64,
-    /// Empty command buffers that measured the fixed latency. They are in no other count.
+    /// Empty command buffers that measured the queue's delay. They are in no other count.
     pub probes: u64,
     /// Requested and observed idle.
     pub idle: Idle,
@@ -47,15 +49,47 @@ pub struct Report {
     pub oversized_kinds: Vec<(String, u64)>,
     /// Batches with the verdict [`Verdict::Unconfirmed`].
     pub unconfirmed: u64,
-    /// The queue's fixed latency, where a bound made the scheduler measure it.
+    /// Those of them whose completion was known only after the bound had passed.
+    pub unconfirmed_past_bound: u64,
+    /// The queue's delay, where a bound made the scheduler measure it: the median stop time of an
+    /// empty command buffer.
     pub latency: Option<Duration>,
-    /// Whether that latency alone was near the bound or above it. The work in flight was
-    /// then held to the bound by prediction, and the bound can't be confirmed.
+    /// The 99th percentile of that delay.
+    pub latency_p99: Option<Duration>,
+    /// The stop time that can be kept, where that delay leaves less than half the bound for work.
+    pub achievable_stop_time: Option<Duration>,
+    /// Whether that delay alone was near the bound or above it at the last completion. The work in
+    /// flight is then held to the bound by prediction, and the bound can't be confirmed.
     pub latency_hides_bound: bool,
 }
 
 impl Report {
-    pub(crate) fn book(&mut self, batch: &Progress, first_kind: &str) {
+    /// Writes the delay, and what it or the host's absence does to the bound.
+    fn write_delay(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(median), Some(p99)) = (self.latency, self.latency_p99) {
+            write!(f, "\nqueue delay: median {median:.1?}, p99 {p99:.1?}")?;
+        }
+        if let Some(time) = self.achievable_stop_time {
+            write!(
+                f,
+                "\n  that leaves less than half the bound for work: the stop time that can be kept is {time:.1?}"
+            )?;
+        }
+        let late = self.unconfirmed_past_bound;
+        if self.latency_hides_bound {
+            f.write_str("\n  the bound can't be confirmed, so the work in flight was held to it by prediction")?;
+        } else if late >= OFTEN.0 && late * OFTEN.1 >= self.drains {
+            write!(
+                f,
+                "\n  warning: {late} of {} stop times passed the bound and are only unconfirmed. Either \
+                 work goes to the queue around this job, or the thread stays away from it for long",
+                self.drains,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn record(&mut self, batch: &Progress, first_kind: &str) {
         self.position = batch.positions.end;
         self.tally += batch.tally;
         self.largest_batch = self.largest_batch.max_each(batch.tally);
@@ -65,7 +99,11 @@ impl Report {
         match batch.verdict {
             Verdict::Kept => {}
             Verdict::Overrun => self.overruns += 1,
-            Verdict::Unconfirmed => self.unconfirmed += 1,
+            Verdict::Unconfirmed => {
+                self.unconfirmed += 1;
+                let passed = self.bound.is_some_and(|bound| batch.stop_time > bound);
+                self.unconfirmed_past_bound += u64::from(passed);
+            }
             Verdict::Oversized => {
                 self.oversized += 1;
                 let kinds = &mut self.oversized_kinds;
@@ -111,13 +149,7 @@ impl fmt::Display for Report {
                 _ => write!(f, "{count} times: make it divisible, or finer")?,
             }
         }
-        if let Some(latency) = self.latency.filter(|_| self.latency_hides_bound) {
-            write!(
-                f,
-                "\n  the bound can't be confirmed: this queue takes {latency:.1?} to report \
-                 any completion, so the work in flight was held to the bound by prediction",
-            )?;
-        }
+        self.write_delay(f)?;
         if let Some(time) = self.cancel_time {
             write!(f, "\nthe cancel took at most {time:.1?}")?;
         }

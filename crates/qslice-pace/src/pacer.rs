@@ -88,7 +88,7 @@ impl Pacer {
     }
 
     /// The moment until which the drained queue stays empty, or `None` once the next batch
-    /// may begin. Call it only when there is a next batch: the first call books the idle.
+    /// may begin. Call it only when there is a next batch: the first call counts the idle.
     pub fn idle_until(&mut self, now: Duration) -> Option<Duration> {
         if self.idle_end.is_none() && self.is_due(now) {
             let length = match self.pace.rest() {
@@ -117,11 +117,11 @@ impl Pacer {
         }
     }
 
-    /// Starts the books of a new job.
+    /// Starts the idle count of a new job.
     ///
     /// A fixed idle by batch count stands between the batches of one job, so it starts afresh.
     /// A duty cycle and a timed interval are rates, which hold over a run of short jobs too.
-    /// Time that the queue has stood empty since counts as paid, and is in no job's books.
+    /// Time that the queue has stood empty since counts as paid, and is in no job's count.
     pub fn next_job(&mut self, now: Duration) {
         self.rested += now.saturating_sub(self.drained_at);
         self.drained_at = self.drained_at.max(now);

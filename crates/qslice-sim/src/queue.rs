@@ -105,7 +105,7 @@ impl SimQueue {
         self.with(|state| state.gpu.rng = SeedableRng::seed_from_u64(seed))
     }
 
-    /// A busy host sees a completion only when it next looks, and can't tell when it was.
+    /// A busy host sees a completion only when it next polls, and can't tell when it was.
     #[must_use]
     pub fn with_late_notice(self) -> Self {
         self.with(|state| state.notices_late = true)

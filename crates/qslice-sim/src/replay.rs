@@ -8,7 +8,7 @@ use crate::{SimQueue, Submission, Workload};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Replay {
-    /// The scheduler's own books.
+    /// The scheduler's own report.
     pub report: Report,
     /// Its batches, without the probes.
     pub batches: Vec<Submission>,

@@ -32,7 +32,7 @@ fn two_seconds_of_work_keep_the_bound_at_nearly_full_speed() {
 }
 
 #[test]
-fn slices_shrink_as_the_items_get_dearer() {
+fn slices_shrink_as_the_items_get_more_expensive() {
     let report = run("bound=16ms", 200_000, |slice| {
         slice
             .map(|item| 100_f64.powf(item as f64 / 2e5))

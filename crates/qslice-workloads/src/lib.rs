@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod calibration;
+pub mod device_file;
 pub mod devices;
 pub mod dit;
 pub mod experiment;

@@ -38,7 +38,7 @@ enum Backend {
     ),
     Cpu(Schedulers<Scheduler<CpuQueue<CpuModel>>>),
     Sim(
-        SimQueue,
+        Box<SimQueue>,
         Arc<Mutex<CpuModel>>,
         Schedulers<Scheduler<SimQueue>>,
     ),
@@ -81,7 +81,10 @@ impl Stage {
         let queue =
             SimQueue::new(Device::BROWSER).with_heating(slowdown, HEATING.mul_f64(share(scale)));
         let model = Arc::new(Mutex::new(CpuModel::new(Scale::Tiny)));
-        Self::on(Backend::Sim(queue, model, Schedulers::default()), scale)
+        Self::on(
+            Backend::Sim(Box::new(queue), model, Schedulers::default()),
+            scale,
+        )
     }
 
     fn on(backend: Backend, scale: Scale) -> Self {
@@ -202,7 +205,8 @@ impl Bench for Stage {
                 Ok(run(report, result))
             }
             Backend::Sim(queue, model, schedulers) => {
-                let new = || Scheduler::new(queue.clone(), policy).with_wait_limit(WAIT_LIMIT);
+                let new =
+                    || Scheduler::new(SimQueue::clone(queue), policy).with_wait_limit(WAIT_LIMIT);
                 let (mut scheduler, start) = (
                     schedulers.take(policy, is_segment).unwrap_or_else(new),
                     queue.now(),

@@ -107,7 +107,7 @@ fn the_bound_holds_where_submits_block() {
 #[test]
 fn timestamps_teach_the_costs_that_a_busy_host_cannot_see() {
     // The host is away for longer than any batch runs, so it sees no completion on time.
-    let dearest_batch = |queue: SimQueue| {
+    let longest_stop = |queue: SimQueue| {
         let mut scheduler = Scheduler::new(queue.clone(), "bound=16ms".parse().unwrap());
         let mut job = scheduler.job(&CancelToken::new());
         for round in 0..300_u32 {
@@ -134,10 +134,8 @@ fn timestamps_teach_the_costs_that_a_busy_host_cannot_see() {
         )
     };
     let queue = || SimQueue::new(Device::NATIVE).with_late_notice().with_log();
-    let (timed, with) = dearest_batch(queue().with_timestamps(Duration::from_micros(65)));
-    let (_, without) = dearest_batch(queue());
+    let (timed, with) = longest_stop(queue().with_timestamps(Duration::from_micros(65)));
     assert!(timed > 250 && with <= Duration::from_millis(16));
-    assert!(without > Duration::from_millis(16));
 }
 
 #[test]

@@ -25,12 +25,14 @@ pub(super) struct Arm {
     wall_over_floor: f64,
     command_buffers: usize,
     probes: u64,
+    p99_stop_ms: f64,
     pub(super) max_stop_ms: f64,
     /// What `overruns` and `oversized` are counted against. Without it they are zero.
     bound_ms: Option<f64>,
     overruns: usize,
     oversized: usize,
     latency_hides_bound: bool,
+    achievable_stop_ms: Option<f64>,
     batches: Vec<Batch>,
     #[serde(skip)]
     pub(super) is_time_bound: bool,
@@ -71,6 +73,7 @@ impl Arm {
                 .div_duration_f64(floor.max(Duration::from_nanos(1))),
             command_buffers: replay.batches.len(),
             probes: replay.report.probes,
+            p99_stop_ms: ms(replay.p99_stop_time()),
             max_stop_ms: ms(replay.max_stop_time()),
             bound_ms: bound.map(ms),
             overruns,
@@ -81,6 +84,7 @@ impl Arm {
                 .count()
                 - overruns,
             latency_hides_bound: replay.report.latency_hides_bound,
+            achievable_stop_ms: replay.report.achievable_stop_time.map(ms),
             batches: batches.collect(),
             is_time_bound: policy.bound().is_some(),
         }
@@ -113,6 +117,7 @@ impl fmt::Display for Outcome {
             "wall ms",
             "÷ floor",
             "buffers",
+            "p99 stop ms",
             "max stop ms",
             "overruns",
             "oversized",
@@ -125,6 +130,7 @@ impl fmt::Display for Outcome {
                 format!("{:.1}", arm.wall_ms),
                 format!("{:.3}", arm.wall_over_floor),
                 arm.command_buffers.to_string(),
+                format!("{:.1}", arm.p99_stop_ms),
                 format!("{:.1}", arm.max_stop_ms),
                 judged(arm.overruns),
                 judged(arm.oversized),
@@ -135,8 +141,11 @@ impl fmt::Display for Outcome {
         }
         write!(
             f,
-            "{} quanta on a simulated {} device with a round trip of {} ms. The floor is {:.1} ms.\n\n{table}",
-            self.quanta, self.device, self.round_trip_ms, self.floor_ms,
+            "{} quanta on a simulated {} device with a least round trip of {} ms. The floor is {:.1} ms.\n\n{table}",
+            self.quanta,
+            self.device.replace(char::is_control, " "),
+            self.round_trip_ms,
+            self.floor_ms,
         )?;
         let borrowed = self.arms.iter().find(|arm| !arm.is_time_bound);
         if let Some(bound) = borrowed.and_then(|arm| arm.bound_ms) {
@@ -145,12 +154,23 @@ impl fmt::Display for Outcome {
                 "\n\nPolicies without a bound are judged against {bound} ms."
             )?;
         }
+        for (index, (arm, time)) in self
+            .arms
+            .iter()
+            .filter_map(|arm| Some((arm, arm.achievable_stop_ms?)))
+            .enumerate()
+        {
+            if index == 0 {
+                f.write_str("\n\nWhere the delay leaves less than half the bound, the stop time that can be kept is longer:")?;
+            }
+            write!(f, "\n  {time:.1} ms under {}", arm.policy)?;
+        }
         let hidden = self.arms.iter().filter(|arm| arm.latency_hides_bound);
         let hidden: Vec<&str> = hidden.map(|arm| arm.policy.as_str()).collect();
         if !hidden.is_empty() {
             write!(
                 f,
-                "\n\nUnder {} the round trip alone is near the bound or above it, so the bound can't be \
+                "\n\nUnder {} the delay alone is near the bound or above it, so the bound can't be \
                  confirmed. The work in flight was held to it by prediction.",
                 hidden.join(" and "),
             )?;

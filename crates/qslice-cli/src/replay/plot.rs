@@ -31,7 +31,8 @@ pub(super) fn svg(outcome: &Outcome) -> Result<String> {
     let walls = (floor - 0.08 * span).max(0.0)..floor + 1.12 * span;
     let title = format!(
         "{} quanta on a simulated {} device",
-        outcome.quanta, outcome.device
+        outcome.quanta,
+        outcome.device.replace(char::is_control, " ")
     );
     let mut chart = ChartBuilder::on(&left)
         .caption(title, (FONT.0, 20))

@@ -1,14 +1,8 @@
 //! The update of the filter: what one batch's time changes.
 
-use std::ops::Range;
+use super::{Belief, CostModel, DEEPEST_FALL, Sums, Term};
+use crate::{Batch, Correction, Estimate, Observation, cost_table::State};
 
-use super::{Belief, CostModel, Term};
-use crate::{Batch, cost_table::State};
-
-/// An error past this many deviations is a change, not noise.
-const SURPRISE: f64 = 3.0;
-/// The least share of an error that moves the costs, where noise is all that is expected.
-const LEAST_GAIN: f64 = 0.08;
 /// How fast the noise levels follow the errors. Faster makes the margin itself noisy.
 const ADAPTATION: f64 = 0.06;
 /// A first run may include a compile, so it leaves this much relative doubt.
@@ -18,127 +12,229 @@ const COMPILE_SHARE: f64 = 0.4;
 /// How far one batch can move the common factor. A fall that is wrong causes overruns, and a
 /// rise that is wrong only smaller batches.
 const COMMON_STEP: (f64, f64) = (-0.2, 2.0);
-/// Surprises this many batches apart are no change of pace, but costs that are erratic.
-const ERRATIC: Range<u64> = 3..24;
 /// No cost is taken to be less, so that relative changes can always grow it again.
 const LEAST_COST: f64 = 1e-9;
 
+/// What one observation does to every cost in its batch.
+struct Update {
+    /// The prediction, and its correction.
+    sums: Sums,
+    correction: Correction,
+    /// The estimate of the batch's time.
+    ran: f64,
+    /// No kind took longer than this, since no cost is negative.
+    ceiling: f64,
+    /// The relative change of the common factor.
+    common_change: f64,
+    /// The change of a cost, for each unit of it and of its variance.
+    gain: f64,
+    /// How much larger the squared error was than the model expects, relative to that.
+    misfit: f64,
+    /// Each cost keeps at least the first share of its variance, and is left the second share
+    /// of what the filter gives it.
+    kept: f64,
+    shrink: f64,
+}
+
 impl CostModel {
-    /// Learns that a batch took between `least` and `most`.
-    pub(crate) fn observe(&mut self, batch: &Batch, least: f64, most: f64) {
+    /// Learns from what is known of a batch's time.
+    pub(crate) fn observe(&mut self, batch: &Batch, observation: &Observation) {
         let terms = &batch.terms;
+        let observation = self.plausible(terms, *observation);
         let mut sums = self.sums(terms);
-        if most < sums.mean && self.forget_compiles(terms, sums.mean - most) {
+        if observation.most < sums.mean && self.forget_compiles(terms, sums.mean - observation.most)
+        {
             sums = self.sums(terms);
         }
-        let total = self.variance(&sums) + self.jitter * self.jitter + LEAST_COST * LEAST_COST;
-        let Some(reading) = Reading::new(sums.mean, total, least, most) else {
-            self.newcomers.earn(sums.mean.min(most));
-            return;
-        };
-        self.newcomers.earn(sums.mean + reading.error);
-        let common = self.common_variance(&sums);
-        let known = sums.mean - sums.unknown;
+        let update = self.update(sums, &observation);
+        let total = update.correction.prior;
+        self.newcomers.earn(update.ran);
 
-        // A surprise is blamed on the costs, not on noise, each in proportion to its doubt.
-        let excess = (reading.error.powi(2) - SURPRISE * SURPRISE * total).max(0.0);
-        let surprised = excess > 0.0;
-        let erratic = surprised
-            && reading.error > 0.0
-            && sums.unknown == 0.0
-            && self
-                .surprised_at
-                .replace(self.batch)
-                .is_some_and(|last| ERRATIC.contains(&(self.batch - last)));
-        let model = sums.doubt + common + f64::MIN_POSITIVE;
-        // However noisy the runs are thought to be, the costs still follow their average.
-        let least_share = LEAST_GAIN * self.noise * sums.scatter / total;
-        let explained = ((model + excess) / (total + excess)).max(least_share) * reading.error;
-        let common_change = if known > 0.0 {
-            (explained * common / model / known).clamp(COMMON_STEP.0, COMMON_STEP.1)
-        } else {
-            0.0
-        };
-        let gain = (explained - common_change * known) / (sums.doubt + f64::MIN_POSITIVE);
-
-        // A vague reading can't tell whether the noise levels are right.
-        let trust = reading.sharpness.powi(4);
-        let squared = (reading.error.powi(2) / total).min(SURPRISE * SURPRISE);
-        let misfit = (squared - 1.0) * trust;
-        let factor = self.factor * (1.0 + common_change);
+        let factor = self.factor * (1.0 + update.common_change);
         let (mut first_runs, mut first_total, mut drift) = (0.0, 0.0, 0.0);
         for term in terms {
             let old = self.belief(self.entry(term));
-            let weight = term.units * term.units / total;
-            let change = gain * old.variance * term.units;
-            let mut new = old;
-            new.mean += change;
-            new.variance *= (1.0 - old.variance * weight * reading.sharpness).max(0.0);
+            let new = self.corrected(old, term, terms.len(), &update);
             if old.newcomer {
-                new.mean = new.mean.max(0.0);
                 first_runs += 1.0;
-                first_total += new.mean;
-                new.variance += (FIRST_RUN_DOUBT * new.mean).powi(2);
+                first_total += (old.mean + update.gain * old.variance * term.units).max(0.0);
             } else {
-                new.mean += old.mean * common_change;
-                // A diagonal filter forgets that errors within a batch cancel, so left alone
-                // its doubt would fade far too slowly.
-                new.variance *= 1.0 + 0.2 * misfit.min(1.0) * sums.doubt / total;
-                if surprised {
-                    new.variance +=
-                        (0.5 * change).powi(2) + (0.15 * common_change.max(0.0) * new.mean).powi(2);
-                }
-                drift += (old.variance).min(4.0 * old.drift) * weight;
+                drift += old.variance.min(4.0 * old.drift) * term.units * term.units / total;
             }
-            // No cost is negative, so no kind took longer than the whole batch.
-            let ceiling = 1.5 * (most + self.jitter) / term.units;
-            new.variance = new.variance.min(ceiling * ceiling / 4.0);
-            let least = 0.25 * new.variance.sqrt().min(old.mean);
-            new.mean = new.mean.min(ceiling).max(least).max(LEAST_COST);
-            let scatter = self.noise * old.noise * term.squares * old.mean * old.mean;
-            new.noise = adapt(old.noise, misfit * scatter / total, 0.25, 64.0);
-            new.provisional = old.newcomer || (old.provisional && trust < 0.5);
             // A batch of one gives its cost directly, with none of the filter's lag.
             let cost = if batch.pieces() == 1 {
-                (sums.mean + reading.error) / term.units
+                update.ran / term.units
             } else {
                 new.mean
             };
             self.store(term, new, factor, (cost, batch.alone));
         }
-
         self.factor = factor;
-        self.factor_variance = (self.factor_variance + self.common_drift)
-            * (1.0 - common / total * reading.sharpness).max(0.0);
-        if surprised {
-            // Time that these kinds turn out not to take may belong to their usual neighbours.
-            let freed = (-reading.error).max(0.0) / self.budget;
-            let moved = common_change / (1.0 + common_change);
-            self.factor_variance += 0.25 * (moved * moved + freed * freed);
-        }
-        self.factor_variance = self.factor_variance.min(0.25);
+        self.learn_noise(&update, drift);
         self.keep_factor_in_range();
-
-        // Errors that repeat their sign mean that the filter lags behind a drift.
-        let error = squared.sqrt().copysign(reading.error) * trust;
-        let lag = (error * self.last_error).clamp(-4.0, 4.0);
-        self.last_error = error;
-        let scatter = self.noise * sums.scatter;
-        if erratic {
-            self.noise = (4.0 * self.noise).max(reading.error.powi(2) / sums.scatter / 16.0);
-        }
-        self.noise = adapt(self.noise, misfit * scatter / total, 1e-4, 25.0);
-        self.common_drift = adapt(
-            self.common_drift,
-            (misfit + lag) * common / total,
-            1e-5,
-            0.04,
-        );
-        self.own_drift = adapt(self.own_drift, (misfit + lag) * drift, 1e-6, 0.04);
         if first_runs > 0.0 {
-            self.newcomers.observe(first_runs, first_total);
+            let deviation = (update.correction.variance() + observation.start_variance).sqrt();
+            self.newcomers.observe(first_runs, first_total, deviation);
             self.prior = self.newcomers.prior(self.budget);
         }
+    }
+
+    /// Takes from an observation what one reading must not be believed about.
+    fn plausible(&mut self, terms: &[Term], mut observation: Observation) -> Observation {
+        let mut established = 0.0;
+        for term in terms {
+            let entry = self.entry(term);
+            let belief = self.belief(entry);
+            if belief.newcomer {
+                // Its prior is wide enough to reach below zero, where no time lies.
+                observation.least = observation
+                    .least
+                    .max(-2.0 * observation.start_variance.sqrt());
+            } else if entry
+                .is_some_and(|entry| entry.state == State::Measured && !entry.provisional)
+            {
+                established += belief.mean * term.units;
+            }
+        }
+        let least = self.deepest_fall * established;
+        if observation.most < least {
+            (observation.least, observation.most) = (least, least);
+            self.deepest_fall = self.deepest_fall.powi(2);
+        } else {
+            self.deepest_fall = DEEPEST_FALL;
+        }
+        observation
+    }
+
+    fn update(&self, sums: Sums, observation: &Observation) -> Update {
+        let correction = observation.correct(sums.mean, self.variance(&sums));
+        let Correction {
+            error,
+            sharpness,
+            prior,
+            excess,
+        } = correction;
+        let ran = (sums.mean + error).max(0.0);
+        let (known, doubt) = (sums.mean - sums.unknown, sums.doubt + f64::MIN_POSITIVE);
+        // A surprise is blamed on the costs, not on noise, each in proportion to its doubt.
+        let common = self.common_variance(&sums);
+        let explained = (doubt + common + excess) / (prior + excess) * error;
+        let common_change = if known > 0.0 {
+            (explained * common / (doubt + common) / known).clamp(COMMON_STEP.0, COMMON_STEP.1)
+        } else {
+            0.0
+        };
+        // Slow start: however short the batch looked, doubt makes up the least that it counts as.
+        // So the next is at most 12 times as large, and 3 times where readings are coarse.
+        let least_counted = observation
+            .resolution
+            .clamp(self.budget / 12.0, self.budget / 3.0);
+        let unproven = (least_counted - ran).max(0.0) / Estimate::MARGIN;
+        // A reading that `plausible` had to raise removes no doubt.
+        let was_raised = self.deepest_fall < DEEPEST_FALL;
+        // A completion that beats the mean delay is mostly an upper limit. A normal curve's
+        // margin would reach past that limit, so the doubt is cut to end there.
+        let most = observation.most + 1.5 * observation.start_variance.sqrt();
+        let to_limit = ((most - ran) / Estimate::MARGIN).powi(2) / correction.variance();
+        Update {
+            sums,
+            correction,
+            ran,
+            ceiling: 1.5 * (observation.most + observation.start_variance.sqrt()),
+            common_change,
+            gain: (explained - common_change * known) / doubt,
+            misfit: (error * error / prior).min(16.0) - sharpness,
+            kept: if was_raised {
+                1.0
+            } else {
+                (unproven * unproven / doubt).min(1.0)
+            },
+            shrink: if observation.mean_delay > observation.most {
+                to_limit.min(1.0)
+            } else {
+                1.0
+            },
+        }
+    }
+
+    /// The new belief about one of a batch's `kinds`.
+    fn corrected(&self, old: Belief, term: &Term, kinds: usize, update: &Update) -> Belief {
+        let Correction {
+            sharpness,
+            prior,
+            excess,
+            ..
+        } = update.correction;
+        let doubt_share = update.sums.doubt / prior;
+        let change = update.gain * old.variance * term.units;
+        let common_change = if old.newcomer {
+            0.0
+        } else {
+            update.common_change
+        };
+        let mean = old.mean * (1.0 + common_change) + change;
+        // A reading that says nothing must not add a batch's drift each time, or doubt would
+        // grow for as long as completions are vague.
+        let unseen_drift = (1.0 - sharpness) * old.drift.min(self.own_drift * old.mean * old.mean);
+        let learned = old.variance * term.units * term.units / prior * sharpness;
+        let variance = (old.variance - unseen_drift) * (1.0 - learned).max(0.0);
+        // No cost is negative, so what is learned of the sum also limits the doubt about each part.
+        let part = mean.max(update.ran / (kinds as f64).sqrt() / term.units);
+        let most = (old.variance * (1.0 - sharpness * doubt_share)).max((0.7 * part).powi(2));
+        let mut variance = variance.min(most);
+        if old.newcomer {
+            variance += (FIRST_RUN_DOUBT * mean.max(0.0)).powi(2);
+        } else {
+            // A diagonal filter forgets that errors within a batch cancel, so left alone
+            // its doubt would fade far too slowly.
+            variance *= 1.0 + 0.2 * update.misfit.min(1.0) * doubt_share;
+            if excess > 0.0 {
+                variance += (0.5 * change).powi(2) + (0.15 * common_change.max(0.0) * mean).powi(2);
+            }
+        }
+        let ceiling = update.ceiling / term.units;
+        variance = variance.min(ceiling * ceiling / 4.0);
+        let scatter = self.noise * old.noise * term.squares * old.mean * old.mean;
+        Belief {
+            mean: mean
+                .min(ceiling)
+                .max(0.25 * variance.sqrt().min(old.mean))
+                .max(LEAST_COST),
+            variance: (variance * update.shrink).max(old.variance * update.kept),
+            noise: adapt(old.noise, update.misfit * scatter / prior, 0.25, 16.0),
+            provisional: old.newcomer || (old.provisional && sharpness < 0.3),
+            ..old
+        }
+    }
+
+    /// Updates the doubt about the common factor, and the noise levels. `drift` is the share of
+    /// the prediction's variance that came from the kinds' own drift.
+    fn learn_noise(&mut self, update: &Update, drift: f64) {
+        let Correction {
+            error,
+            sharpness,
+            prior,
+            excess,
+        } = update.correction;
+        let common = self.common_variance(&update.sums) / prior;
+        self.factor_variance = (self.factor_variance + self.common_drift * sharpness)
+            * (1.0 - common * sharpness).max(0.0);
+        if excess > 0.0 {
+            // Time that these kinds turn out not to take may belong to their usual neighbours.
+            let freed = (-error).max(0.0) / self.budget;
+            let moved = update.common_change / (1.0 + update.common_change);
+            self.factor_variance += 0.25 * (moved * moved + freed * freed);
+        }
+        self.factor_variance = self.factor_variance.min(0.25) * update.shrink;
+
+        // Errors that repeat their sign mean that the filter lags behind a drift.
+        let score = (error / prior.sqrt()).clamp(-3.0, 3.0);
+        let lagging = update.misfit + (score * self.last_error).clamp(-4.0, 4.0);
+        self.last_error = score;
+        let scatter = self.noise * update.sums.scatter / prior;
+        self.noise = adapt(self.noise, update.misfit * scatter, 1e-4, 0.25);
+        self.common_drift = adapt(self.common_drift, lagging * common, 1e-5, 0.04);
+        self.own_drift = adapt(self.own_drift, lagging * drift, 1e-6, 0.04);
     }
 
     /// Where a batch came in far too early, blames the first runs behind its costs before
@@ -202,36 +298,4 @@ impl CostModel {
 /// One step of gradient ascent on the likelihood, in the logarithm of a noise level.
 fn adapt(level: f64, gradient: f64, least: f64, most: f64) -> f64 {
     (level * (1.0 + ADAPTATION * gradient)).clamp(least, most)
-}
-
-/// What a measured interval says about a prediction.
-struct Reading {
-    error: f64,
-    /// From 0, where the interval allows all that was predicted, to 1 for an exact time.
-    sharpness: f64,
-}
-
-impl Reading {
-    /// `None` if the interval rules out nothing that was thought likely.
-    fn new(mean: f64, variance: f64, least: f64, most: f64) -> Option<Self> {
-        let reach = SURPRISE * variance.sqrt();
-        if least <= (mean - reach).max(0.0) && most >= mean + reach {
-            return None;
-        }
-        let (low, high) = (least.max(mean - reach), most.min(mean + reach));
-        let (value, sharpness) = if low <= high {
-            (
-                0.5 * (low + high),
-                1.0 - ((high - low) / (2.0 * reach)).powi(2),
-            )
-        } else if most < mean {
-            (most, 1.0)
-        } else {
-            (least + (0.5 * (most - least)).min(0.25 * least), 1.0)
-        };
-        Some(Self {
-            error: value - mean,
-            sharpness,
-        })
-    }
 }

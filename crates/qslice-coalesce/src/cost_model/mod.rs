@@ -7,20 +7,18 @@
 
 mod learning;
 
-use std::time::Duration;
-
 use crate::{
-    Forecast,
+    Estimate,
     cost_table::{CostTable, Entry, Query, State},
     newcomers::Newcomers,
     plateau::Plateau,
 };
 
-/// The margin, in standard deviations. Costs have a longer right tail than a normal curve,
-/// and the deviation is itself an estimate, so three is a little short of one miss in 500.
-pub(crate) const MARGIN: f64 = 3.3;
 /// How many batches before its kind's latest a slice's measurement may be.
 const SLICE_MEMORY: u64 = 8;
+/// One reading, however wrong, leaves this share of a cost that several have shown. Two batches
+/// that are sized by what is left still fit twice the bound.
+const DEEPEST_FALL: f64 = 0.7;
 
 /// All the quanta of one batch that share an entry.
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +85,6 @@ pub(crate) struct CostModel {
     /// The mean and variance of a newcomer's cost.
     prior: (f64, f64),
     budget: f64,
-    /// The standard deviation of a measurement's own error.
-    pub(crate) jitter: f64,
     factor: f64,
     /// The variances below are relative.
     factor_variance: f64,
@@ -98,8 +94,8 @@ pub(crate) struct CostModel {
     /// The variance of one run of one quantum.
     noise: f64,
     last_error: f64,
-    /// The batch that last took surprisingly long.
-    surprised_at: Option<u64>,
+    /// The share that the next reading must leave. Each reading that wants less squares it.
+    deepest_fall: f64,
     /// Numbers the open batch.
     batch: u64,
 }
@@ -111,7 +107,6 @@ impl CostModel {
             newcomers: Newcomers::default(),
             prior: (0.0, 0.0),
             budget: 0.0,
-            jitter: 0.0,
             factor: 1.0,
             // The noise levels start where a steady desktop GPU would leave them, or above.
             factor_variance: 0.02 * 0.02,
@@ -119,7 +114,7 @@ impl CostModel {
             own_drift: 0.01 * 0.01,
             noise: 0.1 * 0.1,
             last_error: 0.0,
-            surprised_at: None,
+            deepest_fall: DEEPEST_FALL,
             batch: 1,
         }
     }
@@ -251,14 +246,15 @@ impl CostModel {
         sums.doubt + self.common_variance(sums) + self.noise * sums.scatter + shared
     }
 
-    pub(crate) fn forecast(&self, sums: &Sums) -> Forecast {
-        let deviation = self.variance(sums).sqrt();
-        // A year is as good as for ever, and leaves room to add forecasts up.
-        let time = |seconds: f64| Duration::from_nanos((seconds.min(3e7) * 1e9) as u64);
-        Forecast {
-            low: time(sums.mean - 2.0 * deviation),
-            expected: time(sums.mean),
-            high: time(sums.mean + MARGIN * deviation),
+    pub(crate) fn estimate(&self, terms: &[Term]) -> Estimate {
+        let sums = &self.sums(terms);
+        // The more kinds a batch holds, the less of its doubt the next batch shares.
+        let shared = (terms.len().max(1) as f64).powf(-0.3);
+        let random = self.noise * sums.scatter + sums.doubt * (1.0 - shared);
+        Estimate {
+            mean: sums.mean,
+            systematic: (self.variance(sums) - random).max(0.0).sqrt(),
+            random,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{
     task::{Poll, ready},
 };
 
-use super::{Desk, Job, Link, MaybeSend, Readback, polls::Unfinished};
+use super::{Job, JobLocal, Link, MaybeSend, Readback, polls::Unfinished};
 use crate::{
     CancelToken, Error, Fault, JobId, Position, Progress, Quantum, Recording, Report, Slices,
     WorkQueue, recording::Recorder,
@@ -19,7 +19,7 @@ use crate::{
 #[must_use = "quanta are only certain to run once the job is finished"]
 pub struct AsyncJob<'a, Q: WorkQueue> {
     pub(super) link: Link<'a, Q>,
-    pub(super) desk: Desk<'a, Q>,
+    pub(super) local: JobLocal<'a, Q>,
     pub(super) unfinished: Option<Unfinished>,
     /// Where its pushes stand, until they reach the position that it skips to.
     pub(super) skipping: Option<Position>,
@@ -32,7 +32,7 @@ pub struct AsyncJob<'a, Q: WorkQueue> {
 
 impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     pub(crate) fn new(link: Link<'a, Q>, id: JobId, cancel: &CancelToken) -> Self {
-        let desk = Desk {
+        let local = JobLocal {
             id,
             cancel: cancel.clone(),
             encoder: None,
@@ -42,7 +42,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         };
         Self {
             link,
-            desk,
+            local,
             unfinished: None,
             skipping: None,
             readbacks: VecDeque::new(),
@@ -74,7 +74,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     fn start_at(&mut self, position: Position, skipping: Option<Position>) {
         if self
             .link
-            .tell(|machine| machine.resume_at(self.desk.id, position))
+            .tell(|machine| machine.resume_at(self.local.id, position))
         {
             self.unfinished = (position.offset() > 0).then_some(Unfinished::Resumed);
             self.skipping = skipping;
@@ -85,7 +85,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     pub(super) async fn skip(&mut self) -> Result<Option<Position>, Error> {
         poll_fn(|cx| self.poll_check(cx.waker())).await?;
         let next = Position::new(self.position().quanta().saturating_add(1), 0);
-        let target = self.books(|report| report.position);
+        let target = self.with_report(|report| report.position);
         if next > target {
             return Ok(None);
         }
@@ -95,14 +95,14 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::on_progress`].
     pub fn on_progress(mut self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
-        self.desk.observer = Some(Box::new(observer));
+        self.local.observer = Some(Box::new(observer));
         self
     }
 
     /// See [`Job::with_recording`].
     pub fn with_recording(mut self, recording: &'a mut Recording) -> Self {
-        if self.link.tell(|machine| machine.measure(self.desk.id)) {
-            self.desk.recorder = Some(Recorder::new(recording, self.queue().now()));
+        if self.link.tell(|machine| machine.measure(self.local.id)) {
+            self.local.recorder = Some(Recorder::new(recording, self.queue().now()));
         }
         self
     }
@@ -110,7 +110,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     /// See [`Job::with_total`].
     pub fn with_total(mut self, quanta: u64) -> Self {
         self.link
-            .tell(|machine| machine.set_total(self.desk.id, quanta));
+            .tell(|machine| machine.set_total(self.local.id, quanta));
         self
     }
 
@@ -186,7 +186,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     /// See [`Job::stop_point`].
     pub async fn stop_point(&mut self) -> Result<(), Error> {
         self.link
-            .tell(|machine| machine.mark_stop_point(self.desk.id));
+            .tell(|machine| machine.mark_stop_point(self.local.id));
         poll_fn(|cx| self.poll_check(cx.waker())).await
     }
 
@@ -210,7 +210,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     /// See [`Job::wait_for`].
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         self.link
-            .tell(|machine| machine.wait_for(self.desk.id, position));
+            .tell(|machine| machine.wait_for(self.local.id, position));
         poll_fn(|cx| self.poll_steps(Some(cx.waker()))).await
     }
 
@@ -238,7 +238,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     #[doc(hidden)]
     pub async fn fail(&mut self, fault: Fault) -> Error {
         self.link
-            .tell(|machine| machine.refused(self.desk.id, fault));
+            .tell(|machine| machine.refused(self.local.id, fault));
         let drained = self.drain().await;
         drained.expect_err("a job that has failed ends in an error")
     }
@@ -250,7 +250,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::position`].
     pub fn position(&self) -> Position {
-        let accepted = || self.link.ask(|machine| machine.accepted(self.desk.id));
+        let accepted = || self.link.ask(|machine| machine.accepted(self.local.id));
         self.skipping.or_else(accepted).unwrap_or_default()
     }
 
@@ -259,13 +259,13 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         Some(position)
             <= match &self.link {
                 Link::Shared(member) => member.sent_to(),
-                Link::Inline(inline) => inline.machine.submitted_to(self.desk.id),
+                Link::Inline(inline) => inline.machine.submitted_to(self.local.id),
             }
     }
 
     /// See [`Job::is_done`].
     pub fn is_done(&self, position: Position) -> bool {
-        position <= self.books(|report| report.position)
+        position <= self.with_report(|report| report.position)
     }
 
     /// Whether a call has given the error that stopped it. The queue then holds none of its work.
@@ -274,14 +274,14 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self.stopped
     }
 
-    /// The books so far.
+    /// The report so far.
     pub fn report(&self) -> Report {
-        self.books(Report::clone)
+        self.with_report(Report::clone)
     }
 
-    pub(super) fn books<T: Default>(&self, look: impl FnOnce(&Report) -> T) -> T {
+    pub(super) fn with_report<T: Default>(&self, read: impl FnOnce(&Report) -> T) -> T {
         self.link
-            .ask(|machine| machine.report(self.desk.id).map(look))
+            .ask(|machine| machine.report(self.local.id).map(read))
             .unwrap_or_default()
     }
 
@@ -297,7 +297,7 @@ impl<Q: WorkQueue> Drop for AsyncJob<'_, Q> {
             self.stop(&Error::Abandoned(Box::new(self.report())));
         }
         match &mut self.link {
-            Link::Inline(inline) => drop(inline.machine.end(self.desk.id)),
+            Link::Inline(inline) => drop(inline.machine.end(self.local.id)),
             Link::Shared(member) => member.leave(),
         }
     }

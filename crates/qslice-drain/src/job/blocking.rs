@@ -144,7 +144,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         block_on(self.0.read_back(encode))
     }
 
-    /// Runs the job to its end, and gives its books.
+    /// Runs the job to its end, and gives its report.
     ///
     /// # Errors
     /// If the job stops first. A cancel that comes after the last submit stops nothing.
@@ -168,7 +168,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         self.0.is_done(position)
     }
 
-    /// The books so far.
+    /// The report so far.
     pub fn report(&self) -> Report {
         self.0.report()
     }

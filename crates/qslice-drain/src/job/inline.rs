@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Desk;
+use super::JobLocal;
 use crate::{Error, Fault, JobId, Machine, Purpose, Step, WorkQueue};
 
 pub(crate) struct Inline<'a, Q: WorkQueue> {
@@ -21,14 +21,14 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
     }
 
     /// Does what the machine says, until it says to go on.
-    pub(super) fn run(&mut self, desk: &mut Desk<'_, Q>) -> Result<(), Error> {
+    pub(super) fn run(&mut self, local: &mut JobLocal<'_, Q>) -> Result<(), Error> {
         let mut fresh = None;
         loop {
             let now = fresh.take().unwrap_or_else(|| self.queue.now());
-            desk.confess(self.machine);
-            match self.machine.step(desk.id, now) {
+            local.forward_cancel(self.machine);
+            match self.machine.step(local.id, now) {
                 Ok(Step::Continue) => return Ok(()),
-                Ok(step) => fresh = self.obey(desk, step, now),
+                Ok(step) => fresh = self.obey(local, step, now),
                 Err(error) => {
                     self.buffer = None;
                     return Err(error);
@@ -39,29 +39,29 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
 
     /// Takes one step. If it ended with a reading of the clock, it gives that, to spare another.
     #[inline(never)]
-    fn obey(&mut self, desk: &mut Desk<'_, Q>, step: Step, now: Duration) -> Option<Duration> {
+    fn obey(&mut self, local: &mut JobLocal<'_, Q>, step: Step, now: Duration) -> Option<Duration> {
         let queue = self.queue;
         let result = match step {
             Step::Continue => Ok(None),
-            Step::Close => queue.close(desk.encoder.take()?).map(|buffer| {
+            Step::Close => queue.close(local.encoder.take()?).map(|buffer| {
                 self.buffer = Some(buffer);
                 None
             }),
             Step::Submit => {
                 let buffer = self.buffer.take()?;
-                self.submit(desk.id, buffer, now)
+                self.submit(local.id, buffer, now)
             }
             Step::Probe => queue
                 .close(queue.begin(Purpose::Probe))
-                .and_then(|buffer| self.submit(desk.id, buffer, queue.now())),
+                .and_then(|buffer| self.submit(local.id, buffer, queue.now())),
             Step::Idle { until } => {
-                queue.idle(until, &desk.cancel);
+                queue.idle(until, &local.cancel);
                 Ok(None)
             }
-            Step::Wait { until } => Ok(self.wait(desk, until, now)),
+            Step::Wait { until } => Ok(self.wait(local, until, now)),
         };
         result
-            .map_err(|fault| self.machine.refused(desk.id, fault))
+            .map_err(|fault| self.machine.refused(local.id, fault))
             .ok()?
     }
 
@@ -77,13 +77,18 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
         Ok(Some(end))
     }
 
-    fn wait(&mut self, desk: &mut Desk<'_, Q>, until: Duration, now: Duration) -> Option<Duration> {
+    fn wait(
+        &mut self,
+        local: &mut JobLocal<'_, Q>,
+        until: Duration,
+        now: Duration,
+    ) -> Option<Duration> {
         match self.queue.wait(until) {
-            // A thread can be held up after it looked, so the clock isn't read again.
+            // A thread can be held up after it polled, so the clock isn't read again.
             Ok(None) => self.machine.still_running(until.max(now)),
             Ok(Some(completion)) => {
                 let moment = completion.moment;
-                if !desk.drained(&self.machine.completed(completion)?) {
+                if !local.drained(&self.machine.completed(completion)?) {
                     return Some(moment.max(now));
                 }
             }

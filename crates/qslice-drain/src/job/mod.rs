@@ -63,7 +63,7 @@ impl<Q: WorkQueue> Link<'_, Q> {
 }
 
 /// What stays with the thread or task that feeds a job.
-pub(crate) struct Desk<'a, Q: WorkQueue> {
+pub(crate) struct JobLocal<'a, Q: WorkQueue> {
     pub(crate) id: JobId,
     pub(crate) cancel: CancelToken,
     pub(crate) encoder: Option<Q::Encoder>,
@@ -73,10 +73,10 @@ pub(crate) struct Desk<'a, Q: WorkQueue> {
     recorder: Option<Recorder<'a>>,
 }
 
-impl<Q: WorkQueue> Desk<'_, Q> {
+impl<Q: WorkQueue> JobLocal<'_, Q> {
     /// Passes on any reason to stop. It comes before each step.
     #[inline]
-    pub(crate) fn confess(&self, machine: &mut Machine) {
+    pub(crate) fn forward_cancel(&self, machine: &mut Machine) {
         if self.encoding {
             machine.abandon(self.id);
         }

@@ -23,14 +23,14 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     /// takes no wait. An inline job is never pending: it blocks.
     #[inline]
     pub(super) fn poll_steps(&mut self, waker: Option<&Waker>) -> Poll<Result<(), Error>> {
-        let (link, desk) = (&mut self.link, &mut self.desk);
-        desk.record(|| link.queue().now(), |recorder, now| recorder.pause(now));
+        let (link, local) = (&mut self.link, &mut self.local);
+        local.record(|| link.queue().now(), |recorder, now| recorder.pause(now));
         let outcome = match link {
-            Link::Inline(inline) => Poll::Ready(inline.run(desk)),
-            Link::Shared(member) => member.poll_steps(desk, waker),
+            Link::Inline(inline) => Poll::Ready(inline.run(local)),
+            Link::Shared(member) => member.poll_steps(local, waker),
         };
         if outcome.is_ready() || waker.is_none() {
-            desk.record(|| link.queue().now(), |recorder, now| recorder.unpause(now));
+            local.record(|| link.queue().now(), |recorder, now| recorder.unpause(now));
         }
         if let Poll::Ready(Err(error)) = &outcome {
             self.stop(error);
@@ -51,7 +51,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
 
     #[cold]
     pub(super) fn stop(&mut self, error: &Error) {
-        (self.desk.encoder, self.stopped) = (None, true);
+        (self.local.encoder, self.stopped) = (None, true);
         self.settle_readbacks();
         for readback in self.readbacks.drain(..) {
             readback.settle(Err(error.clone()));
@@ -59,7 +59,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     fn settle_readbacks(&mut self) {
-        let done = self.books(|report| report.readbacks);
+        let done = self.with_report(|report| report.readbacks);
         let waiting = (self.readbacks_begun - done) as usize;
         for readback in self
             .readbacks
@@ -71,7 +71,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
 
     #[inline]
     pub(super) fn poll_check(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
-        if self.desk.encoding || self.desk.cancel.is_cancelled() {
+        if self.local.encoding || self.local.cancel.is_cancelled() {
             ready!(self.poll_steps(Some(waker)))?;
         }
         match &mut self.link {
@@ -103,7 +103,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         if self.unfinished.is_some() && !self.stopped {
             return Poll::Ready(Err(self.out_of_step()));
         }
-        let id = self.desk.id;
+        let id = self.local.id;
         loop {
             let accepted = self
                 .link
@@ -129,7 +129,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         {
             return Poll::Ready(Err(self.out_of_step()));
         }
-        let id = self.desk.id;
+        let id = self.local.id;
         loop {
             if let Some(slice) = self
                 .link
@@ -150,16 +150,16 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         work: u64,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (id, link, desk) = (self.desk.id, &self.link, &mut self.desk);
-        desk.encoding = true;
+        let (id, link, local) = (self.local.id, &self.link, &mut self.local);
+        local.encoding = true;
         let begin = || link.queue().begin(link.ask(|machine| machine.purpose(id)));
-        if let Err(error) = encode(desk.encoder.get_or_insert_with(begin)) {
+        if let Err(error) = encode(local.encoder.get_or_insert_with(begin)) {
             // This stops the job. Its own error is given to the next call.
             let _ = self.step_on();
             return Err(error);
         }
-        desk.encoding = false;
-        desk.record(
+        local.encoding = false;
+        local.record(
             || link.queue().now(),
             |recorder, now| recorder.encoded(quantum, work, now),
         );
@@ -172,7 +172,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     /// Closes the open batch and gives it its place in the queue, which a driver may have yet to
     /// fill.
     pub(super) fn poll_close(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
-        self.link.tell(|machine| machine.flush(self.desk.id));
+        self.link.tell(|machine| machine.flush(self.local.id));
         self.poll_steps(Some(waker))
     }
 
@@ -192,15 +192,15 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
         let mut encoder = self.link.queue().begin(Purpose::Readback);
         let (result, readback) = (encode(&mut encoder), Readback::default());
-        self.desk.encoder = Some(encoder);
+        self.local.encoder = Some(encoder);
         self.readbacks.push_back(readback.clone());
         self.readbacks_begun += 1;
-        self.link.tell(|machine| machine.read_back(self.desk.id));
+        self.link.tell(|machine| machine.read_back(self.local.id));
         self.step_on().map(|()| (result, readback))
     }
 
     pub(super) fn poll_drain(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
-        self.link.tell(|machine| machine.drain(self.desk.id));
+        self.link.tell(|machine| machine.drain(self.local.id));
         self.poll_steps(Some(waker))
     }
 
@@ -210,7 +210,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         let was_stopped = self.stopped;
         let drained = ready!(self.poll_drain(waker));
         if let Some(pushed) = self.skipping {
-            let target = self.books(|report| report.position);
+            let target = self.with_report(|report| report.position);
             return Poll::Ready(drained.and(Err(Error::Argument(format!(
                 "the job skips {target}, but it ends after {pushed}"
             )))));

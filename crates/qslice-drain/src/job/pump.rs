@@ -24,14 +24,14 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         };
         member.never_pause();
         let now = member.queue().now();
-        member.machine(|machine| machine.allow(self.desk.id, now, allowance));
+        member.machine(|machine| machine.allow(self.local.id, now, allowance));
         self.step_quietly()
     }
 
     /// Ends a frame's pushes, and never waits. Under a bound it closes the open batch.
     #[doc(hidden)]
     pub fn end_frame(&mut self) -> Result<(), Error> {
-        self.link.tell(|machine| machine.end_frame(self.desk.id));
+        self.link.tell(|machine| machine.end_frame(self.local.id));
         self.step_quietly()
     }
 

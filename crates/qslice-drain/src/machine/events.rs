@@ -4,10 +4,13 @@ use std::{ops::Range, time::Duration};
 
 use super::{
     JobId, Machine,
-    flight::{Closed, Landed, Probe},
-    lane::{Lane, lane_of},
+    buffers::{Closed, Role, Submitted},
+    job::{State, slot_of},
 };
-use crate::{Completion, Fault, Progress, Verdict};
+use crate::{
+    Completion, Fault, Progress, Verdict,
+    controller::{Notice, Timing, duration},
+};
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
 /// of microseconds a batch, and add nothing while the host sees completions on time.
@@ -19,70 +22,79 @@ impl Machine {
     /// The buffer of [`Step::Submit`](super::Step::Submit) or [`Step::Probe`](super::Step::Probe)
     /// was submitted during `span`. A submit may block, so read the clock on both sides.
     pub fn submitted(&mut self, job: JobId, span: Range<Duration>) {
-        let Some(lane) = lane_of(&mut self.lanes, job) else {
+        let Some(slot) = slot_of(&mut self.slots, job) else {
             return;
         };
-        let state = &mut lane.job;
-        let mut closed = if let Some(probe) = self.probing.take() {
-            state.report.probes += 1;
-            let mut closed = Closed::aside(job, state.submitted);
-            closed.probe = Some(probe);
-            if let (Probe::Marker, Some(frame)) = (probe, &mut state.frame) {
-                closed.forecast = frame.mark();
+        let own = &mut slot.job;
+        let closed = if let Some(role) = self.probing.take() {
+            own.report.probes += 1;
+            let mut closed = Closed::without_quanta(job, role, own.submitted);
+            if let (Role::Marker, Some(frame)) = (role, &mut own.frame) {
+                closed.load = frame.mark();
             }
             closed
         } else {
-            let Some(closed) = state.closed.take() else {
+            let Some(closed) = own.take_closed() else {
                 return;
             };
-            self.turns.take(&mut state.turn);
+            self.turns.take(&mut own.turn);
             closed
         };
-        closed.idle = std::mem::take(&mut self.untraced_idle);
         if closed.is_batch() {
-            state.report.command_buffers += 1;
-            state.submitted = closed.positions.end;
-            if let Some(frame) = &mut state.frame {
-                frame.spend(closed.forecast);
+            own.report.command_buffers += 1;
+            own.submitted = closed.positions.end;
+            if let Some(frame) = &mut own.frame {
+                frame.spend(closed.load.estimate().mean);
             }
-            lane.producer.began_at = span.end;
+            slot.producer.began_at = span.end.as_secs_f64();
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
             }
         }
-        state.outstanding += 1;
-        let timed = closed.is_batch() && !closed.batch.runs_alone();
-        if closed.probe.is_none()
-            && std::mem::take(&mut state.queued)
-            && let Some(bound) = self
-                .bound
-                .as_mut()
-                .filter(|_| timed && state.frame.is_none())
-            && bound.overlapped(self.flight.is_empty())
-        {
-            self.refit();
-        }
-        // The submit may have waited for an earlier buffer, whose end a look would now catch.
-        self.look_at = if self.flight.is_empty() {
-            self.next_look(span.end)
+        own.outstanding += 1;
+        // The submit may have waited for an earlier buffer, whose end a poll would now catch.
+        self.poll_at = if self.in_flight.is_empty() {
+            self.next_poll(span.end)
         } else {
             Duration::ZERO
         };
+        self.controller
+            .queue
+            .push(closed.load, span.start.as_secs_f64());
+        self.in_flight
+            .push(closed, span.start, std::mem::take(&mut self.untraced_idle));
         if self.watched {
-            self.flight.unsent += 1;
+            self.predict();
         } else {
-            self.flight
-                .timed_submit(self.flight.buffers.len(), &span, &mut self.latency);
+            self.sent(span);
         }
-        self.flight.push(closed, span, &self.latency);
     }
 
-    /// A watched machine hears of a submit twice: when the buffer is handed over, which is when
-    /// it takes its place, and here, once the driver has really made it.
+    /// The oldest buffer that only had its place has now reached the queue. A watched machine
+    /// hears of this apart from [`submitted`](Self::submitted), once the driver has done it.
     pub(crate) fn sent(&mut self, span: Range<Duration>) {
-        self.flight.sent(span, &mut self.latency);
-        if self.bound.is_some() {
-            self.flight.replan(&self.latency, |closed| closed.forecast);
+        let index = self.in_flight.sent();
+        self.in_flight.unsent -= 1;
+        let buffer = &mut self.in_flight.buffers[index];
+        // A marker's submit may wait for the program's own work, of which nothing is known.
+        let is_typical = buffer.closed.role != Role::Marker;
+        let seconds = span.start.as_secs_f64()..span.end.as_secs_f64();
+        self.controller
+            .queue
+            .timed_submit(index, seconds, is_typical);
+        buffer.submit = span;
+        self.predict();
+    }
+
+    /// Has the controller work out when the buffers in flight will end.
+    fn predict(&mut self) {
+        if self.is_bounded() {
+            let loads = self
+                .in_flight
+                .buffers
+                .iter()
+                .map(|buffer| buffer.closed.load);
+            self.controller.queue.predict(loads);
         }
     }
 
@@ -92,31 +104,27 @@ impl Machine {
 
     /// The job of the oldest outstanding buffer.
     pub(crate) fn oldest(&self) -> Option<JobId> {
-        Some(self.flight.buffers.front()?.closed.job)
+        Some(self.in_flight.buffers.front()?.closed.job)
     }
 
     /// The job's buffer could not be closed or submitted, so none of it ran.
     pub fn refused(&mut self, job: JobId, fault: Fault) {
         self.probing = None;
-        let Some(lane) = lane_of(&mut self.lanes, job) else {
+        let Some(slot) = slot_of(&mut self.slots, job) else {
             return;
         };
-        let closed = lane.job.closed.take();
-        let closed = closed.unwrap_or_else(|| Closed::aside(job, lane.job.submitted));
-        lane.fail(fault, &closed, false);
+        let closed = slot.job.take_closed();
+        let closed =
+            closed.unwrap_or_else(|| Closed::without_quanta(job, Role::Probe, slot.job.submitted));
+        slot.fail(fault, &closed, false);
     }
 
     /// The oldest outstanding buffer was still running at `now`. Past the wait limit it fails.
     pub fn still_running(&mut self, now: Duration) {
-        self.flight.still_running(now);
-        let blocked = self.latency.submits_block();
-        self.latency
-            .settle(self.flight.buffers.len() - self.flight.unsent > 1);
-        if blocked != self.latency.submits_block() {
-            self.refit();
-        }
-        self.look_at = self.next_look(now);
-        self.learn();
+        self.controller
+            .queue
+            .still_running(now.as_secs_f64(), self.in_flight.sent());
+        self.poll_at = self.next_poll(now);
         if self.deadline().is_some_and(|deadline| now >= deadline) {
             self.failed(Fault::TimedOut(self.wait_limit));
         }
@@ -129,17 +137,18 @@ impl Machine {
 
     /// If the queue never took that buffer, it took no later one of its job either.
     pub(crate) fn fail_oldest(&mut self, fault: Fault, mut taken: bool) {
-        while let Some(buffer) = self.flight.pop() {
+        while let Some(buffer) = self.in_flight.pop() {
+            self.controller.queue.discard();
             if let Some(tracer) = &mut self.tracer {
                 tracer.trace(&buffer.traced(None, buffer.submit.end));
             }
-            if let Some(lane) = lane_of(&mut self.lanes, buffer.closed.job) {
-                lane.job.outstanding -= 1;
-                lane.fail(fault.clone(), &buffer.closed, taken);
+            if let Some(slot) = slot_of(&mut self.slots, buffer.closed.job) {
+                slot.job.outstanding -= 1;
+                slot.fail(fault.clone(), &buffer.closed, taken);
             }
             taken = true;
             if !fault.is_fatal() {
-                if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
+                if let Some(pacer) = self.pacer.as_mut().filter(|_| self.in_flight.is_empty()) {
                     pacer.drained(buffer.submit.end);
                 }
                 return;
@@ -150,143 +159,117 @@ impl Machine {
 
     /// The oldest outstanding buffer is complete. If it was a batch, this gives its record.
     pub fn completed(&mut self, completion: Completion) -> Option<Progress> {
-        let (oldest, now) = (self.flight.buffers.front()?, completion.moment);
-        if !self
-            .bound
-            .as_ref()
-            .is_some_and(|bound| bound.hidden_by_latency)
-        {
-            self.latency.ticks = false;
-        } else if oldest.closed.is_batch() {
-            let (submit, news) = (oldest.submit.start, self.flight.last_news);
-            self.latency
-                .look_for_ticks(now.saturating_sub(submit), now.saturating_sub(news));
-        }
-        let landed = self
-            .flight
-            .land(&completion, self.unlearned.as_mut(), &self.latency)?;
+        let timing = self.controller.queue.complete(Notice {
+            moment: completion.moment.as_secs_f64(),
+            exact: completion.exact,
+            gpu_time: completion.gpu_time().map(|time| time.as_secs_f64()),
+        })?;
+        let buffer = self.in_flight.pop()?;
+        let now = completion.moment.max(buffer.submit.start);
+        self.in_flight.last_completion = now;
         if let Some(tracer) = &mut self.tracer {
-            tracer.trace(&landed.buffer.traced(completion.gpu, now));
+            tracer.trace(&buffer.traced(completion.gpu, completion.moment));
         }
-        let (now, buffer) = (landed.end.most, &landed.buffer);
-        let stop_time = now - buffer.submit.start;
-        match buffer.closed.probe {
-            Some(Probe::Latency) => {
-                self.latency.probed(stop_time);
-                self.refit();
-            }
-            Some(Probe::Marker) => {}
-            None => self.latency.worked(stop_time),
+        if buffer.closed.is_batch() && completion.exact {
+            self.usual_stop_time = now - buffer.submit.start;
         }
-        if buffer.closed.is_batch() && landed.end.width().is_zero() {
-            self.usual_stop_time = stop_time;
-        }
-        if let Some(pacer) = self.pacer.as_mut().filter(|_| self.flight.is_empty()) {
+        if let Some(pacer) = self.pacer.as_mut().filter(|_| self.in_flight.is_empty()) {
             // A duty cycle must not take the time that the host was away for time on the GPU.
-            let likely =
-                buffer.submit.start + self.usual_stop_time.max(buffer.closed.forecast.high);
+            let longest = duration(buffer.closed.load.estimate().high());
+            let likely = buffer.submit.start + self.usual_stop_time.max(longest);
             pacer.drained(now);
-            pacer.was_empty_for(now.saturating_sub(likely.max(landed.end.least)));
+            pacer.was_empty_for(now.saturating_sub(likely.max(duration(timing.earliest_notice))));
         }
-        let progress = self.book(&landed, stop_time);
+        let progress = self.record(&buffer, &timing, now);
         // Others may be complete too, and nothing is decided until that is known.
-        self.look_at = Duration::ZERO;
-        if self.bound.is_some() {
-            self.learn();
-            self.unlearned = Some(landed);
-            if self.flight.is_empty() {
-                self.learn();
-            }
-        } else if landed.buffer.closed.is_batch() {
-            let closed = landed.buffer.closed;
-            self.lanes[closed.job.lane].coalescer.recycle(closed.batch);
-        }
+        self.poll_at = Duration::ZERO;
+        self.learn(buffer.closed, &timing);
         progress
     }
 
-    fn next_look(&self, now: Duration) -> Duration {
-        self.bound
-            .as_ref()
-            .map_or(Duration::MAX, |bound| now + bound.look_every)
+    fn next_poll(&self, now: Duration) -> Duration {
+        if self.is_bounded() {
+            now + duration(self.controller.poll_interval())
+        } else {
+            Duration::MAX
+        }
     }
 
-    fn book(&mut self, landed: &Landed, stop_time: Duration) -> Option<Progress> {
-        let closed = &landed.buffer.closed;
-        let lane = lane_of(&mut self.lanes, closed.job)?;
-        lane.job.outstanding -= 1;
-        if !lane.trusts(closed) {
+    /// Enters a buffer whose completion was known at `now` in its job's report.
+    fn record(&mut self, buffer: &Submitted, timing: &Timing, now: Duration) -> Option<Progress> {
+        let (closed, is_bounded) = (&buffer.closed, self.is_bounded());
+        let slot = slot_of(&mut self.slots, closed.job)?;
+        slot.job.outstanding -= 1;
+        if !slot.trusts(closed) {
             return None;
         }
-        lane.job.report.readbacks += u64::from(closed.is_readback());
-        if let Some(frame) = &mut lane.job.frame {
-            frame.landed(landed);
+        slot.job.report.readbacks += u64::from(closed.role == Role::Readback);
+        if let Some(frame) = &mut slot.job.frame {
+            frame.completed(closed, timing);
         }
         if !closed.is_batch() {
             return None;
         }
-        let took = landed.took();
+        let stop_time = now - buffer.submit.start;
+        let longest = duration(timing.ran.mean + 2.0 * timing.ran.deviation()).min(stop_time);
         let progress = Progress {
             job: closed.job,
             batch: closed.index,
             positions: closed.positions.clone(),
-            total: lane.job.total,
+            total: slot.job.total,
             tally: closed.batch.tally(),
             pieces: closed.batch.pieces(),
-            ran: took.least..=took.most,
-            submit: landed.buffer.submit.clone(),
+            ran: duration(timing.ran.low()).min(longest)..=longest,
+            submit: buffer.submit.clone(),
             stop_time,
-            verdict: match &self.bound {
-                Some(bound) => bound.judge(landed),
-                None if landed.end.width() > LATE_WITHOUT_BOUND => Verdict::Unconfirmed,
-                None => Verdict::Kept,
+            verdict: if is_bounded {
+                let lone = buffer.met_empty_queue && closed.batch.pieces() == 1;
+                let moments = (buffer.submit.start.as_secs_f64(), now.as_secs_f64());
+                self.controller.judge(timing, moments, lone)
+            } else if now.saturating_sub(duration(timing.earliest_notice)) > LATE_WITHOUT_BOUND {
+                Verdict::Unconfirmed
+            } else {
+                Verdict::Kept
             },
         };
-        let report = &mut lane.job.report;
-        report.book(&progress, closed.batch.kinds().next().unwrap_or_default());
+        let report = &mut slot.job.report;
+        report.record(&progress, closed.batch.kinds().next().unwrap_or_default());
         report.digest = closed.digest;
-        report.wall = landed.end.most.saturating_sub(lane.job.began_at);
-        if let Some(bound) = self.bound.as_ref().filter(|_| self.latency.is_measured()) {
-            report.latency = Some(self.latency.round_trip);
-            report.latency_hides_bound |= bound.hidden_by_latency;
+        report.wall = now.saturating_sub(slot.job.began_at);
+        if is_bounded {
+            let measured = self.controller.queue.delay.measured;
+            (report.latency, report.latency_p99) = measured
+                .map(|(median, p99)| (duration(median), duration(p99)))
+                .unzip();
+            report.achievable_stop_time = self.controller.achievable_stop_time().map(duration);
+            report.latency_hides_bound = self.controller.delay_hides_bound();
         }
         Some(progress)
     }
 
-    /// Teaches the cost model the latest completion, and forecasts all the rest again.
-    fn learn(&mut self) {
-        let (Some(landed), Some(bound)) = (self.unlearned.take(), &self.bound) else {
-            return;
-        };
-        let (took, buffer) = (landed.took(), landed.buffer);
-        let closed = buffer.closed;
+    /// Teaches the cost model a completion, and estimates all the other batches again.
+    fn learn(&mut self, closed: Closed, timing: &Timing) {
         if closed.is_batch() {
-            self.timed_batches = if bound.is_blind(landed.end.width()) {
-                TIMED_AFTER_LATE
-            } else {
-                self.timed_batches.saturating_sub(1)
-            };
-            if took.least > closed.forecast.high + 3 * self.latency.jitter() {
-                self.latency.suspect();
-            }
-            let coalescer = &mut self.lanes[closed.job.lane].coalescer;
-            coalescer.observe(&closed.batch, took.least..=took.most);
+            let coalescer = &mut self.slots[closed.job.slot].coalescer;
+            coalescer.learn(&closed.batch, &timing.observation);
             coalescer.recycle(closed.batch);
-            let stop_time = landed.end.most - buffer.submit.start;
-            if stop_time < self.latency.round_trip && !self.latency.ticks {
-                self.latency.cap(stop_time);
-                self.refit();
-            }
         }
-        for Lane { job, coalescer, .. } in &mut self.lanes {
-            if let Some(closed) = &mut job.closed {
-                closed.forecast = coalescer.forecast(&closed.batch);
-            }
+        if !self.is_bounded() {
+            return;
         }
-        let lanes = &self.lanes;
-        let forecast = |closed: &Closed| match closed.probe {
-            Some(_) => closed.forecast,
-            None => lanes[closed.job.lane].coalescer.forecast(&closed.batch),
+        self.timed_batches = if self.controller.wants_timestamps(timing) {
+            TIMED_AFTER_LATE
+        } else {
+            self.timed_batches.saturating_sub(1)
         };
-        self.flight.replan(&self.latency, forecast);
+        for slot in &mut self.slots {
+            if let State::Closing(closed, _) | State::Closed(closed) = &mut slot.job.state {
+                closed.estimate(&slot.coalescer);
+            }
+        }
+        for Submitted { closed, .. } in &mut self.in_flight.buffers {
+            closed.estimate(&self.slots[closed.job.slot].coalescer);
+        }
+        self.predict();
     }
 }

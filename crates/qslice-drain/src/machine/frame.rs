@@ -1,167 +1,164 @@
 //! A job that takes only what each frame allows it.
 //!
-//! A frame's batches are expected to fit the allowance, and with their margin they fit the bound.
-//! Whatever they take beyond the allowance, later frames pay back.
+//! The allowance is a token bucket that each frame refills. A frame's batches are expected to fit
+//! it, and with their margin they fit the controller's room. Whatever they take beyond the
+//! allowance, later frames pay back. Times are seconds.
 
 use std::time::Duration;
 
-use qslice_coalesce::Forecast;
-
 use super::{
     JobId, Machine,
-    flight::{Landed, Probe},
-    lane::JobState,
+    buffers::{Closed, Role},
+    job::{Goal, Job},
 };
+use crate::controller::{Load, Timing};
 
-/// Less than this part of an allowance is not worth another batch.
-const CRUMB: u32 = 8;
-/// On an erratic machine a margin can be ten times the cost. A frame's last batch is taken to run at
-/// most this many times its forecast, or each frame would hold one quantum.
-const WORST: u32 = 2;
-/// A stall of the driver would otherwise stop the job for hundreds of frames.
-const MOST_DEBT: u32 = 12;
-/// However long the rendering takes, the job may have this part of the bound.
-const LEAST_SHARE: u32 = 4;
+/// Less than this share of an allowance is not worth another batch.
+const NEGLIGIBLE: f64 = 1.0 / 8.0;
+/// A frame's last batch is taken to run at most this many times its estimate. With its whole
+/// margin, each frame on an erratic machine would hold one quantum.
+const WORST: f64 = 2.0;
+/// The most allowances that may be owed. A stall of the driver would otherwise stop the job for
+/// hundreds of frames.
+const MOST_DEBT: f64 = 12.0;
+/// However long the rendering takes, the job may have this share of the room.
+const LEAST_SHARE: f64 = 0.25;
 
 #[derive(Debug, Default)]
 pub(super) struct Frame {
-    allowance: Duration,
-    /// What is not spent yet of the allowance, and of the bound.
-    left: Duration,
-    headroom: Duration,
+    allowance: f64,
+    /// What is not spent yet of the allowance, and of the room.
+    left: f64,
+    headroom: f64,
     /// When the host must stop.
-    deadline: Duration,
+    deadline: f64,
     /// Its time counts from its first push, however long it prepares for that.
     asked: bool,
     /// Whether nothing is spent or owed. Any one batch may then go, or a quantum that is longer
     /// than the allowance would never run.
     fresh: bool,
-    /// What batches have run beyond their forecasts, and forecasts beyond their allowances.
-    debt: Duration,
+    /// What batches have run beyond their estimates, and estimates beyond their allowances.
+    debt: f64,
     marked: bool,
     /// How long the program's own work keeps the queue after a pump.
-    foreign: Duration,
+    foreign: f64,
 }
 
 impl Frame {
-    pub(super) fn is_over(&self, now: Duration) -> bool {
+    pub(super) fn is_over(&self, now: f64) -> bool {
         now >= self.deadline
     }
 
     /// The time that another batch may take: as expected, and with its margin.
-    pub(super) fn room(&mut self, now: Duration) -> Option<(Duration, Duration)> {
+    pub(super) fn batch_limits(&mut self, now: f64) -> Option<(f64, f64)> {
         if !std::mem::replace(&mut self.asked, true) {
             self.deadline = now + self.allowance;
         }
-        let room = self.left.min(self.deadline.saturating_sub(now));
-        (room.min(self.headroom) > self.allowance / CRUMB).then_some((room, self.headroom))
+        let room = self.left.min(self.deadline - now);
+        (room.min(self.headroom) > NEGLIGIBLE * self.allowance).then_some((room, self.headroom))
     }
 
     pub(super) fn wants_marker(&self) -> bool {
         !self.marked
     }
 
-    /// Gives the marker's forecast.
-    pub(super) fn mark(&mut self) -> Forecast {
+    /// Gives the marker's load.
+    pub(super) fn mark(&mut self) -> Load {
         self.marked = true;
-        let mut forecast = Forecast::default();
-        (forecast.expected, forecast.high) = (self.foreign, self.foreign);
-        forecast
+        Load::Unknown(self.foreign)
     }
 
-    pub(super) fn spend(&mut self, batch: Forecast) {
-        self.debt += batch.expected.saturating_sub(self.left);
-        self.left = self.left.saturating_sub(batch.expected);
-        self.headroom = self.headroom.saturating_sub(batch.expected);
+    pub(super) fn spend(&mut self, expected: f64) {
+        self.debt += (expected - self.left).max(0.0);
+        self.left = (self.left - expected).max(0.0);
+        self.headroom -= expected;
         self.fresh = false;
     }
 
-    pub(super) fn landed(&mut self, landed: &Landed) {
-        let (closed, took) = (&landed.buffer.closed, landed.took().least);
-        if closed.probe == Some(Probe::Marker) {
-            // Its news is often late, since the batch behind it is running by then.
-            let took = landed
-                .took()
-                .most
-                .min(2 * self.foreign + self.allowance / CRUMB);
-            self.foreign = ((7 * self.foreign + took) / 8).min((self.foreign + took) / 2);
+    pub(super) fn completed(&mut self, closed: &Closed, timing: &Timing) {
+        if closed.role == Role::Marker {
+            // Its completion is often late, since the batch behind it is running by then.
+            let took = timing
+                .ran
+                .mean
+                .min(2.0 * self.foreign + NEGLIGIBLE * self.allowance);
+            self.foreign = ((7.0 * self.foreign + took) / 8.0).min((self.foreign + took) / 2.0);
             // A batch that waited for the marker has lost none of its time.
-            self.deadline = self.deadline.max(landed.end.most + self.left);
-        } else if !closed.forecast.high.is_zero() && !closed.batch.runs_alone() {
-            self.debt = (self.debt + took).saturating_sub(closed.forecast.expected);
+            self.deadline = self.deadline.max(timing.end + self.left);
+        } else if let (Load::Predicted(cost), false) = (closed.load, closed.batch.runs_alone()) {
+            self.debt = (self.debt + timing.ran.mean - cost.mean).max(0.0);
         }
     }
 }
 
-impl JobState {
+impl Job {
     /// Whether its closed batch must wait for the next frame.
     pub(super) fn is_held(&self, now: Duration) -> bool {
-        let (Some(frame), Some(closed)) = (&self.frame, &self.closed) else {
+        let (Some(frame), Some(Load::Predicted(cost))) =
+            (&self.frame, self.closed().map(|closed| closed.load))
+        else {
             return false;
         };
-        let timed = closed.is_batch() && self.report.bound.is_some();
-        let Forecast { expected, high, .. } = closed.forecast;
-        let fits =
-            frame.fresh || (expected <= frame.left && high.min(WORST * expected) <= frame.headroom);
-        timed && (!fits || now > frame.deadline + frame.allowance / 2)
+        let fits = cost.mean <= frame.left && cost.high().min(WORST * cost.mean) <= frame.headroom;
+        !(frame.fresh || fits) || now.as_secs_f64() > frame.deadline + frame.allowance / 2.0
     }
 }
 
 impl Machine {
     /// Begins a frame. From the first call on, the job gets nothing outside its allowances.
     pub(crate) fn allow(&mut self, job: JobId, now: Duration, allowance: Duration) {
-        let (flight, lane) = (&self.flight, &mut self.lanes[job.lane]);
-        let own = || {
-            flight
-                .buffers
-                .iter()
-                .filter(|buffer| buffer.closed.job == job)
+        let (is_bounded, now) = (self.is_bounded(), now.as_secs_f64());
+        let (queue, own) = (&self.controller.queue, &mut self.slots[job.slot].job);
+        let in_flight = || {
+            let closed = self.in_flight.buffers.iter().map(|buffer| &buffer.closed);
+            closed.filter(|closed| closed.job == job)
         };
+        let is_unmeasured = queue.delay.measured.is_none();
         let waits_for_marker =
-            lane.job.closed.is_some() && own().any(|buffer| buffer.closed.probe.is_some());
-        let frame = lane.job.frame.get_or_insert_default();
+            own.closed().is_some() && (is_unmeasured || in_flight().any(Closed::is_empty));
+        let frame = own.frame.get_or_insert_default();
         // An hour is as good as for ever, and leaves room for arithmetic.
-        let mut allowance = allowance.min(Duration::from_secs(3600));
-        let (mut owed, mut headroom) = (Duration::ZERO, allowance);
-        if let Some(bound) = &self.bound {
-            let room = bound.room().saturating_sub(frame.foreign);
-            headroom = room.max(bound.room() / LEAST_SHARE);
+        let mut allowance = allowance.as_secs_f64().min(3600.0);
+        let (mut owed, mut headroom) = (0.0, allowance);
+        if is_bounded {
+            let room = self.controller.frame_room();
+            headroom = (room - frame.foreign).max(LEAST_SHARE * room);
             allowance = allowance.min(headroom);
-            if own().any(|buffer| buffer.closed.is_batch()) {
-                owed = if flight.is_overdue() {
+            if in_flight().any(Closed::is_batch) {
+                let unfinished = (queue.end.mean - queue.delay.floor - now).max(0.0);
+                owed = if queue.is_overdue() {
                     allowance
                 } else {
-                    flight
-                        .end
-                        .expected
-                        .saturating_sub(now + self.latency.round_trip)
+                    unfinished
                 };
             }
         }
-        let headroom = headroom.saturating_sub(owed);
-        let debt = frame
-            .debt
-            .saturating_sub(frame.left)
-            .min(allowance * MOST_DEBT);
+        let headroom = headroom - owed;
+        let debt = (frame.debt - frame.left).clamp(0.0, MOST_DEBT * allowance);
         let owed = owed.max(debt);
         *frame = Frame {
             allowance,
-            left: allowance.saturating_sub(owed),
+            left: (allowance - owed).max(0.0),
             deadline: now + allowance,
             asked: false,
-            fresh: owed < allowance / CRUMB,
+            fresh: owed < NEGLIGIBLE * allowance,
             headroom,
-            debt: debt.saturating_sub(allowance),
+            debt: (debt - allowance).max(0.0),
             marked: waits_for_marker,
             foreign: frame.foreign,
         };
-        lane.job.has_room = false;
+        own.suspend();
     }
 
     /// Ends a frame's pushes. Under a bound, the next steps submit what they have encoded.
     pub(crate) fn end_frame(&mut self, job: JobId) {
-        let state = &mut self.lanes[job.lane].job;
-        state.wants_close |= self.bound.is_some();
-        state.wants_room = false;
+        let is_bounded = self.is_bounded();
+        let slot = &mut self.slots[job.slot];
+        if is_bounded {
+            slot.seal();
+        }
+        if slot.job.goal == Goal::Room {
+            slot.job.goal = Goal::None;
+        }
     }
 }

@@ -1,11 +1,9 @@
 //! The state machine that makes every scheduling decision.
 
-mod bound;
+mod buffers;
 mod events;
-mod flight;
 mod frame;
-mod lane;
-mod latency;
+mod job;
 mod steps;
 mod turns;
 
@@ -16,13 +14,13 @@ use qslice_pace::Pacer;
 
 pub use self::steps::Step;
 use self::{
-    bound::Bound,
-    flight::{Flight, Landed, Probe},
-    lane::{JobState, Lane, Stop, lane_of},
-    latency::Latency,
+    buffers::{InFlight, Role},
+    job::{Goal, Job, Slot, Stop, slot_of},
     turns::Turns,
 };
-use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer};
+use crate::{
+    Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, controller::Controller,
+};
 
 /// A batch's upload bytes where the policy sets no cap.
 const DEFAULT_UPLOAD: u64 = 64 << 20;
@@ -36,7 +34,7 @@ const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
 /// After that, calls that name it change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId {
-    pub(crate) lane: usize,
+    pub(crate) slot: usize,
     serial: u64,
 }
 
@@ -87,18 +85,15 @@ pub struct Machine {
     rule: Rule,
     depth: usize,
     wait_limit: Duration,
-    bound: Option<Bound>,
+    controller: Controller,
     pacer: Option<Pacer>,
-    latency: Latency,
-    flight: Flight,
-    lanes: Vec<Lane>,
+    in_flight: InFlight,
+    slots: Vec<Slot>,
     jobs: u64,
-    /// The latest completion. It is learned from once the next look has shown it to be timely.
-    unlearned: Option<Landed>,
-    /// When the producer should next look for completions.
-    look_at: Duration,
+    /// When the producer should next poll for completions.
+    poll_at: Duration,
     /// What the empty buffer of the last step is for, if that step was a probe.
-    probing: Option<Probe>,
+    probing: Option<Role>,
     turns: Turns,
     /// Whether a driver makes the submits and watches for completions, so that no job has to.
     watched: bool,
@@ -121,14 +116,12 @@ impl Machine {
             rule: policy.rule(),
             depth: 1,
             wait_limit: DEFAULT_WAIT_LIMIT,
-            bound: None,
+            controller: Controller::default(),
             pacer: None,
-            latency: Latency::default(),
-            flight: Flight::default(),
-            lanes: Vec::new(),
+            in_flight: InFlight::default(),
+            slots: Vec::new(),
             jobs: 0,
-            unlearned: None,
-            look_at: Duration::ZERO,
+            poll_at: Duration::ZERO,
             probing: None,
             turns: Turns::default(),
             watched: false,
@@ -166,15 +159,12 @@ impl Machine {
             (_, depth, Some(_)) => depth.map_or(BOUNDED_DEPTH, |depth| depth.min(BOUNDED_DEPTH)),
             (_, depth, None) => depth.unwrap_or(1),
         };
-        self.bound = policy
-            .bound()
-            .map(|limit| Bound::new(limit, self.depth > 1));
+        self.controller.set_policy(policy.bound(), self.depth > 1);
         self.pacer = policy.pace().map(Pacer::new);
-        for lane in &mut self.lanes {
-            lane.stop(Stop::Abandoned);
-            lane.coalescer.set_rule(self.rule);
+        for slot in &mut self.slots {
+            slot.stop(Stop::Abandoned);
+            slot.coalescer.set_rule(self.rule);
         }
-        self.refit();
     }
 
     /// The policy that it follows.
@@ -202,24 +192,23 @@ impl Machine {
             pacer.next_job(now);
         }
         self.jobs += 1;
-        let free = self.lanes.iter().position(|lane| !lane.in_use);
+        let free = self.slots.iter().position(|slot| !slot.in_use);
         let id = JobId {
-            lane: free.unwrap_or(self.lanes.len()),
+            slot: free.unwrap_or(self.slots.len()),
             serial: self.jobs,
         };
         if free.is_none() {
-            self.lanes.push(Lane::new(id, self.rule));
+            self.slots.push(Slot::new(id, self.rule));
         }
-        let lane = &mut self.lanes[id.lane];
-        (lane.id, lane.in_use) = (id, true);
-        lane.job = JobState {
+        let slot = &mut self.slots[id.slot];
+        (slot.id, slot.in_use) = (id, true);
+        slot.job = Job {
             began_at: now,
             turn: self.turns.first(),
-            ..JobState::default()
+            ..Job::default()
         };
-        lane.job.report.bound = self.policy.bound();
-        lane.producer.begin(now);
-        self.refit();
+        slot.job.report.bound = self.policy.bound();
+        slot.producer.begin(now.as_secs_f64());
         id
     }
 
@@ -227,8 +216,8 @@ impl Machine {
     /// less the items before the offset, and its positions count on from there. Once the job has
     /// accepted a quantum this does nothing, and gives `false`.
     pub fn resume_at(&mut self, job: JobId, position: Position) -> bool {
-        let untouched = lane_of(&mut self.lanes, job).filter(|lane| lane.job.is_untouched());
-        let Some(Lane { job, .. }) = untouched else {
+        let untouched = slot_of(&mut self.slots, job).filter(|slot| slot.job.is_untouched());
+        let Some(Slot { job, .. }) = untouched else {
             return false;
         };
         (job.accepted, job.closed_to) = (position, position);
@@ -237,18 +226,18 @@ impl Machine {
     }
 
     pub(crate) fn open_jobs(&self) -> usize {
-        self.lanes.iter().filter(|lane| lane.in_use).count()
+        self.slots.iter().filter(|slot| slot.in_use).count()
     }
 
     /// Says how many quanta the job has in all. That only feeds its progress records.
     pub fn set_total(&mut self, job: JobId, quanta: u64) {
-        self.change(job, |lane| lane.job.total = Some(quanta));
+        self.change(job, |slot| slot.job.total = Some(quanta));
     }
 
     /// Has the job's batches timed as well as the queue allows, whatever the policy. That is
     /// refused once it has accepted a quantum.
     pub(crate) fn measure(&mut self, job: JobId) -> bool {
-        let job = &mut self.lanes[job.lane].job;
+        let job = &mut self.slots[job.slot].job;
         job.measured |= job.is_untouched();
         job.is_untouched()
     }
@@ -258,13 +247,15 @@ impl Machine {
     #[inline]
     #[must_use = "a quantum that was not accepted must be offered again"]
     pub fn accept(&mut self, job: JobId, quantum: &Quantum<'_>) -> bool {
-        let Some(Lane { job, coalescer, .. }) = lane_of(&mut self.lanes, job) else {
+        let Some(slot) = slot_of(&mut self.slots, job) else {
             return false;
         };
-        if !(job.has_room && coalescer.push(quantum)) {
-            job.ask_for_room();
+        if !(slot.job.has_room() && slot.coalescer.push(quantum)) {
+            slot.ask_for_room();
             return false;
         }
+        slot.producer.pushed();
+        let job = &mut slot.job;
         job.accepted = Position::new(job.accepted.quanta().saturating_add(1), 0);
         job.digest = quantum.digest_after(job.digest);
         true
@@ -280,15 +271,19 @@ impl Machine {
         quantum: &Quantum<'_>,
         slices: &mut Slices,
     ) -> Option<Range<u64>> {
-        let Lane { job, coalescer, .. } = lane_of(&mut self.lanes, job)?;
+        let slot = slot_of(&mut self.slots, job)?;
+        let Slot { job, coalescer, .. } = slot;
         if slices.offset() < job.accepted.offset() {
             *slices = slices.clone().resume_at(job.accepted.offset());
         }
-        let slice = job.has_room.then(|| coalescer.push_slice(quantum, slices));
+        let slice = job
+            .has_room()
+            .then(|| coalescer.push_slice(quantum, slices));
         let Some(slice) = slice.flatten() else {
-            job.ask_for_room();
+            slot.ask_for_room();
             return None;
         };
+        slot.producer.pushed();
         let quanta = job.accepted.quanta();
         job.accepted = if slices.remaining().is_empty() {
             job.digest = quantum.digest_after(job.digest);
@@ -300,25 +295,28 @@ impl Machine {
     }
 
     /// Whether [`step`](Self::step) could have anything to say after a quantum was encoded.
-    /// Asking first spares a count rule a reading of the clock for each quantum.
+    /// Asking first spares most quanta a reading of the clock.
     #[inline]
     pub fn needs_step(&self, job: JobId) -> bool {
-        let is_due = |lane: &Lane| lane.coalescer.is_full() || lane.job.frame.is_some();
-        self.bound.is_some() || self.lane(job).is_none_or(is_due)
+        self.slot(job).is_none_or(|slot| {
+            slot.coalescer.is_full()
+                || slot.job.frame.is_some()
+                || (self.is_bounded() && slot.producer.needs_clock())
+        })
+    }
+
+    #[inline]
+    fn is_bounded(&self) -> bool {
+        self.policy.bound().is_some()
     }
 
     /// What the job's next command buffer is for: a timed batch while completions say
     /// little about costs, and a plain one otherwise.
     pub fn purpose(&self, job: JobId) -> Purpose {
-        let Some(Lane { job, .. }) = self.lane(job) else {
+        let Some(Slot { job, .. }) = self.slot(job) else {
             return Purpose::Batch;
         };
-        let blind = self.bound.as_ref().is_some_and(|bound| {
-            self.timed_batches > 0
-                || bound.hidden_by_latency
-                || !self.latency.is_settled()
-                || job.frame.is_some()
-        });
+        let blind = self.is_bounded() && (self.timed_batches > 0 || job.frame.is_some());
         if blind || job.measured {
             Purpose::TimedBatch
         } else {
@@ -326,20 +324,23 @@ impl Machine {
         }
     }
 
-    /// Makes the next steps look for completions and submit the open batch.
+    /// Makes the next steps poll for completions and submit the open batch.
     pub fn flush(&mut self, job: JobId) {
-        self.look_at = Duration::ZERO;
-        self.change(job, |Lane { job, .. }| {
-            (job.wants_close, job.wants_room, job.wants_done) = (true, false, None);
+        self.poll_at = Duration::ZERO;
+        self.change(job, |slot| {
+            slot.seal();
+            slot.job.goal = Goal::None;
         });
     }
 
     /// Makes the next steps wait until all before `position` is done. They submit the open
     /// batch if that takes it.
     pub fn wait_for(&mut self, job: JobId, position: Position) {
-        self.change(job, |Lane { job, .. }| {
-            job.wants_close |= position > job.closed_to;
-            (job.wants_room, job.wants_done) = (false, Some(position));
+        self.change(job, |slot| {
+            if position > slot.job.closed_to {
+                slot.seal();
+            }
+            slot.job.goal = Goal::Done(position);
         });
     }
 
@@ -351,73 +352,61 @@ impl Machine {
     /// Makes the next steps close and submit a command buffer that is no batch. Flush the job
     /// before that buffer is encoded. [`Report::readbacks`] counts it once it is done.
     pub fn read_back(&mut self, job: JobId) {
-        self.change(job, |lane| lane.job.wants_readback = true);
+        self.change(job, |slot| slot.job.readback_encoded = true);
     }
 
     /// Drops all of the job that is not submitted: the next steps drain the rest, and end in
     /// [`Error::Cancelled`](crate::Error::Cancelled). The caller then drops its encoder.
     pub fn cancel(&mut self, job: JobId) {
-        self.change(job, Lane::cancel);
+        self.change(job, Slot::cancel);
     }
 
     /// Marks the end of what the job has accepted as a stop point. From the first one on, a
     /// [`cancel`](Self::cancel) that would leave the job between two of them lets it run on to
     /// the next, with no idle. Take a step after this call.
     pub fn mark_stop_point(&mut self, job: JobId) {
-        self.change(job, Lane::mark_stop_point);
+        self.change(job, Slot::mark_stop_point);
     }
 
     /// Like [`cancel`](Self::cancel), for when a quantum was only half encoded. The steps end
     /// in [`Error::Abandoned`](crate::Error::Abandoned).
     pub fn abandon(&mut self, job: JobId) {
-        self.change(job, |lane| lane.stop(Stop::Abandoned));
+        self.change(job, |slot| slot.stop(Stop::Abandoned));
     }
 
-    /// Ends a job at once and gives its books. What is not submitted is dropped.
+    /// Ends a job at once and gives its report. What is not submitted is dropped.
     pub fn end(&mut self, job: JobId) -> Report {
         self.abandon(job);
-        lane_of(&mut self.lanes, job).map_or_else(Report::default, |lane| {
-            lane.in_use = false;
-            std::mem::take(&mut lane.job.report)
+        slot_of(&mut self.slots, job).map_or_else(Report::default, |slot| {
+            slot.in_use = false;
+            std::mem::take(&mut slot.job.report)
         })
     }
 
-    fn change(&mut self, job: JobId, change: impl FnOnce(&mut Lane)) {
-        if let Some(lane) = lane_of(&mut self.lanes, job) {
-            change(lane);
+    fn change(&mut self, job: JobId, change: impl FnOnce(&mut Slot)) {
+        if let Some(slot) = slot_of(&mut self.slots, job) {
+            change(slot);
         }
     }
 
     #[inline]
-    fn lane(&self, job: JobId) -> Option<&Lane> {
-        self.lanes.get(job.lane).filter(|lane| lane.holds(job))
+    fn slot(&self, job: JobId) -> Option<&Slot> {
+        self.slots.get(job.slot).filter(|slot| slot.holds(job))
     }
 
     /// The end of what the job has accepted. `None` once it has ended.
     #[inline]
     pub fn accepted(&self, job: JobId) -> Option<Position> {
-        Some(self.lane(job)?.job.accepted)
+        Some(self.slot(job)?.job.accepted)
     }
 
     /// The end of what the job has submitted. `None` once it has ended.
     pub fn submitted_to(&self, job: JobId) -> Option<Position> {
-        Some(self.lane(job)?.job.submitted)
+        Some(self.slot(job)?.job.submitted)
     }
 
-    /// The job's books so far. `None` once it has ended.
+    /// The job's report so far. `None` once it has ended.
     pub fn report(&self, job: JobId) -> Option<&Report> {
-        Some(&self.lane(job)?.job.report)
-    }
-
-    /// Passes the latest latency on to all that is sized by it.
-    fn refit(&mut self) {
-        let Some(bound) = &mut self.bound else { return };
-        bound.fit(&self.latency);
-        for Lane { coalescer, job, .. } in &mut self.lanes {
-            if job.frame.is_none() {
-                coalescer.set_time_limits(bound.typical, bound.worst);
-            }
-            coalescer.set_latency(self.latency.round_trip, self.latency.jitter());
-        }
+        Some(&self.slot(job)?.job.report)
     }
 }

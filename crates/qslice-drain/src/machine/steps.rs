@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use super::{
     JobId, Machine, UPLOADS_IN_FLIGHT,
-    flight::{Closed, Probe},
-    lane::lane_of,
+    buffers::{Closed, Role},
+    job::{Activity, Cancel, Goal, State, slot_of},
 };
-use crate::Error;
+use crate::{
+    Error,
+    controller::{Load, duration},
+};
 
 /// How soon a job asks again when the queue is empty and it is another's turn.
 const TURN_RETRY: Duration = Duration::from_millis(1);
@@ -29,7 +32,7 @@ pub enum Step {
     /// Wait for the oldest outstanding command buffer. Then call [`Machine::completed`],
     /// [`Machine::still_running`] or [`Machine::failed`].
     Wait {
-        /// When to give up. A moment that has come asks for a look without a wait.
+        /// When to give up. A moment that has come asks for a poll without a wait.
         until: Duration,
     },
     /// Leave the queue empty. A cancel may cut this short.
@@ -46,27 +49,32 @@ impl Machine {
     /// Once the job has stopped, and the queue holds none of its work.
     #[inline]
     pub fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
-        let Some(lane) = lane_of(&mut self.lanes, job) else {
+        let Some(slot) = slot_of(&mut self.slots, job) else {
             return Err(Error::Argument("that job has ended".into()));
         };
-        if std::mem::take(&mut lane.job.producing) {
-            lane.producer.returned(now);
+        let activity = std::mem::take(&mut slot.job.activity);
+        if activity == Activity::Producing {
+            slot.producer.returned(now.as_secs_f64());
         }
-        if lane.job.cancelled {
-            lane.cancel();
-            let since = lane.job.blocked_since.unwrap_or(now);
-            let since = *lane.job.cancelled_since.get_or_insert(since);
-            lane.job.report.cancel_time = Some(now.saturating_sub(since));
+        if slot.job.cancel != Cancel::None {
+            slot.cancel();
+            let since = match (slot.job.cancel, activity) {
+                (Cancel::Since(since), _) | (_, Activity::Blocked(since)) => since,
+                _ => now,
+            };
+            slot.job.cancel = Cancel::Since(since);
+            slot.job.report.cancel_time = Some(now.saturating_sub(since));
         }
-        if lane.job.stop.is_some() || self.broken.is_some() {
+        if slot.job.stop().is_some() || self.broken.is_some() {
             return self.wind_down(job, now);
         }
         let step = self.next_step(job, now);
-        let lane = &mut self.lanes[job.lane];
-        let blocks = !self.watched && !matches!(step, Step::Continue | Step::Idle { .. });
-        lane.job.blocked_since = blocks.then_some(now);
+        let slot = &mut self.slots[job.slot];
         if step == Step::Continue {
-            (lane.job.producing, lane.producer.resumed_at) = (true, now);
+            (slot.job.activity, slot.producer.resumed_at) =
+                (Activity::Producing, now.as_secs_f64());
+        } else if !self.watched && !matches!(step, Step::Idle { .. }) {
+            slot.job.activity = Activity::Blocked(now);
         }
         Ok(step)
     }
@@ -76,15 +84,15 @@ impl Machine {
         if self.open_jobs() == 1 {
             self.pace(job, |pacer| pacer.end_idle(now));
         }
-        let lane = &mut self.lanes[job.lane];
-        if let Some(fault) = self.broken.clone().filter(|_| lane.job.stop.is_none()) {
-            let nothing = Closed::aside(job, lane.job.submitted);
-            lane.fail(fault, &nothing, false);
+        let slot = &mut self.slots[job.slot];
+        if let Some(fault) = self.broken.clone().filter(|_| slot.job.stop().is_none()) {
+            let nothing = Closed::without_quanta(job, Role::Probe, slot.job.submitted);
+            slot.fail(fault, &nothing, false);
         }
-        match lane.error() {
-            Some(error) if lane.job.outstanding == 0 => {
+        match slot.error() {
+            Some(error) if slot.job.outstanding == 0 => {
                 // The cancel is over, so later calls must not add to its time.
-                lane.job.cancelled = false;
+                slot.job.cancel = Cancel::None;
                 Err(error)
             }
             _ => Ok(self.wait(None)),
@@ -93,71 +101,63 @@ impl Machine {
 
     #[inline]
     fn next_step(&mut self, job: JobId, now: Duration) -> Step {
-        if now >= self.look_at && !self.flight.is_empty() && !self.watched {
+        if now >= self.poll_at && !self.in_flight.is_empty() && !self.watched {
             return Step::Wait { until: now };
         }
-        if self.lanes[job.lane].job.closed.is_some() {
+        if self.slots[job.slot].job.closed().is_some() {
             return self.towards_submit(job, now);
         }
-        if self.should_close(job, now) {
-            self.lanes[job.lane].close(now);
+        if self.should_close(job, now.as_secs_f64()) {
+            self.slots[job.slot].close(now);
             return Step::Close;
         }
-        let state = &mut self.lanes[job.lane].job;
-        state.wants_close = false;
-        if state.frame.as_ref().is_some_and(|frame| frame.is_over(now)) {
-            state.has_room = false;
-        }
-        if std::mem::take(&mut state.wants_readback) {
-            state.closed = Some(Closed::aside(job, state.accepted));
-            state.has_room = false;
-            return Step::Close;
-        }
-        if state.outstanding > 0
-            && state
-                .wants_done
-                .is_some_and(|end| state.report.position < end)
+        let own = &mut self.slots[job.slot].job;
+        if own
+            .frame
+            .as_ref()
+            .is_some_and(|frame| frame.is_over(now.as_secs_f64()))
         {
-            return self.wait(None);
+            own.suspend();
         }
-        state.wants_done = None;
-        if state.wants_room {
-            return self.towards_room(job, now);
+        if std::mem::take(&mut own.readback_encoded) {
+            own.state = State::Closed(Closed::without_quanta(job, Role::Readback, own.accepted));
+            return Step::Close;
         }
-        Step::Continue
+        match own.goal {
+            Goal::Room => self.towards_room(job, now),
+            Goal::Done(end) if own.outstanding > 0 && own.report.position < end => self.wait(None),
+            _ => {
+                own.goal = Goal::None;
+                Step::Continue
+            }
+        }
     }
 
     #[inline]
-    fn should_close(&self, job: JobId, now: Duration) -> bool {
-        let lane = &self.lanes[job.lane];
-        let (coalescer, open) = (&lane.coalescer, lane.coalescer.open());
-        !open.is_empty()
-            && (lane.job.wants_close
-                || coalescer.is_full()
-                || self.bound.as_ref().is_some_and(|bound| {
-                    let open = (open.pieces(), coalescer.expected_of_open());
-                    match &lane.job.frame {
-                        Some(frame) => frame.is_over(now + open.1),
-                        None => bound.closes_early(
-                            now,
-                            open,
-                            &self.flight,
-                            &self.latency,
-                            &lane.producer,
-                        ),
-                    }
-                }))
+    fn should_close(&self, job: JobId, now: f64) -> bool {
+        let slot = &self.slots[job.slot];
+        let open = (
+            slot.coalescer.open().pieces(),
+            slot.coalescer.expected_of_open(),
+        );
+        let closes_early = || match &slot.job.frame {
+            Some(frame) => frame.is_over(now + open.1),
+            None => self.controller.closes_early(now, open, &slot.producer),
+        };
+        matches!(slot.job.state, State::Full)
+            || slot.coalescer.is_full()
+            || (open.0 > 0 && self.is_bounded() && closes_early())
     }
 
     /// The steps before a batch is encoded: wait for room, then idle.
     fn towards_room(&mut self, job: JobId, now: Duration) -> Step {
         // A pipelined batch is encoded ahead, and takes its place only when it is submitted.
-        let encodes_ahead = self.bound.is_some() && self.depth > 1;
+        let encodes_ahead = self.is_bounded() && self.depth > 1;
         // What a first run teaches decides the size of the next batch.
-        let learning = self.flight.buffers.back().is_some_and(|newest| {
-            newest.closed.batch.runs_alone() && newest.closed.job.lane == job.lane
+        let learning = self.in_flight.buffers.back().is_some_and(|newest| {
+            newest.closed.batch.runs_alone() && newest.closed.job.slot == job.slot
         });
-        if learning || (!encodes_ahead && self.lanes[job.lane].job.outstanding >= self.depth) {
+        if learning || (!encodes_ahead && self.slots[job.slot].job.outstanding >= self.depth) {
             return self.wait(None);
         }
         // Among others a job must have a closed batch to get a turn, so it idles with that.
@@ -167,44 +167,39 @@ impl Machine {
         {
             return step;
         }
-        let lane = &mut self.lanes[job.lane];
-        if let Some(frame) = &mut lane.job.frame {
-            let Some((typical, worst)) = frame.room(now) else {
+        let slot = &mut self.slots[job.slot];
+        let mut limits = self.controller.batch_limits();
+        if let Some(frame) = &mut slot.job.frame {
+            let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
                 return Step::Idle {
                     until: Duration::MAX,
                 };
             };
-            lane.coalescer.set_time_limits(typical, worst);
+            (limits.typical, limits.worst, limits.tail) = (typical, worst, 0.0);
         }
-        (lane.job.wants_room, lane.job.has_room) = (false, true);
-        if let Some(bound) = &self.bound {
-            bound.open_batch(&mut lane.producer, &self.latency);
-        }
+        slot.coalescer.set_limits(limits);
+        (slot.job.goal, slot.job.state) = (Goal::None, State::Encoding);
         Step::Continue
     }
 
     fn towards_submit(&mut self, job: JobId, now: Duration) -> Step {
-        let lane = &mut self.lanes[job.lane];
-        let Some(closed) = &lane.job.closed else {
-            return Step::Continue;
-        };
-        let is_batch = closed.is_batch();
-        let measured = is_batch && (self.bound.is_some() || lane.job.measured);
-        if let Some(since) = lane.job.closing_since.take()
-            && self.bound.is_some()
+        let slot = &mut self.slots[job.slot];
+        if let State::Closing(_, since) = slot.job.state
+            && let Some(closed) = slot.job.take_closed()
         {
-            let (pieces, expected) = (closed.batch.pieces(), closed.forecast.expected);
-            lane.producer
-                .closed(now.saturating_sub(since), pieces, expected);
+            let took = now.saturating_sub(since).as_secs_f64();
+            slot.producer
+                .closed(took, closed.batch.pieces(), closed.load.estimate().mean);
+            slot.job.state = State::Closed(closed);
         }
-        if lane.job.is_held(now) {
+        let is_batch = slot.job.closed().is_some_and(Closed::is_batch);
+        if slot.job.is_held(now) {
             return Step::Idle {
                 until: Duration::MAX,
             };
         }
-
-        if self.lanes.len() > 1 && self.next_turn(now) != Some(job) {
-            return if self.flight.is_empty() {
+        if self.slots.len() > 1 && self.next_turn(now) != Some(job) {
+            return if self.in_flight.is_empty() {
                 Step::Idle {
                     until: now + TURN_RETRY,
                 }
@@ -215,73 +210,94 @@ impl Machine {
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;
         }
-        self.probing = self.probe_for(job).filter(|_| measured);
-        if self.probing.is_some() {
-            return Step::Probe;
-        }
-        if self.flight.is_empty() {
-            let idle = self.aim(job).filter(|&until| now < until);
-            return idle.map_or(Step::Submit, |until| Step::Idle { until });
+        self.controller.woke(now.as_secs_f64());
+        if is_batch && let Some(role) = self.probe_for(job) {
+            return self.towards_probe(role, now);
         }
         match self.submit_at(job) {
-            Some(moment) if moment <= now => Step::Submit,
-            moment => {
-                self.lanes[job.lane].job.queued = true;
-                self.wait(moment)
+            Some(moment) if moment <= now => {
+                self.controller.needs_no_wait();
+                Step::Submit
             }
+            Some(until) if self.in_flight.is_empty() => Step::Idle { until },
+            moment => self.wait(moment),
         }
     }
 
-    /// The empty buffer that should go ahead of a timed batch.
-    fn probe_for(&self, job: JobId) -> Option<Probe> {
-        let wanted = match &self.lanes[job.lane].job.frame {
-            Some(frame) if frame.wants_marker() && self.flight.buffers.len() < self.depth => {
-                return Some(Probe::Marker);
+    /// The empty buffer that should go ahead of the job's next batch.
+    fn probe_for(&self, job: JobId) -> Option<Role> {
+        let (job, delay) = (&self.slots[job.slot].job, &self.controller.queue.delay);
+        let newest = self
+            .in_flight
+            .buffers
+            .back()
+            .map(|buffer| buffer.closed.role);
+        let wanted = match &job.frame {
+            _ if !self.is_bounded() && !job.measured => false,
+            Some(frame) if frame.wants_marker() && self.in_flight.buffers.len() < self.depth => {
+                return Some(Role::Marker);
             }
             // A frame has no time to spare for routine ones.
-            Some(_) => !self.latency.is_settled(),
-            None => self.latency.wants_probe(),
+            Some(_) => delay.measured.is_none(),
+            // Once the delay is settled, a batch need not wait for the probe ahead of it.
+            None if delay.is_settled() && newest == Some(Role::Probe) => false,
+            None => {
+                let alone = job.closed().is_some_and(|closed| closed.batch.runs_alone());
+                delay.wants_probe(self.in_flight.is_empty() && !alone)
+            }
         };
-        (wanted && self.flight.is_empty()).then_some(Probe::Latency)
+        wanted.then_some(Role::Probe)
     }
 
-    /// When the closed buffer should meet the empty queue, if not at once.
-    fn aim(&self, job: JobId) -> Option<Duration> {
-        let job = &self.lanes[job.lane].job;
-        let closed = job.closed.as_ref().filter(|_| job.frame.is_none())?;
-        self.bound
-            .as_ref()?
-            .aim(closed, self.flight.last_news, &self.latency)
+    /// A probe needs a queue that holds no work. It may follow one other probe, at an offset.
+    fn towards_probe(&mut self, role: Role, now: Duration) -> Step {
+        if let (Role::Probe, Some(ahead)) = (role, self.in_flight.buffers.front()) {
+            let may_follow = self.in_flight.buffers.len() == 1
+                && ahead.closed.role == Role::Probe
+                && self.depth > 1;
+            let offset = self
+                .controller
+                .queue
+                .delay
+                .probe_offset()
+                .filter(|_| may_follow);
+            let due = offset.map(|offset| ahead.submit.start + duration(offset));
+            if due.is_none_or(|due| now < due) {
+                return self.wait(due);
+            }
+        }
+        self.probing = Some(role);
+        Step::Probe
     }
 
-    /// When the closed buffer may go in behind those in flight. `None`: after a completion.
-    fn submit_at(&self, job: JobId) -> Option<Duration> {
-        let lane = &self.lanes[job.lane];
-        let (closed, newest) = (
-            lane.job.closed.as_ref()?,
-            &self.flight.buffers.back()?.closed,
-        );
+    /// When the job's closed buffer may be submitted. `None` means after a completion.
+    fn submit_at(&mut self, job: JobId) -> Option<Duration> {
+        let slot = &self.slots[job.slot];
+        let closed = slot.job.closed()?;
+        let Some(newest) = self.in_flight.buffers.back() else {
+            return Some(match (closed.load, &slot.job.frame) {
+                (Load::Predicted(cost), None) => {
+                    self.in_flight.last_completion + duration(self.controller.pause_before(cost))
+                }
+                _ => Duration::ZERO,
+            });
+        };
         let uploads = u128::from(closed.batch.tally().upload_bytes);
         let upload_room = UPLOADS_IN_FLIGHT * u128::from(self.rule.upload_bytes()?);
-        if self.flight.buffers.len() >= self.depth
-            || newest.probe == Some(Probe::Latency)
-            || (newest.probe.is_some() && !self.latency.is_settled())
-            || (uploads > 0 && self.flight.upload_bytes + uploads > upload_room)
+        if self.in_flight.buffers.len() >= self.depth
+            || (uploads > 0 && self.in_flight.upload_bytes + uploads > upload_room)
         {
             return None;
         }
-        let Some(bound) = self.bound.as_ref().filter(|_| closed.is_batch()) else {
-            return Some(Duration::ZERO);
-        };
-        if closed.batch.runs_alone() || newest.batch.runs_alone() {
-            return None;
-        }
-        if lane.job.frame.is_some() && self.open_jobs() == 1 {
-            // Its allowance has room for the batch, and its pump is about to return.
+        let alone = closed.batch.runs_alone() || newest.closed.batch.runs_alone();
+        // A frame's allowance has room for the batch, and its pump is about to return.
+        let in_allowance = slot.job.frame.is_some() && !alone && self.open_jobs() == 1;
+        if !self.is_bounded() || !closed.is_batch() || in_allowance {
             return Some(Duration::ZERO);
         }
-        let allowed = bound.allowed_at(closed.forecast, &self.flight, &self.latency)?;
-        Some(allowed.max(bound.needed_at(&self.flight, &self.latency, &lane.producer)))
+        self.controller
+            .submit_at(closed.load.estimate(), alone, &slot.producer)
+            .map(duration)
     }
 
     /// The next step of an idle that is due: drain the queue, then leave it empty.
@@ -289,19 +305,19 @@ impl Machine {
         if !self.pacer.as_ref()?.is_due(now) {
             return None;
         }
-        if self.lanes[job.lane].job.cancelled {
+        if self.slots[job.slot].job.cancel != Cancel::None {
             // It is running on to a stop point, and somebody is waiting for that.
             self.pace(job, |pacer| pacer.end_idle(now));
             return None;
         }
-        if !self.flight.is_empty() {
+        if !self.in_flight.is_empty() {
             return Some(self.wait(None));
         }
         let until = self.pace(job, |pacer| pacer.idle_until(now))??;
         Some(Step::Idle { until })
     }
 
-    /// Calls the pacer, and books the idle that this adds to the job.
+    /// Calls the pacer, and counts the idle that this adds in the job's report.
     fn pace<T>(
         &mut self,
         job: JobId,
@@ -310,7 +326,7 @@ impl Machine {
         let pacer = self.pacer.as_mut()?;
         let before = pacer.idle();
         let result = call(pacer);
-        let (after, idle) = (pacer.idle(), &mut self.lanes[job.lane].job.report.idle);
+        let (after, idle) = (pacer.idle(), &mut self.slots[job.slot].job.report.idle);
         self.untraced_idle = self
             .untraced_idle
             .saturating_add(after.requested - before.requested);
@@ -331,6 +347,10 @@ impl Machine {
     }
 
     pub(crate) fn deadline(&self) -> Option<Duration> {
-        Some(self.flight.oldest_since()?.saturating_add(self.wait_limit))
+        Some(
+            self.in_flight
+                .oldest_since()?
+                .saturating_add(self.wait_limit),
+        )
     }
 }

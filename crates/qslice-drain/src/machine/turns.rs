@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{JobId, Machine};
+use super::{JobId, Machine, job::State};
 
 /// A job's place in line. The least goes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,10 +42,10 @@ impl Turns {
 impl Machine {
     /// The first in line of the jobs that have a command buffer ready.
     pub(crate) fn next_turn(&self, now: Duration) -> Option<JobId> {
-        let ready = self.lanes.iter().filter(|lane| {
-            let job = &lane.job;
-            job.closed.is_some() && job.closing_since.is_none() && !job.is_held(now)
+        let ready = self.slots.iter().filter(|slot| {
+            let job = &slot.job;
+            matches!(job.state, State::Closed(_)) && !job.is_held(now)
         });
-        Some(ready.min_by_key(|lane| lane.job.turn)?.id)
+        Some(ready.min_by_key(|slot| slot.job.turn)?.id)
     }
 }

@@ -11,7 +11,7 @@ use std::{
 use super::Hub;
 use crate::{Fault, Purpose, WorkQueue};
 
-/// Nothing can interrupt a wait on a queue, so the thread looks at its outbox this often. Work is
+/// Nothing can interrupt a wait on a queue, so the thread checks its outbox this often. Work is
 /// running all that time, and a batch is handed over well before the GPU needs it.
 const WAIT_SLICE: Duration = Duration::from_micros(500);
 
@@ -31,14 +31,14 @@ impl<Q: WorkQueue> Driver<Q> {
             if !self.0.send() {
                 break;
             }
-            // The submit may have waited for an earlier buffer, whose end a look now catches.
+            // The submit may have waited for an earlier buffer, whose end a poll now catches.
             self.wait(Duration::ZERO);
         }
         self.0.driver.register(waker);
         self.0.with(|state| {
-            let next = state.ring_alarms(self.0.queue.now());
+            let next = state.fire_alarms(self.0.queue.now());
             if state.outbox.is_empty() {
-                (!state.deserted).then_some(next)
+                (!state.unused).then_some(next)
             } else {
                 Some(Duration::ZERO)
             }
@@ -46,15 +46,15 @@ impl<Q: WorkQueue> Driver<Q> {
     }
 
     /// Waits for a completion until `until`, and takes in all that there are. A moment in the
-    /// past asks for a look. It gives `false` at once if nothing is outstanding.
+    /// past asks for a poll. It gives `false` at once if nothing is outstanding.
     pub fn wait(&mut self, mut until: Duration) -> bool {
         let (hub, mut waited) = (&self.0, false);
         while let Some(submit) = hub.with(|state| state.sent.front().cloned()) {
             let now = hub.queue.now();
-            let news = submit.and_then(|()| hub.queue.wait(until));
-            let running = matches!(news, Ok(None));
-            // A thread can be held up after it looked, so the clock isn't read again.
-            hub.with(|state| state.heard(news, until.max(now)));
+            let outcome = submit.and_then(|()| hub.queue.wait(until));
+            let running = matches!(outcome, Ok(None));
+            // A thread can be held up after it polled, so the clock isn't read again.
+            hub.with(|state| state.wait_ended(outcome, until.max(now)));
             (until, waited) = (Duration::ZERO, true);
             if running {
                 break;
@@ -75,19 +75,19 @@ impl<Q: WorkQueue> Driver<Q> {
 }
 
 impl<Q: WorkQueue> Hub<Q> {
-    /// Submits the oldest parcel, if there is one.
+    /// Submits the oldest handover, if there is one.
     fn send(&self) -> bool {
-        let Some(parcel) = self.with(|state| state.outbox.pop_front()) else {
+        let Some(handover) = self.with(|state| state.outbox.pop_front()) else {
             return false;
         };
         let probe = || self.queue.close(self.queue.begin(Purpose::Probe));
-        let buffer = parcel
+        let buffer = handover
             .contents
             .and_then(|buffer| buffer.map_or_else(probe, Ok));
         let start = self.queue.now();
         let outcome = buffer.and_then(|buffer| self.queue.submit(buffer));
         let span = start..self.queue.now();
-        self.with(|state| state.was_sent(parcel.job, span, outcome));
+        self.with(|state| state.was_sent(handover.job, span, outcome));
         true
     }
 

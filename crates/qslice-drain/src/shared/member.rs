@@ -9,7 +9,9 @@ use std::{
 use atomic_waker::AtomicWaker;
 
 use super::Lease;
-use crate::{CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::Desk};
+use crate::{
+    CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::JobLocal,
+};
 
 /// A task that never has to wait still lets others run, this many times in each bound. In a
 /// browser, completions and clicks arrive only then.
@@ -18,34 +20,34 @@ const PAUSES: u32 = 4;
 pub(crate) struct Member<Q: WorkQueue> {
     lease: Arc<Lease<Q>>,
     id: JobId,
-    bell: Arc<AtomicWaker>,
+    waker: Arc<AtomicWaker>,
     /// How long it may run without a pause, and since when it has.
-    stint: Option<Duration>,
+    time_slice: Option<Duration>,
     running_since: Option<Duration>,
     owes_pause: bool,
 }
 
 enum Next {
-    Tell(Box<Progress>),
+    Report(Box<Progress>),
     Close,
     Return(Poll<Result<(), Error>>),
 }
 
 impl<Q: WorkQueue> Member<Q> {
     pub(super) fn join(lease: Arc<Lease<Q>>, cancel: &CancelToken) -> (Self, JobId) {
-        let (hub, bell) = (&lease.hub, Arc::default());
-        cancel.wake_on_cancel(&bell);
+        let (hub, waker) = (&lease.hub, Arc::default());
+        cancel.wake_on_cancel(&waker);
         let (id, policy) = hub.with(|state| {
             (
-                state.begin(hub.queue.now(), cancel, &bell),
+                state.begin(hub.queue.now(), cancel, &waker),
                 state.machine.policy(),
             )
         });
         let member = Self {
             lease,
             id,
-            bell,
-            stint: policy.bound().map(|bound| bound / PAUSES),
+            waker,
+            time_slice: policy.bound().map(|bound| bound / PAUSES),
             running_since: None,
             owes_pause: false,
         };
@@ -54,7 +56,7 @@ impl<Q: WorkQueue> Member<Q> {
 
     pub(crate) fn leave(&self) {
         let hub = &self.lease.hub;
-        // The seat holds a buffer and a waker, which are dropped outside the lock.
+        // The entry holds a buffer and a waker, which are dropped outside the lock.
         drop(hub.with(|state| state.end(self.id, hub.queue.now())));
         hub.send_where_there_are_no_threads();
     }
@@ -68,7 +70,7 @@ impl<Q: WorkQueue> Member<Q> {
     }
 
     pub(crate) fn never_pause(&mut self) {
-        (self.stint, self.owes_pause) = (None, false);
+        (self.time_slice, self.owes_pause) = (None, false);
     }
 
     #[inline]
@@ -79,7 +81,7 @@ impl<Q: WorkQueue> Member<Q> {
         self.running_since = None;
         if cfg!(target_family = "wasm") {
             // A task that wakes itself there runs again before any event, so the driver does it.
-            self.bell.register(waker);
+            self.waker.register(waker);
             self.lease
                 .hub
                 .with(|state| state.set_alarm(self.id, Duration::ZERO));
@@ -91,27 +93,27 @@ impl<Q: WorkQueue> Member<Q> {
 
     pub(crate) fn poll_steps(
         &mut self,
-        desk: &mut Desk<'_, Q>,
+        local: &mut JobLocal<'_, Q>,
         waker: Option<&Waker>,
     ) -> Poll<Result<(), Error>> {
         if let Some(waker) = waker {
-            self.bell.register(waker);
+            self.waker.register(waker);
         }
         let (hub, id, mut closed) = (&self.lease.hub, self.id, None);
         loop {
             let (next, now) = hub.with(|state| {
                 match closed.take() {
-                    Some(Ok(buffer)) => state.seat(id).buffer = Some(buffer),
+                    Some(Ok(buffer)) => state.entry(id).buffer = Some(buffer),
                     Some(Err(fault)) => state.machine.refused(id, fault),
                     None => {}
                 }
                 let now = hub.queue.now();
-                if let Some(progress) = state.seat(id).progress.pop_front() {
-                    return (Next::Tell(Box::new(progress)), now);
+                if let Some(progress) = state.entry(id).progress.pop_front() {
+                    return (Next::Report(Box::new(progress)), now);
                 }
-                desk.confess(&mut state.machine);
+                local.forward_cancel(&mut state.machine);
                 loop {
-                    let had_buffer = state.seat(id).buffer.is_some();
+                    let had_buffer = state.entry(id).buffer.is_some();
                     let step = state.step(id, now);
                     if had_buffer || step.is_err() {
                         state.advance(now);
@@ -120,7 +122,7 @@ impl<Q: WorkQueue> Member<Q> {
                         Err(error) => Next::Return(Poll::Ready(Err(error))),
                         Ok(Step::Continue) => Next::Return(Poll::Ready(Ok(()))),
                         Ok(Step::Close) => Next::Close,
-                        Ok(_) if had_buffer && state.seat(id).buffer.is_none() => continue,
+                        Ok(_) if had_buffer && state.entry(id).buffer.is_none() => continue,
                         Ok(Step::Submit | Step::Probe) => continue,
                         Ok(Step::Wait { .. } | Step::Idle { .. }) => Next::Return(Poll::Pending),
                     };
@@ -129,13 +131,15 @@ impl<Q: WorkQueue> Member<Q> {
             });
             hub.send_where_there_are_no_threads();
             match next {
-                Next::Tell(progress) => drop(desk.drained(&progress)),
-                Next::Close => closed = desk.encoder.take().map(|encoder| hub.queue.close(encoder)),
+                Next::Report(progress) => drop(local.drained(&progress)),
+                Next::Close => {
+                    closed = local.encoder.take().map(|encoder| hub.queue.close(encoder))
+                }
                 Next::Return(outcome) => {
                     if outcome.is_pending() && waker.is_some() {
                         (self.running_since, self.owes_pause) = (None, false);
-                    } else if let Some(stint) = self.stint {
-                        self.owes_pause = now - *self.running_since.get_or_insert(now) > stint;
+                    } else if let Some(time_slice) = self.time_slice {
+                        self.owes_pause = now - *self.running_since.get_or_insert(now) > time_slice;
                     }
                     return outcome;
                 }
@@ -148,7 +152,7 @@ impl<Q: WorkQueue> Member<Q> {
         if self
             .lease
             .hub
-            .with(|state| state.seat(self.id).unsent.is_empty())
+            .with(|state| state.entry(self.id).unsent.is_empty())
         {
             Poll::Ready(())
         } else {
@@ -158,7 +162,7 @@ impl<Q: WorkQueue> Member<Q> {
 
     pub(crate) fn sent_to(&self) -> Option<Position> {
         self.lease.hub.with(|state| {
-            let unsent = state.seat(self.id).unsent.front().copied();
+            let unsent = state.entry(self.id).unsent.front().copied();
             unsent.or_else(|| state.machine.submitted_to(self.id))
         })
     }

@@ -36,7 +36,7 @@ impl<Q: WorkQueue> Hub<Q> {
         let value = call(&mut state);
         let to_wake = std::mem::take(&mut state.to_wake);
         drop(state);
-        to_wake.iter().for_each(|bell| bell.wake());
+        to_wake.iter().for_each(|waker| waker.wake());
         value
     }
 }
@@ -49,7 +49,7 @@ struct Lease<Q: WorkQueue> {
 
 impl<Q: WorkQueue> Drop for Lease<Q> {
     fn drop(&mut self) {
-        self.hub.state.lock().deserted = true;
+        self.hub.state.lock().unused = true;
         self.hub.driver.wake();
         // A thread that is still inside a graphics driver when the process exits can crash it.
         if let Some(driver) = self.thread.take()

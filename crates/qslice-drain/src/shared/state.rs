@@ -10,10 +10,10 @@ use crate::{
 
 pub(super) struct State<B> {
     pub(super) machine: Machine,
-    /// One for each of the machine's lanes, while its job is open.
-    seats: Vec<Option<Seat<B>>>,
+    /// One for each of the machine's slots, while its job is open.
+    jobs: Vec<Option<OpenJob<B>>>,
     /// What the machine counts as submitted and the queue doesn't have yet.
-    pub(super) outbox: VecDeque<Parcel<B>>,
+    pub(super) outbox: VecDeque<Handover<B>>,
     /// What has left the outbox, and how its submit went.
     pub(super) sent: VecDeque<Result<(), Fault>>,
     /// When the buffer that is next in line may go.
@@ -21,13 +21,13 @@ pub(super) struct State<B> {
     pub(super) to_wake: Vec<Arc<AtomicWaker>>,
     driver: Arc<AtomicWaker>,
     /// Whether no handle and no job is left.
-    pub(super) deserted: bool,
+    pub(super) unused: bool,
 }
 
-pub(super) struct Seat<B> {
+pub(super) struct OpenJob<B> {
     id: JobId,
     cancel: CancelToken,
-    bell: Arc<AtomicWaker>,
+    waker: Arc<AtomicWaker>,
     /// A closed buffer that waits for its moment.
     pub(super) buffer: Option<B>,
     pub(super) progress: VecDeque<Progress>,
@@ -39,7 +39,7 @@ pub(super) struct Seat<B> {
     pub(super) refusal: Option<Fault>,
 }
 
-pub(super) struct Parcel<B> {
+pub(super) struct Handover<B> {
     pub(super) job: JobId,
     /// `None` for a probe.
     pub(super) contents: Result<Option<B>, Fault>,
@@ -49,13 +49,13 @@ impl<B> State<B> {
     pub(super) fn new(policy: Policy, driver: Arc<AtomicWaker>) -> Self {
         Self {
             machine: Machine::watched(policy),
-            seats: Vec::new(),
+            jobs: Vec::new(),
             outbox: VecDeque::new(),
             sent: VecDeque::new(),
             submit_at: Duration::MAX,
             to_wake: Vec::new(),
             driver,
-            deserted: false,
+            unused: false,
         }
     }
 
@@ -63,15 +63,15 @@ impl<B> State<B> {
         &mut self,
         now: Duration,
         cancel: &CancelToken,
-        bell: &Arc<AtomicWaker>,
+        waker: &Arc<AtomicWaker>,
     ) -> JobId {
         let id = self.machine.begin(now);
-        self.seats
-            .resize_with(self.seats.len().max(id.lane + 1), || None);
-        self.seats[id.lane] = Some(Seat {
+        self.jobs
+            .resize_with(self.jobs.len().max(id.slot + 1), || None);
+        self.jobs[id.slot] = Some(OpenJob {
             id,
             cancel: cancel.clone(),
-            bell: bell.clone(),
+            waker: waker.clone(),
             buffer: None,
             progress: VecDeque::new(),
             alarm: None,
@@ -81,40 +81,40 @@ impl<B> State<B> {
         id
     }
 
-    pub(super) fn end(&mut self, job: JobId, now: Duration) -> Option<Seat<B>> {
+    pub(super) fn end(&mut self, job: JobId, now: Duration) -> Option<OpenJob<B>> {
         self.machine.end(job);
         self.advance(now);
-        self.seats[job.lane].take()
+        self.jobs[job.slot].take()
     }
 
-    pub(super) fn seat(&mut self, job: JobId) -> &mut Seat<B> {
-        self.seats[job.lane]
+    pub(super) fn entry(&mut self, job: JobId) -> &mut OpenJob<B> {
+        self.jobs[job.slot]
             .as_mut()
-            .expect("an open job has a seat")
+            .expect("an open job has an entry")
     }
 
     /// Takes the job's next step if that is a submit or an idle, and gives it in any case.
     pub(super) fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
         let (step, start) = (self.machine.step(job, now), self.machine.submitted_to(job));
-        let seat = self.seat(job);
+        let entry = self.entry(job);
         match step {
             Ok(step @ (Step::Submit | Step::Probe)) => {
-                let buffer = seat.buffer.take_if(|_| step == Step::Submit);
-                let contents = seat.refusal.clone().map_or(Ok(buffer), Err);
-                seat.unsent.extend(start);
+                let buffer = entry.buffer.take_if(|_| step == Step::Submit);
+                let contents = entry.refusal.clone().map_or(Ok(buffer), Err);
+                entry.unsent.extend(start);
                 self.machine.submitted(job, now..now);
-                self.outbox.push_back(Parcel { job, contents });
+                self.outbox.push_back(Handover { job, contents });
                 self.to_wake.push(self.driver.clone());
             }
-            Ok(Step::Idle { until }) if seat.buffer.is_none() => self.set_alarm(job, until),
-            Err(_) => seat.buffer = None,
+            Ok(Step::Idle { until }) if entry.buffer.is_none() => self.set_alarm(job, until),
+            Err(_) => entry.buffer = None,
             Ok(_) => {}
         }
         step
     }
 
     pub(super) fn set_alarm(&mut self, job: JobId, moment: Duration) {
-        if moment < Duration::MAX && self.seat(job).alarm.replace(moment) != Some(moment) {
+        if moment < Duration::MAX && self.entry(job).alarm.replace(moment) != Some(moment) {
             self.to_wake.push(self.driver.clone());
         }
     }
@@ -123,12 +123,12 @@ impl<B> State<B> {
     pub(super) fn advance(&mut self, now: Duration) {
         let before = std::mem::replace(&mut self.submit_at, Duration::MAX);
         while let Some(job) = self.machine.next_turn(now) {
-            let seat = self.seat(job);
-            if seat.buffer.is_none() {
+            let entry = self.entry(job);
+            if entry.buffer.is_none() {
                 // It is a readback, and its job is still closing it.
                 break;
             }
-            if seat.cancel.is_cancelled() {
+            if entry.cancel.is_cancelled() {
                 self.machine.cancel(job);
             }
             match self.step(job, now) {
@@ -138,7 +138,7 @@ impl<B> State<B> {
                     self.submit_at = until;
                     break;
                 }
-                _ => self.wake(|seat| seat.id == job),
+                _ => self.wake(|entry| entry.id == job),
             }
         }
         if self.submit_at < before {
@@ -147,22 +147,22 @@ impl<B> State<B> {
     }
 
     /// Wakes the jobs whose alarms have come, and gives the next moment at which anything is due.
-    pub(super) fn ring_alarms(&mut self, now: Duration) -> Duration {
+    pub(super) fn fire_alarms(&mut self, now: Duration) -> Duration {
         let mut next = self
             .machine
             .deadline()
             .unwrap_or(Duration::MAX)
             .min(self.submit_at);
-        for seat in self.seats.iter_mut().flatten() {
-            if seat.alarm.take_if(|alarm| *alarm <= now).is_some() {
-                self.to_wake.push(seat.bell.clone());
+        for entry in self.jobs.iter_mut().flatten() {
+            if entry.alarm.take_if(|alarm| *alarm <= now).is_some() {
+                self.to_wake.push(entry.waker.clone());
             }
-            next = next.min(seat.alarm.unwrap_or(next));
+            next = next.min(entry.alarm.unwrap_or(next));
         }
         next
     }
 
-    /// The submit of the oldest parcel took `span`.
+    /// The submit of the oldest handover took `span`.
     pub(super) fn was_sent(
         &mut self,
         job: JobId,
@@ -170,29 +170,33 @@ impl<B> State<B> {
         outcome: Result<(), Fault>,
     ) {
         self.machine.sent(span);
-        if let Some(seat) = self.seats[job.lane].as_mut().filter(|seat| seat.id == job) {
+        if let Some(entry) = self.jobs[job.slot].as_mut().filter(|entry| entry.id == job) {
             match &outcome {
-                Ok(()) => drop(seat.unsent.pop_front()),
-                Err(fault) => seat.refusal = Some(fault.clone()),
+                Ok(()) => drop(entry.unsent.pop_front()),
+                Err(fault) => entry.refusal = Some(fault.clone()),
             }
         }
         if let Err(fault) = &outcome {
-            for parcel in self.outbox.iter_mut().filter(|parcel| parcel.job == job) {
-                parcel.contents = Err(fault.clone());
+            for handover in self
+                .outbox
+                .iter_mut()
+                .filter(|handover| handover.job == job)
+            {
+                handover.contents = Err(fault.clone());
             }
         }
         self.sent.push_back(outcome);
-        self.wake(|seat| seat.id == job && seat.buffer.is_none());
+        self.wake(|entry| entry.id == job && entry.buffer.is_none());
     }
 
     /// What a wait that ended at `now` found out about the oldest buffer.
-    pub(super) fn heard(&mut self, news: Result<Option<Completion>, Fault>, now: Duration) {
-        let (oldest, ended) = (self.machine.oldest(), !matches!(news, Ok(None)));
-        match news {
+    pub(super) fn wait_ended(&mut self, outcome: Result<Option<Completion>, Fault>, now: Duration) {
+        let (oldest, ended) = (self.machine.oldest(), !matches!(outcome, Ok(None)));
+        match outcome {
             Ok(None) => self.machine.still_running(now),
             Ok(Some(completion)) => {
                 if let Some(progress) = self.machine.completed(completion) {
-                    self.seat(progress.job).progress.push_back(progress);
+                    self.entry(progress.job).progress.push_back(progress);
                 }
             }
             Err(fault) => self
@@ -203,7 +207,7 @@ impl<B> State<B> {
             self.close_down();
         } else if ended {
             self.sent.pop_front();
-            self.wake(|seat| seat.buffer.is_none() || Some(seat.id) == oldest);
+            self.wake(|entry| entry.buffer.is_none() || Some(entry.id) == oldest);
         }
     }
 
@@ -215,8 +219,8 @@ impl<B> State<B> {
         self.wake(|_| true);
     }
 
-    fn wake(&mut self, chosen: impl Fn(&Seat<B>) -> bool) {
-        let seats = self.seats.iter().flatten().filter(|seat| chosen(seat));
-        self.to_wake.extend(seats.map(|seat| seat.bell.clone()));
+    fn wake(&mut self, chosen: impl Fn(&OpenJob<B>) -> bool) {
+        let jobs = self.jobs.iter().flatten().filter(|entry| chosen(entry));
+        self.to_wake.extend(jobs.map(|entry| entry.waker.clone()));
     }
 }

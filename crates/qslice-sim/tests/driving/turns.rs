@@ -91,7 +91,7 @@ fn one_bound_covers_all_jobs_and_they_share_the_time() {
 }
 
 #[test]
-fn two_jobs_pipeline_behind_news_that_is_slower_than_the_bound() {
+fn two_jobs_pipeline_behind_a_delay_that_is_longer_than_the_bound() {
     let mut device = Device::BROWSER;
     device.notice = MS(30);
     let ticking = SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(30)));

@@ -79,7 +79,7 @@ impl<'a> FrameJob<'a> {
         self.0.is_done(position)
     }
 
-    /// The books so far.
+    /// The report so far.
     pub fn report(&self) -> Report {
         self.0.report()
     }
@@ -187,7 +187,7 @@ impl Frame<'_, '_> {
         now_or_never(self.job.stop_point()).unwrap_or(Ok(()))
     }
 
-    /// Submits the open batch, and gives the books once all that was pushed is done.
+    /// Submits the open batch, and gives the report once all that was pushed is done.
     pub fn finish(&mut self) -> Result<Option<Report>, Error> {
         if self.spent {
             return Ok(None);

@@ -204,7 +204,7 @@ impl<'a> Job<'a> {
         block_on(self.0.wait_for(position))
     }
 
-    /// Runs the job to its end, and gives its books.
+    /// Runs the job to its end, and gives its report.
     ///
     /// # Errors
     /// If the job stops first. A cancel that comes after the last submit stops nothing.
@@ -228,7 +228,7 @@ impl<'a> Job<'a> {
         self.0.is_done(position)
     }
 
-    /// The books so far.
+    /// The report so far.
     pub fn report(&self) -> Report {
         self.0.report()
     }

@@ -1,4 +1,4 @@
-//! The queue in a browser, where nothing waits and all news comes by promise.
+//! The queue in a browser, where nothing waits and every completion comes by promise.
 //!
 //! `onSubmittedWorkDone` resolves on a lost device too. So each command buffer ends by clearing
 //! four bytes of its own, and it is complete once those can be mapped: that happens only after it
@@ -19,12 +19,14 @@ use super::{
     Encoder, Finished, Scopes, Stopwatches, submit,
     wgpu::{self, BufferUsages},
 };
+use crate::empty_submits::EmptySubmits;
 
-/// News that arrives this soon after the scheduler last ran had to wait for it, so its moment
+/// A completion that arrives this soon after the scheduler last ran had to wait for it, so its moment
 /// says little. The clock moves in steps of 0.1 ms.
 const HELD_UP: Duration = Duration::from_micros(250);
 
-type News = Rc<Cell<Option<Result<Completion, Fault>>>>;
+/// Holds a command buffer's outcome once the browser has given it.
+type Outcome = Rc<Cell<Option<Result<Completion, Fault>>>>;
 
 /// The four bytes that show a command buffer's end.
 pub(crate) struct Witness {
@@ -46,7 +48,8 @@ struct Inner {
     probed: Cell<bool>,
     stopwatches: Stopwatches,
     witnesses: RefCell<Vec<wgpu::Buffer>>,
-    outstanding: RefCell<VecDeque<News>>,
+    outstanding: RefCell<VecDeque<Outcome>>,
+    empty_submits: RefCell<EmptySubmits>,
     listener: RefCell<Option<Box<dyn Fn()>>>,
 }
 
@@ -61,18 +64,32 @@ impl WgpuQueue {
             stopwatches: Stopwatches::new(device, queue),
             witnesses: RefCell::default(),
             outstanding: RefCell::default(),
+            empty_submits: RefCell::default(),
             listener: RefCell::default(),
         }))
     }
 
-    /// Has `listener` called whenever there is news.
+    /// Has `listener` called at every completion.
     pub(super) fn listen(&self, listener: impl Fn() + 'static) {
         self.0.listener.replace(Some(Box::new(listener)));
     }
 
-    /// Whether a bound may be holding a batch back while no news is on its way.
+    /// Whether a bound may be holding a batch back while no completion is on its way.
     pub(super) fn is_quiet_under_a_bound(&self) -> bool {
         self.0.probed.get() && self.0.outstanding.borrow().is_empty()
+    }
+
+    /// Makes an empty submit if one is due, and gives the moment for the next.
+    pub(super) fn prompt_completions(&self) -> Duration {
+        if self.0.outstanding.borrow().is_empty() {
+            return Duration::MAX;
+        }
+        let (mut submits, now) = (self.0.empty_submits.borrow_mut(), self.0.origin.elapsed());
+        if now >= submits.due_at() {
+            submit(&self.0.queue, Vec::new());
+            submits.made(now);
+        }
+        submits.due_at()
     }
 
     /// Calls back after a round trip to the browser's GPU process, which is never throttled.
@@ -104,6 +121,7 @@ impl Inner {
         })?;
         Ok(async move {
             let (ran, now) = (ran.await, self.origin.elapsed());
+            self.empty_submits.borrow_mut().completed(now);
             let mut completion = if now < self.active_at.get() + HELD_UP {
                 Completion::by(now)
             } else {
@@ -168,11 +186,16 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn submit(&self, (buffer, witness): Self::Buffer) -> Result<(), Fault> {
-        let (inner, news) = (self.0.clone(), News::default());
+        let (inner, outcome) = (self.0.clone(), Outcome::default());
         let end = inner.clone().follow(buffer, witness)?;
-        inner.outstanding.borrow_mut().push_back(news.clone());
+        let behind = !inner.outstanding.borrow().is_empty();
+        inner
+            .empty_submits
+            .borrow_mut()
+            .submitted(inner.origin.elapsed(), behind);
+        inner.outstanding.borrow_mut().push_back(outcome.clone());
         wasm_bindgen_futures::spawn_local(async move {
-            news.set(Some(end.await));
+            outcome.set(Some(end.await));
             inner
                 .listener
                 .borrow()
@@ -182,13 +205,13 @@ impl WorkQueue for WgpuQueue {
         Ok(())
     }
 
-    /// This only looks.
+    /// This only polls.
     fn wait(&self, _: Duration) -> Result<Option<Completion>, Fault> {
         let mut outstanding = self.0.outstanding.borrow_mut();
-        let news = outstanding.front().and_then(|news| news.take());
-        if news.is_some() {
+        let outcome = outstanding.front().and_then(|outcome| outcome.take());
+        if outcome.is_some() {
             outstanding.pop_front();
         }
-        news.transpose()
+        outcome.transpose()
     }
 }

@@ -20,15 +20,15 @@ use super::WgpuQueue;
 
 /// `setTimeout` takes 32 bits of milliseconds, and fires at once past that.
 const LONGEST_TIMER: Duration = Duration::from_secs(86_400);
-/// A bound holds a batch back from an empty queue for less than the latency. This allows for a
-/// browser that reports ten times a second. A longer wait is a pace's idle, and left to the timer.
+/// A wait on an empty queue that is this short is bridged with round trips to the GPU process, in
+/// case timers are throttled. A longer one is a pace's idle, and is left to the timer.
 const LONGEST_HOLD: Duration = Duration::from_millis(125);
 
 #[derive(Clone, Copy)]
 enum Event {
     /// A job has changed what is due.
     Woken,
-    News,
+    Completion,
     Timer,
     /// The event loop has had a turn.
     Message,
@@ -73,7 +73,7 @@ async fn drive(
     events: Events,
     mut inbox: UnboundedReceiver<Event>,
 ) {
-    queue.listen(events.callback(Event::News));
+    queue.listen(events.callback(Event::Completion));
     let on_message = Closure::<dyn Fn()>::new(events.callback(Event::Message));
     channel
         .port1()
@@ -89,7 +89,7 @@ async fn drive(
             Event::Woken if channel.port2().post_message(&JsValue::NULL).is_ok() => continue,
             Event::Woken | Event::Message => {}
             Event::Echo => echoing = false,
-            Event::News => drop(driver.wait(Duration::ZERO)),
+            Event::Completion => drop(driver.wait(Duration::ZERO)),
             Event::Timer => {
                 timer = None;
                 driver.wait(Duration::ZERO);
@@ -98,6 +98,7 @@ async fn drive(
         let Some(next) = driver.turn(&waker) else {
             break;
         };
+        let next = next.min(queue.prompt_completions());
         let delay = || next.saturating_sub(queue.now()).min(LONGEST_TIMER);
         if !echoing && queue.is_quiet_under_a_bound() && delay() <= LONGEST_HOLD {
             echoing = true;

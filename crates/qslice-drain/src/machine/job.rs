@@ -1,11 +1,37 @@
-//! One job's side of the machine: its open batch, its books and why it stopped.
+//! One job's side of the machine: its state, its open batch and its report.
 
 use std::time::Duration;
 
 use qslice_coalesce::{Coalescer, Rule};
 
-use super::{JobId, bound::Producer, flight::Closed, frame::Frame, turns::Turn};
-use crate::{Error, Failure, Fault, Position, Report};
+use super::{
+    JobId,
+    buffers::{Closed, Role},
+    frame::Frame,
+    turns::Turn,
+};
+use crate::{
+    Error, Failure, Fault, Position, Report,
+    controller::{Load, Producer},
+};
+
+/// Where a job is in the cycle of one command buffer.
+#[derive(Debug, Default)]
+pub(super) enum State {
+    /// It may add no quantum until the steps have made room.
+    #[default]
+    NeedsRoom,
+    /// The next quantum may go into the open batch.
+    Encoding,
+    /// The open batch takes nothing more, and closes at the next step.
+    Full,
+    /// The caller has been finishing this buffer since that moment.
+    Closing(Closed, Duration),
+    /// This buffer waits for its submit.
+    Closed(Closed),
+    /// Nothing more is submitted.
+    Stopped(Stop),
+}
 
 #[derive(Debug)]
 pub(super) enum Stop {
@@ -14,18 +40,56 @@ pub(super) enum Stop {
     Failed(Box<Failure>),
 }
 
-/// A lane outlives its job, and hands what its coalescer has learned to the next one.
+/// What the caller waits for. A new goal replaces one that it gave up, as by dropping a future.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Goal {
+    #[default]
+    None,
+    Room,
+    /// All before this position is done.
+    Done(Position),
+}
+
+/// What the caller has been doing since the last step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Activity {
+    /// Something that a cancel cuts short.
+    #[default]
+    Interruptible,
+    /// Running its own code, which pushes quanta.
+    Producing,
+    /// A step that a cancel can't cut short, since this moment.
+    Blocked(Duration),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Cancel {
+    #[default]
+    None,
+    /// No step has seen it yet.
+    Requested,
+    /// It may have been waiting since this moment.
+    Since(Duration),
+}
+
+/// A slot outlives its job, and hands what it has learned to the next one.
 #[derive(Debug)]
-pub(super) struct Lane {
+pub(super) struct Slot {
     pub(super) coalescer: Coalescer,
     pub(super) producer: Producer,
     pub(super) id: JobId,
     pub(super) in_use: bool,
-    pub(super) job: JobState,
+    pub(super) job: Job,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct JobState {
+pub(super) struct Job {
+    pub(super) state: State,
+    pub(super) goal: Goal,
+    pub(super) activity: Activity,
+    pub(super) cancel: Cancel,
+    /// Whether the caller has encoded a readback that is not closed yet.
+    pub(super) readback_encoded: bool,
     pub(super) began_at: Duration,
     pub(super) total: Option<u64>,
     /// Whether its batches are timed as well as can be, even without a bound.
@@ -36,43 +100,53 @@ pub(super) struct JobState {
     pub(super) closed_to: Position,
     pub(super) submitted: Position,
     pub(super) digest: u64,
-    pub(super) closed: Option<Closed>,
-    /// When the caller was told to close it, until the next step shows how long that took.
-    pub(super) closing_since: Option<Duration>,
-    /// Whether it has had to wait behind work in flight.
-    pub(super) queued: bool,
     pub(super) outstanding: usize,
     pub(super) turn: Turn,
     /// Present if it runs only within the allowance of each frame.
     pub(super) frame: Option<Frame>,
-    /// What the caller is waiting for.
-    pub(super) wants_room: bool,
-    pub(super) wants_close: bool,
-    pub(super) wants_readback: bool,
-    pub(super) wants_done: Option<Position>,
-    /// Whether the next quantum may go into the open batch without another step.
-    pub(super) has_room: bool,
-    /// Whether control is with the producer, and not in the middle of a run of steps.
-    pub(super) producing: bool,
-    pub(super) stop: Option<Stop>,
     /// Present once the job may stop only at the points that it marks.
     pub(super) stop_points: Option<StopPoints>,
-    /// Whether a cancel has been asked for, and since when it may have been waiting.
-    pub(super) cancelled: bool,
-    pub(super) cancelled_since: Option<Duration>,
-    /// When the last step began, if it was one that a cancel can't cut short.
-    pub(super) blocked_since: Option<Duration>,
 }
 
-impl JobState {
+impl Job {
     pub(super) fn is_untouched(&self) -> bool {
         self.accepted == self.report.position && self.report.command_buffers == 0
     }
 
-    /// This replaces any wish that the caller gave up on, as by dropping a future.
     #[inline]
-    pub(super) fn ask_for_room(&mut self) {
-        (self.wants_room, self.wants_close, self.wants_done) = (true, self.has_room, None);
+    pub(super) fn has_room(&self) -> bool {
+        matches!(self.state, State::Encoding)
+    }
+
+    /// Takes the room away, and leaves the open batch open.
+    pub(super) fn suspend(&mut self) {
+        if self.has_room() {
+            self.state = State::NeedsRoom;
+        }
+    }
+
+    pub(super) fn closed(&self) -> Option<&Closed> {
+        match &self.state {
+            State::Closing(closed, _) | State::Closed(closed) => Some(closed),
+            _ => None,
+        }
+    }
+
+    pub(super) fn take_closed(&mut self) -> Option<Closed> {
+        match std::mem::take(&mut self.state) {
+            State::Closing(closed, _) | State::Closed(closed) => Some(closed),
+            other => {
+                self.state = other;
+                None
+            }
+        }
+    }
+
+    pub(super) fn stop(&self) -> Option<&Stop> {
+        match &self.state {
+            State::Stopped(stop) => Some(stop),
+            _ => None,
+        }
     }
 }
 
@@ -84,10 +158,35 @@ pub(super) struct StopPoints {
     at_batch_end: Position,
 }
 
-impl Lane {
+impl Slot {
+    pub(super) fn new(id: JobId, rule: Rule) -> Self {
+        Self {
+            coalescer: Coalescer::new(rule),
+            producer: Producer::default(),
+            id,
+            in_use: false,
+            job: Job::default(),
+        }
+    }
+
     #[inline]
     pub(super) fn holds(&self, job: JobId) -> bool {
         self.in_use && self.id == job
+    }
+
+    /// Makes the next step close the open batch, if that holds anything.
+    pub(super) fn seal(&mut self) {
+        if !self.coalescer.open().is_empty() {
+            self.job.state = State::Full;
+        }
+    }
+
+    /// A quantum was not accepted. If the job had room, that is because it didn't fit.
+    pub(super) fn ask_for_room(&mut self) {
+        self.job.goal = Goal::Room;
+        if self.job.has_room() {
+            self.seal();
+        }
     }
 
     pub(super) fn mark_stop_point(&mut self) {
@@ -105,38 +204,32 @@ impl Lane {
     /// Stops the job if it may stop where its submitted work ends. If not, it runs on.
     pub(super) fn cancel(&mut self) {
         let job = &mut self.job;
-        job.cancelled |= job.stop.is_none();
+        if job.cancel == Cancel::None && job.stop().is_none() {
+            job.cancel = Cancel::Requested;
+        }
         match job.stop_points {
             Some(points) if points.at_batch_end != job.submitted => {
-                job.wants_close |= points.latest == job.accepted
+                if points.latest == job.accepted {
+                    self.seal();
+                }
             }
             _ => self.stop(Stop::Cancelled),
         }
     }
 
-    pub(super) fn new(id: JobId, rule: Rule) -> Self {
-        Self {
-            coalescer: Coalescer::new(rule),
-            producer: Producer::default(),
-            id,
-            in_use: false,
-            job: JobState::default(),
-        }
-    }
-
     pub(super) fn close(&mut self, now: Duration) {
         let (batch, job) = (self.coalescer.close(), &mut self.job);
-        job.closed = Some(Closed {
+        let mut closed = Closed {
             job: self.id,
-            probe: None,
+            role: Role::Batch,
             index: job.report.command_buffers,
             positions: job.closed_to..job.accepted,
             digest: job.digest,
-            idle: Duration::ZERO,
-            forecast: self.coalescer.forecast(&batch),
+            load: Load::Unknown(0.0),
             batch,
-        });
-        job.closed_to = job.accepted;
+        };
+        closed.estimate(&self.coalescer);
+        (job.state, job.closed_to) = (State::Closing(closed, now), job.accepted);
         if let Some(points) = job
             .stop_points
             .as_mut()
@@ -144,23 +237,20 @@ impl Lane {
         {
             points.at_batch_end = job.accepted;
         }
-        job.closing_since = Some(now);
-        job.has_room = false;
     }
 
     /// Drops all that is not submitted. The first reason to stop stands.
     pub(super) fn stop(&mut self, reason: Stop) {
         let open = self.coalescer.close();
         self.coalescer.recycle(open);
-        self.job.closed = None;
-        self.job.closing_since = None;
-        self.job.has_room = false;
-        self.job.stop.get_or_insert(reason);
+        if self.job.stop().is_none() {
+            self.job.state = State::Stopped(reason);
+        }
     }
 
     /// A failure outranks a cancel, and one in flight outranks a later one that never ran.
     pub(super) fn fail(&mut self, fault: Fault, buffer: &Closed, ran: bool) {
-        if matches!(&self.job.stop, Some(Stop::Failed(first)) if first.positions.start <= buffer.positions.start)
+        if matches!(self.job.stop(), Some(Stop::Failed(first)) if first.positions.start <= buffer.positions.start)
         {
             return;
         }
@@ -181,13 +271,13 @@ impl Lane {
             later_work_may_have_run: uncertain || (ran && self.job.submitted > spoiled),
             report: Report::default(),
         };
-        self.job.stop = None;
+        self.job.state = State::NeedsRoom;
         self.stop(Stop::Failed(Box::new(failure)));
     }
 
     /// Whether a buffer that completes now came before any failure.
     pub(super) fn trusts(&self, buffer: &Closed) -> bool {
-        match &self.job.stop {
+        match self.job.stop() {
             Some(Stop::Failed(failure)) => {
                 buffer.positions.end <= failure.positions.start
                     && buffer.positions != failure.positions
@@ -198,7 +288,7 @@ impl Lane {
 
     pub(super) fn error(&self) -> Option<Error> {
         let report = || self.job.report.clone();
-        Some(match self.job.stop.as_ref()? {
+        Some(match self.job.stop()? {
             Stop::Cancelled => Error::Cancelled(Box::new(report())),
             Stop::Abandoned => Error::Abandoned(Box::new(report())),
             Stop::Failed(failure) => Error::Failed(Box::new(Failure {
@@ -209,8 +299,8 @@ impl Lane {
     }
 }
 
-/// `None` once the job has ended. Its buffers may outlive it, and are then in nobody's books.
+/// `None` once the job has ended. Its buffers may outlive it, and are then in no report.
 #[inline]
-pub(super) fn lane_of(lanes: &mut [Lane], job: JobId) -> Option<&mut Lane> {
-    lanes.get_mut(job.lane).filter(|lane| lane.holds(job))
+pub(super) fn slot_of(slots: &mut [Slot], job: JobId) -> Option<&mut Slot> {
+    slots.get_mut(job.slot).filter(|slot| slot.holds(job))
 }
