@@ -20,6 +20,8 @@ pub(crate) struct Results {
     arms: Vec<Arm>,
     segment: Option<String>,
     trial: Option<Outcome>,
+    /// The fastest arm whose p99 stop time is within the tightest bound among the arms.
+    fastest_within_bound: Option<String>,
     /// Known only on the simulator.
     true_speedups: Option<Vec<f64>>,
     #[serde(skip)]
@@ -99,6 +101,7 @@ impl Results {
             nonzero: statistics.nonzero(),
             max_abs: statistics.max_abs(),
         });
+        self.choose();
         if self.arms.len() == 1 {
             self.reference = latent;
         } else {
@@ -111,6 +114,38 @@ impl Results {
     pub(crate) fn judge(&mut self, receipt: &Receipt, true_speedups: Option<Vec<f64>>) {
         self.segment = receipt.notes().get("segment").cloned();
         (self.trial, self.true_speedups) = (Some(receipt.outcome()), true_speedups);
+        self.choose();
+    }
+
+    fn bound_ms(&self) -> Option<f64> {
+        self.arms
+            .iter()
+            .filter_map(|arm| arm.bound_ms)
+            .reduce(f64::min)
+    }
+
+    /// Stop times come from the whole runs. Speeds come from the rounds, if there were any.
+    fn choose(&mut self) {
+        let speed = |(index, arm): &(usize, &Arm)| match &self.trial {
+            Some(_) if *index == 0 => 1.0,
+            Some(trial) => trial.candidates[index - 1].speedup.unwrap_or(0.0),
+            None => arm.wall_ms.recip(),
+        };
+        let keeps = |(_, arm): &(usize, &Arm)| Some(arm.p99_stop_ms) <= self.bound_ms();
+        let kept = self.arms.iter().enumerate().filter(keeps);
+        let fastest = kept.max_by(|a, b| speed(a).total_cmp(&speed(b)));
+        self.fastest_within_bound = fastest.map(|(_, arm)| arm.policy.clone());
+    }
+
+    fn write_choice(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.bound_ms(), &self.fastest_within_bound) {
+            (None, _) => Ok(()),
+            (Some(bound), None) => writeln!(f, "\nNo arm kept a p99 stop time of {bound} ms."),
+            (Some(bound), Some(arm)) => writeln!(
+                f,
+                "\nAmong the arms that kept a p99 stop time of {bound} ms, the fastest is {arm}."
+            ),
+        }
     }
 
     pub(crate) fn is_exact(&self) -> bool {
@@ -178,7 +213,7 @@ impl fmt::Display for Results {
             "Each arm ran once, in this order, so these speeds may be drift."
         )?;
         let (Some(trial), Some(segment)) = (&self.trial, &self.segment) else {
-            return Ok(());
+            return self.write_choice(f);
         };
         writeln!(
             f,
@@ -195,6 +230,6 @@ impl fmt::Display for Results {
                 it.name
             )?;
         }
-        Ok(())
+        self.write_choice(f)
     }
 }
