@@ -29,6 +29,13 @@ function say(id, message) {
   element(id, HTMLElement).textContent = message instanceof Error ? message.message : `${message}`;
 }
 
+/** Makes a link save this JSON. @param {string} id @param {string} json */
+function offer(id, json) {
+  const link = element(id, HTMLAnchorElement);
+  URL.revokeObjectURL(link.href);
+  link.href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
+}
+
 const policy = () => policyPicker.value || typed.value;
 
 function checkChoices() {
@@ -67,10 +74,18 @@ async function compare() {
   say("status", receipt ? "Done." : "Cancelled before the rounds.");
   if (!receipt) return;
   say("verdict", verdict);
-  const link = element("receipt", HTMLAnchorElement);
-  URL.revokeObjectURL(link.href);
-  link.href = URL.createObjectURL(new Blob([receipt], { type: "application/json" }));
+  offer("receipt", receipt);
   element("trial", HTMLElement).hidden = false;
+}
+
+async function measureDevice() {
+  const { runner } = await open();
+  say("status", "Measuring this browser's delays…");
+  const json = await runner.measureDevice(await describeAdapter());
+  say("device-text", json);
+  offer("device-file", json);
+  element("device", HTMLElement).hidden = false;
+  say("status", "Done.");
 }
 
 async function run() {
@@ -99,7 +114,8 @@ form.onsubmit = async (event) => {
   event.preventDefault();
   choices.disabled = true;
   say("error", "");
-  await (event.submitter?.id === "compare" ? compare() : run()).catch((error) => {
+  const action = { compare, "measure-device": measureDevice }[event.submitter?.id ?? ""] ?? run;
+  await action().catch((error) => {
     say("status", "The run failed.");
     say("error", error);
   });

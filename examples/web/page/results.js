@@ -18,6 +18,7 @@ const COLUMNS = [
   ["wallMs", "Wall", 1],
   ["p99StopMs", "p99 stop", 1],
   ["maxStopMs", "Worst stop", 1],
+  ["latencyP99Ms", "p99 delay", 1],
   ["overruns", "Overruns"],
   ["oversized", "Oversized"],
   ["p99FrameMs", "p99 frame", 1],

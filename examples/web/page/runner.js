@@ -10,6 +10,7 @@ import init, { Cancel, Session } from "./pkg/qslice_web.js";
  * @property {(scale: string) => Promise<void>} open Gets ready to run at this scale.
  * @property {(policy: string, progress: (share: number) => void) => Promise<Outcome>} run
  * @property {(plan: Plan, progress: (share: number) => void) => Promise<Comparison>} compare
+ * @property {(adapter: string) => Promise<string>} measureDevice Gives the text of a device file.
  * @property {() => void} cancel
  */
 
@@ -38,6 +39,11 @@ export class LocalRunner {
   /** @param {Plan} plan @param {(share: number) => void} progress */
   compare({ seconds, confirm, adapter }, progress) {
     return this.#use((session, cancel) => session.compare(seconds, confirm, adapter, cancel, progress));
+  }
+
+  /** @param {string} adapter */
+  measureDevice(adapter) {
+    return this.#use((session) => session.measureDevice(adapter));
   }
 
   /** @template T @param {(session: Session, cancel: Cancel) => Promise<T>} work */

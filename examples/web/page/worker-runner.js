@@ -23,6 +23,11 @@ export class WorkerRunner {
     return /** @type {Comparison} */ (await this.#ask({ compare: plan }, progress));
   }
 
+  /** @param {string} adapter */
+  async measureDevice(adapter) {
+    return /** @type {string} */ (await this.#ask({ measureDevice: adapter }));
+  }
+
   cancel() {
     this.#worker?.postMessage({ cancel: true });
   }

@@ -21,6 +21,7 @@ export interface Outcome {
     oversized?: number;
     unconfirmed: number;
     latencyMs?: number;
+    latencyP99Ms?: number;
     sha256?: string;
 }
 
@@ -61,6 +62,7 @@ pub(crate) struct Outcome {
     oversized: Option<u64>,
     unconfirmed: u64,
     latency_ms: Option<f64>,
+    latency_p99_ms: Option<f64>,
     /// `None` if the run was cancelled.
     sha256: Option<String>,
 }
@@ -81,6 +83,7 @@ impl Outcome {
             oversized: report.bound.map(|_| report.oversized),
             unconfirmed: report.unconfirmed,
             latency_ms: report.latency.map(ms),
+            latency_p99_ms: report.latency_p99.map(ms),
             sha256: latent.map(|latent| bits::sha256(latent).to_string()),
         }
     }

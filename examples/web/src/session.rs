@@ -6,6 +6,7 @@ use js_sys::Function;
 use qslice::{CancelToken, Error, Policy, Progress, drain::MaybeSend, wgpu::v31::SharedScheduler};
 use qslice_workloads::{
     adapter::Gpu,
+    device_file::DeviceFile,
     dit::{self, GpuModel, Node, Scale},
     experiment::{Bench, Event, Experiment, Run, RunError, Schedulers, WAIT_LIMIT},
 };
@@ -87,6 +88,16 @@ impl Session {
             Err(error) => return Err(error.into()),
         };
         Ok(serde_wasm_bindgen::to_value(&outcome)?)
+    }
+
+    /// Measures the browser's own costs and delays, as a file for `qslice replay --device`.
+    #[wasm_bindgen(js_name = measureDevice)]
+    pub async fn measure_device(&self, adapter: &str) -> Result<String, JsError> {
+        let measure = async {
+            self.reset_to(0).await;
+            DeviceFile::measure(&self.gpu, adapter).await
+        };
+        Ok(self.alone(measure).await??.to_json())
     }
 
     /// Compares the published arms and a bound: whole runs for their bits, then balanced rounds

@@ -128,3 +128,14 @@ for (const [what, remove, message] of MISSING) {
     assert(await page.isDisabled("#run"));
   });
 }
+
+test("the page measures its device, and offers the file", async (t) => {
+  const page = await visit(t);
+  await page.selectOption("#place", "worker");
+  await page.click("#measure-device");
+  await page.waitForSelector("#device:visible", { timeout: 120_000 });
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#device-file")]);
+  const device = JSON.parse(await readFile(await download.path(), "utf8"));
+  assert.deepEqual([device.format, device.version], ["qslice device", 1]);
+  assert(device.encode_ms > 0 && device.clock_ms > 0);
+});

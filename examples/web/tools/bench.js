@@ -1,84 +1,79 @@
 // Prints the figures of docs/web.md. The arms are interleaved, and every result is checked.
 
 import assert from "node:assert/strict";
+import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { Worker } from "node:worker_threads";
 import { launch, outcome, ready, run, start } from "./browser.js";
+import { interleaved, spread, wallRatio } from "./figures.js";
+import { runInFirefox } from "./firefox.js";
 
+/** @import { Page } from "playwright-core" */
 /** @import { Row } from "../page/results.js" */
 /** @typedef {{ policy: string, scale: string, place: string }} Arm */
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "5" } },
+  options: {
+    rounds: { type: "string", default: "5" },
+    scale: { type: "string" },
+    "no-isolation": { type: "boolean" },
+    busy: { type: "boolean" },
+  },
 });
 const rounds = Number(values.rounds);
 const [mode, ...policies] = positionals;
-if (!["speed", "frames"].includes(mode) || !Number.isInteger(rounds) || rounds < 1) {
-  console.error("usage: npm run bench -- speed|frames [--rounds N] [POLICY...]");
+if (!["speed", "frames", "firefox"].includes(mode) || !Number.isInteger(rounds) || rounds < 1) {
+  console.error("usage: npm run bench -- speed|frames|firefox [--rounds N] [--scale SCALE] [--no-isolation] " +
+    "[--busy] [POLICY...]");
   process.exit(2);
 }
 
-const { browser, url } = await launch();
-const page = await browser.newPage();
-
 /** @param {string} scale @param {string[]} defaults */
-const armsAt = (scale, defaults) => ["page", "worker"].flatMap((place) =>
-  (policies.length ? policies : defaults).map((policy) => ({ policy, scale, place })));
+const armsAt = (scale, defaults, places = ["page", "worker"]) => places.flatMap((place) =>
+  (policies.length ? policies : defaults).map((policy) => ({ policy, scale: values.scale ?? scale, place })));
 
-/**
- * Each round starts one arm later, so that drift falls on all alike.
- * @param {Arm[]} arms
- * @param {(arm: Arm, round: number) => Promise<Row>} sample
- */
+/** @param {Arm[]} arms @param {(arm: Arm, round: number) => Promise<Row>} sample */
 async function interleave(arms, sample) {
   const rows = arms.map(() => /** @type {Row[]} */ ([]));
-  for (let round = 0; round < rounds; round++) {
-    for (const turn of arms.keys()) {
-      const index = (turn + round) % arms.length;
-      rows[index].push(await sample(arms[index], round));
-    }
-  }
+  for (const { arm, round } of interleaved(arms.length, rounds)) rows[arm].push(await sample(arms[arm], round));
   return rows;
 }
 
-/** @param {Arm[]} arms */
-async function wholeRuns(arms) {
+/** @param {{ sha256?: string }[]} rows */
+const assertOneDigest = (rows) => assert.equal(new Set(rows.map((row) => row.sha256)).size, 1, "the digests differ");
+
+/** @param {Page} page @param {Arm[]} arms */
+async function wholeRuns(page, arms) {
   const rows = await interleave(arms, (arm) => run(page, arm));
-  assert.equal(new Set(rows.flat().map((row) => row.sha256)).size, 1, "the digests differ");
+  assertOneDigest(rows.flat());
   return rows;
 }
 
-/** @param {Row[]} rows @param {keyof Row} key */
-function spread(rows, key) {
-  const sorted = rows.map((row) => Number(row[key])).sort((a, b) => a - b);
-  const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-  const [middle, least, most] = [median, sorted[0], sorted[sorted.length - 1]].map(Math.round);
-  return { median, text: Number.isNaN(median) ? "–" : `${middle} (${least}–${most})` };
-}
-
-async function speed() {
-  const arms = armsAt("tiny",
-    ["batch=1,idle=1ms", "batch=8,idle=1ms", "batch=16,idle=1ms", "batch=all", "bound=16ms"]);
-  const rows = await wholeRuns(arms);
+/** @param {Page} page */
+async function speed(page) {
+  const arms = armsAt("tiny", ["batch=1,idle=1ms", "batch=16,idle=1ms", "batch=24,depth=2", "batch=all", "bound=16ms"]);
+  const rows = await wholeRuns(page, arms);
   console.table(arms.map(({ place, policy }, index) => {
-    const first = spread(rows[arms.findIndex((arm) => arm.place === place)], "wallMs");
-    const wall = spread(rows[index], "wallMs");
+    const last = arms.findLastIndex((arm) => arm.place === place);
     return {
       place,
       policy,
-      buffers: spread(rows[index], "commandBuffers").text,
-      wall: wall.text,
-      speed: `${(first.median / wall.median).toFixed(1)}×`,
-      "p99 stop": spread(rows[index], "p99StopMs").text,
-      overruns: spread(rows[index], "overruns").text,
+      buffers: spread(rows[index], "commandBuffers"),
+      wall: spread(rows[index], "wallMs"),
+      "last arm ÷ this": wallRatio(rows[last], rows[index]),
+      "p99 stop": spread(rows[index], "p99StopMs"),
+      "p99 delay": spread(rows[index], "latencyP99Ms"),
+      overruns: spread(rows[index], "overruns"),
     };
   }));
 }
 
-async function frames() {
+/** @param {Page} page */
+async function frames(page) {
   const arms = armsAt("small", ["batch=all", "bound=16ms"]);
-  const whole = await wholeRuns(arms);
+  const whole = await wholeRuns(page, arms);
   const shortest = Math.min(...whole.flat().map((row) => row.wallMs));
   const cancelled = await interleave(arms, async (arm, round) => {
     const box = await page.locator("#cancel").boundingBox();
@@ -95,22 +90,54 @@ async function frames() {
   console.table(arms.map(({ place, policy }, index) => ({
     place,
     policy,
-    buffers: spread(whole[index], "commandBuffers").text,
-    wall: spread(whole[index], "wallMs").text,
-    "p99 stop": spread(whole[index], "p99StopMs").text,
-    overruns: spread(whole[index], "overruns").text,
-    "p99 frame": spread(whole[index], "p99FrameMs").text,
-    "worst frame": spread(whole[index], "worstFrameMs").text,
-    cancel: spread(cancelled[index], "cancelMs").text,
+    buffers: spread(whole[index], "commandBuffers"),
+    wall: spread(whole[index], "wallMs"),
+    "p99 stop": spread(whole[index], "p99StopMs"),
+    overruns: spread(whole[index], "overruns"),
+    "p99 frame": spread(whole[index], "p99FrameMs"),
+    "worst frame": spread(whole[index], "worstFrameMs"),
+    cancel: spread(cancelled[index], "cancelMs"),
   })));
 }
 
-try {
-  await page.goto(url);
-  await ready(page);
-  await (mode === "speed" ? speed() : frames());
-  console.log(`Median (least–most) of ${rounds} rounds. Times are in ms.`);
-  console.log(`Headless Chromium ${browser.version()}. ${await page.textContent("#adapter")}`);
-} finally {
-  await browser.close();
+/** Whole runs, and then the last arm cancelled at moments that are spread over its first second. */
+async function firefox() {
+  const arms = armsAt("small", ["batch=all", "bound=50ms"], ["page"]);
+  const order = [...interleaved(arms.length, rounds)];
+  const cancels = Array.from({ length: 5 * rounds }, (_, index) =>
+    ({ ...arms[arms.length - 1], cancelAfterMs: 200 + (160 * index) / rounds }));
+  const { browser, results } = await runInFirefox([...order.map(({ arm }) => arms[arm]), ...cancels]);
+  const rows = arms.map((_, index) => results.filter((_, at) => order[at]?.arm === index));
+  assertOneDigest(rows.flat());
+  console.table(arms.map(({ policy }, index) => ({
+    policy,
+    buffers: spread(rows[index], "commandBuffers"),
+    wall: spread(rows[index], "wallMs"),
+    "last arm ÷ this": wallRatio(rows[arms.length - 1], rows[index]),
+    "p99 stop": spread(rows[index], "p99StopMs"),
+    "p99 delay": spread(rows[index], "latencyP99Ms"),
+    overruns: spread(rows[index], "overruns"),
+  })));
+  const cancelled = results.slice(order.length).filter((row) => !row.sha256);
+  console.log(`${cancelled.length} cancels of the last arm took ${spread(cancelled, "cancelMs")}.`);
+  console.log(`Headless ${browser}. The digest is ${results[0].sha256}.`);
 }
+
+async function chromium() {
+  const { browser, url } = await launch({ isolated: !values["no-isolation"] });
+  try {
+    const page = await browser.newPage();
+    await page.goto(url);
+    await ready(page);
+    await (mode === "speed" ? speed(page) : frames(page));
+    console.log(`Headless Chromium ${browser.version()}. ${await page.textContent("#adapter")}`);
+  } finally {
+    await browser.close();
+  }
+}
+
+for (let core = 0; values.busy && core < availableParallelism(); core++) {
+  new Worker("for (;;);", { eval: true }).unref();
+}
+await (mode === "firefox" ? firefox() : chromium());
+console.log(`Median (least–most) of ${rounds} rounds. Times are in ms.`);

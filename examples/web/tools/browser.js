@@ -19,11 +19,11 @@ function findChromium() {
   return found;
 }
 
-/** Starts a browser, and a server for it. */
-export async function launch() {
+/** Starts a browser, and a server for it. @param {Parameters<typeof serve>[1]} [options] */
+export async function launch(options) {
   const args = ["--enable-unsafe-webgpu", ...QUIET];
   const browser = await chromium.launch({ executablePath: findChromium(), args });
-  const { url, server } = await serve(0);
+  const { url, server } = await serve(0, options);
   browser.on("disconnected", () => server.close());
   return { browser, url };
 }

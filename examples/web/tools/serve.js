@@ -22,16 +22,22 @@ export const HEADERS = {
   "Cache-Control": "no-store",
 };
 
-/** @param {number} port 0 takes any free one. */
-export async function serve(port) {
+/**
+ * @param {number} port 0 takes any free one.
+ * @param {{ isolated?: boolean, routes?: Map<string, import("node:http").RequestListener> }} options
+ */
+export async function serve(port, { isolated = true, routes } = {}) {
+  const headers = isolated ? HEADERS : { "Cache-Control": HEADERS["Cache-Control"] };
   const server = createServer(async (request, response) => {
+    const route = routes?.get(request.url ?? "");
+    if (route) return route(request, response.setHeaders(new Map(Object.entries(headers))));
     try {
       // Parsing removes dot segments, and nothing is decoded afterwards, so this stays in PAGE.
       const { pathname } = new URL(request.url ?? "/", "http://localhost");
       const file = path.join(PAGE, pathname === "/" ? "index.html" : pathname);
       const body = await readFile(file);
       const type = TYPES.get(path.extname(file)) ?? "text/plain";
-      response.writeHead(200, { ...HEADERS, "Content-Type": type }).end(body);
+      response.writeHead(200, { ...headers, "Content-Type": type }).end(body);
     } catch {
       response.writeHead(404).end("Not found");
     }
