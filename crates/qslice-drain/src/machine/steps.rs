@@ -153,11 +153,17 @@ impl Machine {
     fn towards_room(&mut self, job: JobId, now: Duration) -> Step {
         // A pipelined batch is encoded ahead, and takes its place only when it is submitted.
         let encodes_ahead = self.is_bounded() && self.depth > 1;
-        // What a first run teaches decides the size of the next batch.
-        let learning = self.in_flight.buffers.back().is_some_and(|newest| {
-            newest.closed.batch.runs_alone() && newest.closed.job.slot == job.slot
+        let own = &self.slots[job.slot].job;
+        // The next batch is sized by what a first run teaches, and by when the driver really makes
+        // the last submit. A frame has no time to wait for that, and a browser has no driver thread.
+        let unsent = self.in_flight.unsent > 0
+            && encodes_ahead
+            && own.frame.is_none()
+            && !cfg!(target_family = "wasm");
+        let awaits_newest = self.in_flight.buffers.back().is_some_and(|newest| {
+            newest.closed.job.slot == job.slot && (unsent || newest.closed.batch.runs_alone())
         });
-        if learning || (!encodes_ahead && self.slots[job.slot].job.outstanding >= self.depth) {
+        if awaits_newest || (!encodes_ahead && own.outstanding >= self.depth) {
             return self.wait(None);
         }
         // Among others a job must have a closed batch to get a turn, so it idles with that.
