@@ -45,6 +45,22 @@ fn a_cold_bound_is_near_the_best_fixed_rule_on_every_preset() {
     assert!((logs.iter().sum::<f64>() / 220.0).exp() <= 1.08);
 }
 
+#[test]
+fn delays_as_long_as_a_batch_are_not_taken_for_cost() {
+    let mut logs = Vec::new();
+    for (scatter, spike) in [(6000, 0), (9000, 0), (3000, 15_000), (5000, 30_000)] {
+        let mut device = Device::BROWSER;
+        (device.scatter, device.spike, device.spike_share) = (US(scatter), US(spike), 0.05);
+        (device.timer, device.timer_late) = (US(1000), US(1000));
+        for (_, workload) in &devices::workloads(1) {
+            let runs = devices::judge(workload, device, BOUND, 1..=2);
+            logs.extend(runs.into_iter().map(|run| run.slowdown.ln()));
+        }
+    }
+    let slowdown = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    assert!(slowdown <= 1.5, "{slowdown}");
+}
+
 /// A simulated queue whose completions pass through `tamper`, with their number.
 struct Tampered<F> {
     queue: SimQueue,

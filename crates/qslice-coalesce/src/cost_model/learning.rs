@@ -12,6 +12,8 @@ const COMPILE_SHARE: f64 = 0.4;
 /// How far one batch can move the common factor. A fall that is wrong causes overruns, and a
 /// rise that is wrong only smaller batches.
 const COMMON_STEP: (f64, f64) = (-0.2, 2.0);
+/// A reading is coarse if it can't tell this share of a batch's budget from no work.
+const COARSE: f64 = 2.0 / 3.0;
 /// No cost is taken to be less, so that relative changes can always grow it again.
 const LEAST_COST: f64 = 1e-9;
 
@@ -40,7 +42,11 @@ impl CostModel {
     /// Learns from what is known of a batch's time.
     pub(crate) fn observe(&mut self, batch: &Batch, observation: &Observation) {
         let terms = &batch.terms;
-        let observation = self.plausible(terms, *observation);
+        let observation = if observation.resolution > COARSE * self.budget {
+            self.coarse(terms, *observation)
+        } else {
+            self.plausible(terms, *observation)
+        };
         let mut sums = self.sums(terms);
         if observation.most < sums.mean && self.forget_compiles(terms, sums.mean - observation.most)
         {
@@ -77,6 +83,23 @@ impl CostModel {
             self.newcomers.observe(first_runs, first_total, deviation);
             self.prior = self.newcomers.prior(self.budget);
         }
+    }
+
+    /// Among coarse readings most are late and few say anything, so the filter alone would let
+    /// every run of delays raise the costs for good. Here a late one raises them by no more than
+    /// an early one can take back, and an early one lowers all costs, however sure they seemed.
+    fn coarse(&mut self, terms: &[Term], mut observation: Observation) -> Observation {
+        let predicted = self.sums(terms);
+        if predicted.unknown == 0.0 {
+            observation.least = observation.least.min(predicted.mean / DEEPEST_FALL);
+        }
+        let plausible = self.plausible(terms, observation);
+        let least_expected = DEEPEST_FALL * (predicted.mean - predicted.unknown);
+        let most = observation.most + observation.start_variance.sqrt();
+        if observation.mean_delay > 0.0 && most < least_expected {
+            self.factor *= (most / least_expected).max(DEEPEST_FALL);
+        }
+        plausible
     }
 
     /// Takes from an observation what one reading must not be believed about.

@@ -93,7 +93,13 @@ impl Controller {
         } else {
             // A longer batch gains under 2%, and makes a cancel slower.
             let long_enough = (50.0 * delay.round_trip()).max(8e-3);
-            ((PIPELINED.0 * room).min(long_enough), PIPELINED.1 * room)
+            // A batch that is shorter than the mean delay teaches little, so a long delay comes
+            // before the wish that two batches fit.
+            let typical = delay.mean.clamp(PIPELINED.0 * room, room);
+            (
+                typical.min(long_enough),
+                typical * PIPELINED.1 / PIPELINED.0,
+            )
         };
         Limits {
             typical,
