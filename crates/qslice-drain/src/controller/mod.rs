@@ -93,9 +93,14 @@ impl Controller {
         } else {
             // A longer batch gains under 2%, and makes a cancel slower.
             let long_enough = (50.0 * delay.round_trip()).max(8e-3);
-            // A batch that is shorter than the mean delay teaches little, so a long delay comes
-            // before the wish that two batches fit.
-            let typical = delay.mean.clamp(PIPELINED.0 * room, room);
+            // A batch that is much shorter than the mean delay teaches little, so a long delay comes
+            // before the wish that two batches fit. Past three rooms, no batch is long enough.
+            let to_learn = if delay.mean < 3.0 * room {
+                delay.mean
+            } else {
+                0.0
+            };
+            let typical = to_learn.clamp(PIPELINED.0 * room, room);
             (
                 typical.min(long_enough),
                 typical * PIPELINED.1 / PIPELINED.0,
