@@ -356,6 +356,21 @@ fn llama_bench_s_forms_agree_and_models_are_never_mixed() {
     );
 }
 
+/// llama-bench wrote each pair in one run, on a tiny model with random weights.
+#[test]
+fn two_forms_that_llama_bench_wrote_of_one_run_agree() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/llama-bench");
+    let of = |name| {
+        let (code, analysis, stderr) = qslice(&folder, &["sweep", name]);
+        assert_eq!(code, 0, "{name}: {stderr}");
+        findings(&analysis)
+    };
+    for (one, other) in [("first.json", "first.md"), ("second.csv", "second.jsonl")] {
+        assert_eq!(of(one).len(), 2);
+        assert_eq!(of(one), of(other));
+    }
+}
+
 #[test]
 fn real_llama_bench_files_read_and_two_forms_of_one_run_agree() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples/llama-bench");

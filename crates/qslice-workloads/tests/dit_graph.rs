@@ -1,6 +1,5 @@
 //! The DiT graph has the published structure, and each scale does its share of the arithmetic.
 
-use qslice_workloads::adapter::skipped;
 use qslice_workloads::dit::{self, Node, Scale};
 
 fn totals(nodes: &[Node]) -> (u32, u64) {
@@ -32,26 +31,21 @@ fn batches_have_the_published_maxima() {
 }
 
 #[test]
-fn the_graph_matches_the_table_row_by_row() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../../shared/data/dit-graph.csv"
-    );
-    let Ok(table) = std::fs::read_to_string(path) else {
-        return skipped("dit-graph.csv is absent");
-    };
-    let rows: Vec<_> = table.lines().skip(1).collect();
-    let graph = dit::graph();
-    assert_eq!(rows.len(), graph.len());
-    for (row, node) in rows.into_iter().zip(graph) {
+fn the_graph_has_the_digest_of_the_models_table() {
+    let row = |node: Node| {
         let phase = match node.evaluation {
             Some(index) => format!("evaluation-{index}"),
             None => "prepare".to_owned(),
         };
         let (kind, family) = (node.kind, node.family);
         let (dispatches, work) = (node.dispatches, node.multiply_adds);
-        assert_eq!(row, format!("{phase},{kind},{family},{dispatches},{work}"));
-    }
+        format!("{phase},{kind},{family},{dispatches},{work}\n")
+    };
+    let table: String = dit::graph().into_iter().map(row).collect();
+    assert_eq!(
+        qslice_bits::sha256(table.as_bytes()).to_string(),
+        "3f2dcaaa9a8cae0cff5de8e2436d6c1868139e0c9d267c11fc2f7ed30ddbfa0b"
+    );
 }
 
 #[test]

@@ -1,7 +1,4 @@
 //! Files that other libraries wrote, against the digests that NumPy gives.
-//!
-//! They are not part of the repository. `QSLICE_TENSOR_SAMPLES` names a folder
-//! that holds them and their `expected.json`.
 
 use std::{
     env, fs,
@@ -12,15 +9,28 @@ use std::{
 use qslice_bits::files::{FilePair, TensorFile};
 use serde_json::{Value, json};
 
+/// NumPy 2 saved these, and `hashlib` took the digest of each array in little-endian C order.
 #[test]
-fn every_sample_has_its_expected_type_shape_and_digest() {
+fn files_that_numpy_saved_have_its_types_shapes_and_digests() {
+    check_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data"));
+}
+
+/// These are not part of the repository. `QSLICE_TENSOR_SAMPLES` names a folder that holds them
+/// and their `expected.json`.
+#[test]
+fn third_party_samples_have_their_expected_types_shapes_and_digests() {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/samples/tensors");
     let folder = env::var_os("QSLICE_TENSOR_SAMPLES").map_or(beside, PathBuf::from);
-    let Ok(expected) = fs::read(folder.join("expected.json")) else {
+    if folder.is_dir() {
+        check_folder(&folder);
+    } else {
         // The harness would capture `eprintln!`.
         writeln!(io::stderr(), "SKIPPED: no samples in {}", folder.display()).unwrap();
-        return;
-    };
+    }
+}
+
+fn check_folder(folder: &Path) {
+    let expected = fs::read(folder.join("expected.json")).unwrap();
     let expected: serde_json::Map<String, Value> = serde_json::from_slice(&expected).unwrap();
     assert!(!expected.is_empty());
     for (file, expected) in expected {
