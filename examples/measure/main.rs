@@ -1,6 +1,8 @@
 //! Takes the figures of `docs/performance.md`. Run it on an idle machine.
 
 mod cancel;
+mod jobs;
+mod read;
 #[path = "../own_encoder/runtime.rs"]
 mod runtime;
 mod simulated;
@@ -26,6 +28,10 @@ enum Command {
     Cancel(cancel::Args),
     /// Times one long dispatch, whole and as a divisible quantum
     Slices(slices::Args),
+    /// Times many open async jobs
+    Jobs(jobs::Args),
+    /// Times a long read, and cancels of it
+    Read(read::Args),
     /// Records the adapter's own costs and delays, for `qslice replay --device FILE`
     Device {
         /// Where to write them
@@ -78,6 +84,8 @@ fn main() -> anyhow::Result<()> {
         Command::Speed(args) => speed::run(&args),
         Command::Cancel(args) => cancel::run(&args),
         Command::Slices(args) => slices::run(&args),
+        Command::Jobs(args) => jobs::run(&args),
+        Command::Read(args) => read::run(&args),
         Command::Device { file } => device(&file),
         Command::Calibration(args) => trials::calibration(&args),
         Command::Twins(args) => trials::twins(&args),

@@ -24,8 +24,9 @@ pub(crate) struct Args {
     #[arg(long, default_value_t = 21)]
     rounds: usize,
     /// The first is the baseline. POLICY starts cold, warm:POLICY keeps its scheduler, own:POLICY
-    /// and warm:own:POLICY use the own_encoder runtime, shared:POLICY a SharedScheduler, 256x2 is a
-    /// hand-written size and depth, and `peers` stands for every peer's rule
+    /// and warm:own:POLICY use the own_encoder runtime, shared:POLICY a SharedScheduler, proving:POLICY
+    /// has each batch prove that it ran, as on Metal, 256x2 is a hand-written size and depth, and
+    /// `peers` stands for every peer's rule
     #[arg(required = true)]
     arms: Vec<String>,
 }
@@ -52,6 +53,9 @@ impl Arm {
                 &gpu.queue,
                 policy.parse()?,
             )?)
+        } else if let Some(policy) = name.strip_prefix("proving:") {
+            let scheduler = Scheduler::new(&gpu.device, &gpu.queue, policy.parse()?);
+            Self::Scheduler(Box::new(scheduler.proving()))
         } else if let Some((quanta, depth)) = name.split_once('x') {
             Self::ByHand(Peer::tuned(quanta.parse()?, depth.parse()?))
         } else {

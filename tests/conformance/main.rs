@@ -27,6 +27,7 @@ const POLICIES: [&str; 9] = [
 macro_rules! on_every_queue {
     ($($test:ident),* $(,)?) => {
         on_every_queue!(@on wgpu: $($test),*);
+        on_every_queue!(@on proving_wgpu: $($test),*);
         on_every_queue!(@on cpu: $($test),*);
         on_every_queue!(@on sim: $($test),*);
         on_every_queue!(@on shared_wgpu: $($test),*);

@@ -71,6 +71,13 @@ pub(crate) fn wgpu(policy: Policy) -> Option<Box<dyn Rig>> {
     Some(Box::new((scheduler, Journal::new(&gpu.device))))
 }
 
+/// As on Metal, where each batch proves that it ran.
+pub(crate) fn proving_wgpu(policy: Policy) -> Option<Box<dyn Rig>> {
+    let gpu = Gpu::or_skip(wgpu::Features::TIMESTAMP_QUERY)?;
+    let scheduler = on_wgpu::Scheduler::new(&gpu.device, &gpu.queue, policy).proving();
+    Some(Box::new((scheduler, Journal::new(&gpu.device))))
+}
+
 pub(crate) fn cpu(policy: Policy) -> Option<Box<dyn Rig>> {
     let scheduler = drain::Scheduler::new(CpuQueue::new(()).unwrap(), policy);
     Some(Box::new((scheduler, Entries::default())))

@@ -1,12 +1,16 @@
 //! What is particular to wgpu.
 
+mod callbacks;
 mod failures;
 mod finished;
 mod frames;
 mod futures;
+mod limits;
 mod losses;
 mod model;
+mod reads;
 mod textures;
+mod threads;
 
 use std::ops::Range;
 

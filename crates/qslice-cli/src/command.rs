@@ -46,15 +46,25 @@ pub(crate) struct Finished {
     pub(crate) stdout_sha256: Digest,
 }
 
+#[cfg(not(windows))]
 pub(crate) fn shell(line: &str) -> Command {
-    let (shell, flag) = if cfg!(windows) {
-        ("cmd", "/C")
-    } else {
-        ("sh", "-c")
-    };
-    let mut command = Command::new(shell);
-    command.args([flag, line]);
+    let mut command = Command::new("sh");
+    command.args(["-c", line]);
     command
+}
+
+#[cfg(windows)]
+pub(crate) fn shell(line: &str) -> Command {
+    let mut command = Command::new("cmd");
+    std::os::windows::process::CommandExt::raw_arg(&mut command, cmd_arguments(line));
+    command
+}
+
+/// `Command::arg` would escape the line's quotes with backslashes, which `cmd` doesn't read. With
+/// `/S` it takes off the outer pair of quotes, and runs all between them as it was typed.
+#[cfg(any(windows, test))]
+fn cmd_arguments(line: &str) -> String {
+    format!("/S /C \"{line}\"")
 }
 
 pub(crate) fn run(mut command: Command, limit: Duration) -> Result<Finished> {
@@ -133,4 +143,16 @@ fn killer(child: &Child) -> impl FnOnce() + use<> {
     let mut kill = Command::new("taskkill");
     kill.args(["/T", "/F", "/PID", &child.id().to_string()]);
     move || drop(kill.output())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn cmd_gets_quoted_paths_as_they_were_typed() {
+        let line = r#""C:\Program Files\bench.exe" -m "my model.gguf" > "out dir\""#;
+        let arguments = super::cmd_arguments(line);
+        // This is the rule that `cmd /?` gives for /S.
+        let rest = arguments.strip_prefix("/S /C \"").unwrap();
+        assert_eq!(rest.rsplit_once('"'), Some((line, "")));
+    }
 }

@@ -61,6 +61,7 @@ pub struct Batch {
     pub(crate) tally: Tally,
     pub(crate) pieces: u64,
     pub(crate) alone: bool,
+    pub(crate) cuttable: bool,
     pub(crate) terms: Vec<Term>,
     pub(crate) names: Option<Box<KindNames>>,
 }
@@ -99,7 +100,7 @@ impl Batch {
     #[inline]
     pub(crate) fn clear(&mut self) {
         (self.tally, self.pieces) = (Tally::default(), 0);
-        self.alone = false;
+        (self.alone, self.cuttable) = (false, false);
         self.terms.clear();
         self.names.iter_mut().for_each(|names| names.clear());
     }
@@ -109,6 +110,13 @@ impl Batch {
     #[doc(hidden)]
     pub fn runs_alone(&self) -> bool {
         self.alone
+    }
+
+    /// Whether no schedule could have made it shorter: it is one quantum, or one slice that a finer
+    /// cut would not have brought within the time limit.
+    #[doc(hidden)]
+    pub fn is_minimal(&self) -> bool {
+        self.pieces == 1 && !self.cuttable
     }
 }
 

@@ -80,7 +80,7 @@ impl Timing {
                     && self.allows(&self.model.consider(&open.terms, self.sums, query).sums))
         });
         // The model takes cost to follow size, and so would never try a longer slice that
-        // might cost no more. One that does cost more is oversized, once.
+        // might cost no more. One that does cost more passes the limit, once.
         let doubled = granules.saturating_mul(2).min(most);
         let stalled = size(granules) < 1.5 * plateau.size && doubled > granules;
         if open.is_empty()
@@ -192,10 +192,11 @@ impl Coalescer {
         let tally = |granules| self.open.tally + slices.tally(quantum, granules);
         let longest = slices.longest();
         let mut granules = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
-        let (mut alone, mut since) = (false, 0);
+        let (mut alone, mut since, mut least_cost) = (false, 0, 0.0);
         if let Some(timing) = &self.timing {
             (granules, alone) = timing.slice(&self.open, quantum.kind_id, granules, size);
             since = timing.model.slices_since(quantum.kind_id);
+            least_cost = timing.model.plateau(quantum.kind_id).cost;
         }
         let (size, tally) = (size(granules), tally(granules));
         let fits = self.open.is_empty() || (!alone && self.rule.allows(&tally));
@@ -204,6 +205,8 @@ impl Coalescer {
         }
         self.count(quantum, tally);
         self.open.alone |= alone;
+        let limit = self.rule.time().unwrap_or(Duration::MAX);
+        self.open.cuttable |= granules > 1 && least_cost < limit.as_secs_f64();
         self.full |= alone || granules < longest;
         Some(slices.cut(granules))
     }

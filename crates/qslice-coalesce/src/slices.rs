@@ -18,6 +18,8 @@ pub struct Slices {
     start: u64,
     len: u64,
     offset: u64,
+    /// The offset that it was told to resume at, if that lies past its end.
+    past_end: Option<u64>,
     granularity: u64,
     max_granules: u64,
 }
@@ -29,6 +31,7 @@ impl Slices {
             start: range.start,
             len: range.end.saturating_sub(range.start),
             offset: 0,
+            past_end: None,
             granularity: 1,
             max_granules: u64::MAX,
         }
@@ -47,10 +50,18 @@ impl Slices {
         self
     }
 
-    /// Leaves out the first `offset` items, which an earlier job has done.
+    /// Leaves out the first `offset` items, which an earlier job has done. A job refuses a range
+    /// that has fewer.
     pub fn resume_at(mut self, offset: u64) -> Self {
         self.offset = offset.min(self.len);
+        self.past_end = (offset > self.len).then_some(offset);
         self
+    }
+
+    /// The offset that it was told to resume at, if that lies past its end.
+    #[doc(hidden)]
+    pub fn offset_past_end(&self) -> Option<u64> {
+        self.past_end
     }
 
     /// How many items come before the next slice.

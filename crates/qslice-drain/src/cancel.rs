@@ -44,7 +44,12 @@ impl CancelToken {
     /// Has a cancel wake `job`, for as long as that lives.
     pub(crate) fn wake_on_cancel(&self, job: &Arc<AtomicWaker>) {
         let mut jobs = self.0.sleepers.lock();
-        jobs.retain(|job| job.strong_count() > 0);
+        // Sweeping only when the list must grow keeps the cost of each job constant.
+        if jobs.len() == jobs.capacity() {
+            jobs.retain(|job| job.strong_count() > 0);
+            let live = jobs.len();
+            jobs.reserve(live);
+        }
         jobs.push(Arc::downgrade(job));
     }
 
@@ -56,9 +61,12 @@ impl CancelToken {
 
     /// Sleeps for `length`, or until the token is cancelled.
     pub fn sleep(&self, length: Duration) {
-        let mut sleepers = self.0.sleepers.lock();
-        self.0
-            .wake
-            .wait_while_for(&mut sleepers, |_| !self.is_cancelled(), length);
+        let wait = |time| {
+            let mut sleepers = self.0.sleepers.lock();
+            self.0
+                .wake
+                .wait_while_for(&mut sleepers, |_| !self.is_cancelled(), time);
+        };
+        crate::sleep::sleep(length, || self.is_cancelled(), wait);
     }
 }

@@ -61,6 +61,7 @@ mod recording;
 mod report;
 mod scheduler;
 mod shared;
+mod sleep;
 mod stop_times;
 mod tracer;
 

@@ -40,8 +40,8 @@ pub enum Verdict {
     Kept,
     /// It passed the bound.
     Overrun,
-    /// It passed the bound, and was one quantum or slice on an empty queue, so no schedule
-    /// could have done better.
+    /// It passed the bound on an empty queue, and was one quantum or a slice that no finer cut
+    /// would have helped, so no schedule could have done better.
     Oversized,
     /// Its completion was noticed late, so its stop time is only an upper limit.
     Unconfirmed,

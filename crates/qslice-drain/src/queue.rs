@@ -18,6 +18,13 @@ pub trait WorkQueue {
     /// Begins an empty command buffer.
     fn begin(&self, purpose: Purpose) -> Self::Encoder;
 
+    /// Whether a command buffer has reached a limit of the queue's own. Its batch then closes,
+    /// whatever the policy. It is asked after each quantum.
+    #[inline]
+    fn is_full(&self, _encoder: &Self::Encoder) -> bool {
+        false
+    }
+
     /// Does all the work on a command buffer that can be done ahead of its submit.
     fn close(&self, encoder: Self::Encoder) -> Result<Self::Buffer, Fault>;
 

@@ -24,7 +24,8 @@ pub struct Report {
     pub command_buffers: u64,
     /// Batches seen to complete.
     pub drains: u64,
-    /// Command buffers that read results back. They are in no other count.
+    /// Command buffers that read results back. A long read takes several. They are in no other
+    /// count, apart from `overruns`.
     pub readbacks: u64,
     /// Empty command buffers that measured the queue's delay. They are in no other count.
     pub probes: u64,
@@ -41,7 +42,7 @@ pub struct Report {
     pub cancel_time: Option<Duration>,
     /// The policy's bound.
     pub bound: Option<Duration>,
-    /// Batches with the verdict [`Verdict::Overrun`].
+    /// Batches with the verdict [`Verdict::Overrun`], and slices of reads that passed the bound.
     pub overruns: u64,
     /// Batches with the verdict [`Verdict::Oversized`].
     pub oversized: u64,

@@ -56,3 +56,14 @@ fn slices_grow_where_a_longer_one_costs_no_more() {
         }
     }
 }
+
+#[test]
+fn a_slice_that_could_have_been_cut_is_an_overrun_and_one_granule_is_oversized() {
+    let suddenly_slow = |slice: std::ops::Range<u64>| {
+        (slice.end - slice.start) * if slice.start < 300_000 { 1 } else { 5 } / 10
+    };
+    let report = run("bound=16ms,depth=1", 1_000_000, suddenly_slow);
+    assert!(report.overruns > 0 && report.oversized == 0, "{report}");
+    let report = run("bound=16ms", 5, |slice| (slice.end - slice.start) * 20_000);
+    assert!(report.overruns == 0 && report.oversized > 0, "{report}");
+}

@@ -227,6 +227,18 @@ pub struct Submit {
 }
 
 impl Submit {
+    /// Ends the span of its submit now, or where a submit that was made inside it began.
+    #[doc(hidden)]
+    pub fn returned(&self) {
+        let now = ms(self.recorder.now());
+        if let Some(index) = self.index {
+            let buffers = &mut self.recorder.state.lock().timeline.buffers;
+            let next = buffers.get(index + 1).map_or(now, |next| next.submit.start);
+            let submit = &mut buffers[index].submit;
+            submit.end = now.min(next).max(submit.start);
+        }
+    }
+
     /// Records when it ran, if that is known. The sooner this follows its end, the better the
     /// clocks are mapped.
     pub fn completed(self, gpu: Option<GpuSpan>) {

@@ -103,6 +103,8 @@ pub(crate) struct QueueModel {
     last_notice: LastNotice,
     /// How far completions in a row have been later than the mean delay, summed.
     backlog: f64,
+    /// When a buffer that has failed was last known to be running, until its end is known.
+    failed_after: Option<f64>,
     /// Counts all buffers.
     pub(crate) pushed: u64,
 }
@@ -187,9 +189,25 @@ impl QueueModel {
             .is_some_and(|oldest| oldest.pending_at > due)
     }
 
-    /// Drops the oldest buffer, which failed.
-    pub(crate) fn discard(&mut self) {
-        self.buffers.pop_front();
+    /// Drops the oldest buffer, which failed. If it `ran`, [`failure_seen`](Self::failure_seen) follows.
+    pub(crate) fn discard(&mut self, ran: bool) {
+        if let Some(buffer) = self.buffers.pop_front().filter(|_| ran) {
+            self.failed_after = Some(buffer.pending_at.max(self.last_end.mean));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn awaits_failure_time(&self) -> bool {
+        self.failed_after.is_some()
+    }
+
+    /// The failed buffer ended when this wait did, or, if the wait was short, at some time while
+    /// nobody was waiting.
+    pub(crate) fn failure_seen(&mut self, wait: Range<f64>) {
+        if let Some(running_at) = self.failed_after.take() {
+            let unwatched = ((wait.start - running_at) - (wait.end - wait.start)).max(0.0);
+            self.last_end = Estimate::new(wait.end, unwatched.powi(2) + self.delay.tail.powi(2));
+        }
     }
 
     /// Takes the oldest buffer off the queue, and corrects the estimates by its completion.

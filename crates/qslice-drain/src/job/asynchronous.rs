@@ -195,7 +195,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         poll_fn(|cx| {
             ready!(self.poll_close(cx.waker()))?;
             match &self.link {
-                Link::Shared(member) => member.poll_sent().map(Ok),
+                Link::Shared(member) => member.poll_sent(),
                 Link::Inline(_) => Poll::Ready(Ok(())),
             }
         })
@@ -209,6 +209,12 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::wait_for`].
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
+        let accepted = self.link.ask(|machine| machine.accepted(self.local.id));
+        if let Some(accepted) = accepted.filter(|accepted| position > *accepted && !self.stopped) {
+            return Err(Error::Argument(format!(
+                "can't wait for {position}, since the job has only pushed {accepted}"
+            )));
+        }
         self.link
             .tell(|machine| machine.wait_for(self.local.id, position));
         poll_fn(|cx| self.poll_steps(Some(cx.waker()))).await
@@ -221,16 +227,6 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     ) -> Result<T, Error> {
         let (result, _) = self.begin_read_back(encode).await?;
         self.drain().await.map(|()| result)
-    }
-
-    /// Like [`read_back`](Self::read_back), but it waits only for room.
-    #[doc(hidden)]
-    pub async fn begin_read_back<T>(
-        &mut self,
-        encode: impl FnOnce(&mut Q::Encoder) -> T,
-    ) -> Result<(T, Readback), Error> {
-        poll_fn(|cx| self.poll_close(cx.waker())).await?;
-        self.encode_readback(encode)
     }
 
     /// Stops the job for a fault that its queue met outside a command buffer, such as a failed

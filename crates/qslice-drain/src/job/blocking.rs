@@ -114,7 +114,8 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     /// Marks a place where the job may stop, for work that must not be left half done, such as
     /// a token of a model that updates its state in place. Mark one before the first push too.
     ///
-    /// From the first one on, a cancel runs on to the next stop point, which may take longer than
+    /// From the first one on, a cancel stops the job only at a stop point. If what is submitted ends
+    /// at one, it stops there and drops later quanta. If not it runs on, which may take longer than
     /// the bound: see [`Report::cancel_time`]. A failure still stops the job where it happens.
     pub fn stop_point(&mut self) -> Result<(), Error> {
         block_on(self.0.stop_point())

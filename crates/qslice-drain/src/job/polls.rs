@@ -6,8 +6,8 @@ use std::{
     task::{Poll, Waker, ready},
 };
 
-use super::{AsyncJob, Link, Readback};
-use crate::{Error, Position, Purpose, Quantum, Report, Slices, WorkQueue};
+use super::{AsyncJob, Link};
+use crate::{Error, Position, Quantum, Report, Slices, WorkQueue};
 
 /// A divisible quantum of which only a part is pushed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,10 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         } else if !self.readbacks.is_empty() {
             self.settle_readbacks();
         }
-        outcome
+        match &self.link {
+            Link::Shared(member) if outcome.is_pending() && waker.is_some() => member.pending(),
+            _ => outcome,
+        }
     }
 
     /// The steps that are due and take no wait.
@@ -58,17 +61,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
     }
 
-    fn settle_readbacks(&mut self) {
-        let done = self.with_report(|report| report.readbacks);
-        let waiting = (self.readbacks_begun - done) as usize;
-        for readback in self
-            .readbacks
-            .drain(..self.readbacks.len().saturating_sub(waiting))
-        {
-            readback.settle(Ok(()));
-        }
-    }
-
     #[inline]
     pub(super) fn poll_check(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
         if self.local.encoding || self.local.cancel.is_cancelled() {
@@ -80,12 +72,12 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
     }
 
-    fn is_half_pushed(&self) -> bool {
+    pub(super) fn is_half_pushed(&self) -> bool {
         matches!(self.unfinished, Some(Unfinished::Pushed(..)))
     }
 
     #[cold]
-    fn out_of_step(&self) -> Error {
+    pub(super) fn out_of_step(&self) -> Error {
         Error::Argument(format!(
             "the job stands after {}, so the next quantum must be divisible, and the one that was begun",
             self.position()
@@ -129,6 +121,9 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         {
             return Poll::Ready(Err(self.out_of_step()));
         }
+        if !self.stopped {
+            self.check_offset(slices)?;
+        }
         let id = self.local.id;
         loop {
             if let Some(slice) = self
@@ -143,6 +138,26 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
     }
 
+    /// Refuses a range that ends before the place to resume at.
+    fn check_offset(&self, slices: &Slices) -> Result<(), Error> {
+        let resumed = self.unfinished == Some(Unfinished::Resumed);
+        let accepted = || self.link.ask(|machine| machine.accepted(self.local.id));
+        let rest = resumed.then(accepted).flatten();
+        let rest = rest.map(|position| slices.clone().resume_at(position.offset()));
+        match rest
+            .iter()
+            .chain([slices])
+            .find(|rest| rest.offset_past_end().is_some())
+        {
+            Some(rest) => Err(Error::Argument(format!(
+                "can't resume at item {} of a range that has {}",
+                rest.offset_past_end().unwrap_or_default(),
+                rest.offset(),
+            ))),
+            None => Ok(()),
+        }
+    }
+
     #[inline]
     pub(super) fn encode<E: From<Error>>(
         &mut self,
@@ -153,17 +168,22 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         let (id, link, local) = (self.local.id, &self.link, &mut self.local);
         local.encoding = true;
         let begin = || link.queue().begin(link.ask(|machine| machine.purpose(id)));
-        if let Err(error) = encode(local.encoder.get_or_insert_with(begin)) {
+        let encoder = local.encoder.get_or_insert_with(begin);
+        if let Err(error) = encode(encoder) {
             // This stops the job. Its own error is given to the next call.
             let _ = self.step_on();
             return Err(error);
         }
+        let is_full = link.queue().is_full(encoder);
         local.encoding = false;
         local.record(
             || link.queue().now(),
             |recorder, now| recorder.encoded(quantum, work, now),
         );
-        if link.ask(|machine| machine.needs_step(id)) {
+        if is_full {
+            self.link.tell(|machine| machine.flush(id));
+        }
+        if is_full || self.link.ask(|machine| machine.needs_step(id)) {
             self.step_on()?;
         }
         Ok(())
@@ -174,29 +194,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     pub(super) fn poll_close(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
         self.link.tell(|machine| machine.flush(self.local.id));
         self.poll_steps(Some(waker))
-    }
-
-    /// It follows [`poll_close`](Self::poll_close).
-    pub(super) fn encode_readback<T>(
-        &mut self,
-        encode: impl FnOnce(&mut Q::Encoder) -> T,
-    ) -> Result<(T, Readback), Error> {
-        if self.is_half_pushed() {
-            return Err(self.out_of_step());
-        }
-        if self.skipping.is_some() {
-            return Err(Error::Argument(
-                "a read among skipped quanta would see later work: end the job after each read"
-                    .into(),
-            ));
-        }
-        let mut encoder = self.link.queue().begin(Purpose::Readback);
-        let (result, readback) = (encode(&mut encoder), Readback::default());
-        self.local.encoder = Some(encoder);
-        self.readbacks.push_back(readback.clone());
-        self.readbacks_begun += 1;
-        self.link.tell(|machine| machine.read_back(self.local.id));
-        self.step_on().map(|()| (result, readback))
     }
 
     pub(super) fn poll_drain(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {

@@ -22,7 +22,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
                 "only a job of a SharedScheduler has frames".into(),
             ));
         };
-        member.never_pause();
+        member.mark_pumped();
         let now = member.queue().now();
         member.machine(|machine| machine.allow(self.local.id, now, allowance));
         self.step_quietly()

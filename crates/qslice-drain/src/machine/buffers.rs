@@ -51,13 +51,18 @@ impl Closed {
 
     /// Estimates a batch's load by what its coalescer knows now.
     pub(super) fn estimate(&mut self, coalescer: &Coalescer) {
-        if let Some(estimate) = coalescer.estimate(&self.batch).filter(|_| self.is_batch()) {
+        if let Some(estimate) = coalescer.estimate(&self.batch).filter(|_| self.is_sized()) {
             self.load = Load::Predicted(estimate);
         }
     }
 
     pub(super) fn is_batch(&self) -> bool {
         self.role == Role::Batch
+    }
+
+    /// Whether the coalescer has sized it: a batch, or a slice of a read.
+    pub(super) fn is_sized(&self) -> bool {
+        !self.batch.is_empty()
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -37,16 +37,18 @@ impl Machine {
             let Some(closed) = own.take_closed() else {
                 return;
             };
-            self.turns.take(&mut own.turn);
+            self.turns.take(&mut own.turn, job);
             closed
         };
-        if closed.is_batch() {
-            own.report.command_buffers += 1;
-            own.submitted = closed.positions.end;
+        if closed.is_sized() {
             if let Some(frame) = &mut own.frame {
                 frame.spend(closed.load.estimate().mean);
             }
             slot.producer.began_at = span.end.as_secs_f64();
+        }
+        if closed.is_batch() {
+            own.report.command_buffers += 1;
+            own.submitted = closed.positions.end;
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
             }
@@ -138,7 +140,7 @@ impl Machine {
     /// If the queue never took that buffer, it took no later one of its job either.
     pub(crate) fn fail_oldest(&mut self, fault: Fault, mut taken: bool) {
         while let Some(buffer) = self.in_flight.pop() {
-            self.controller.queue.discard();
+            self.controller.queue.discard(taken);
             if let Some(tracer) = &mut self.tracer {
                 tracer.trace(&buffer.traced(None, buffer.submit.end));
             }
@@ -157,8 +159,20 @@ impl Machine {
         self.broken = Some(fault).filter(Fault::is_fatal);
     }
 
+    /// The last failure was found by a wait that took `span`. The next buffer's time counts from there.
+    #[cold]
+    pub(crate) fn failure_seen(&mut self, span: Range<Duration>) {
+        if self.controller.queue.awaits_failure_time() {
+            let seconds = span.start.as_secs_f64()..span.end.as_secs_f64();
+            self.controller.queue.failure_seen(seconds);
+            self.in_flight.last_completion = span.end;
+            self.predict();
+        }
+    }
+
     /// The oldest outstanding buffer is complete. If it was a batch, this gives its record.
     pub fn completed(&mut self, completion: Completion) -> Option<Progress> {
+        self.failure_seen(completion.moment..completion.moment);
         let timing = self.controller.queue.complete(Notice {
             moment: completion.moment.as_secs_f64(),
             exact: completion.exact,
@@ -183,7 +197,10 @@ impl Machine {
         let progress = self.record(&buffer, &timing, now);
         // Others may be complete too, and nothing is decided until that is known.
         self.poll_at = Duration::ZERO;
+        let slot = buffer.closed.job.slot;
         self.learn(buffer.closed, &timing);
+        // What was learned may free a batch that its frame had held back.
+        self.line_up(slot);
         progress
     }
 
@@ -207,7 +224,17 @@ impl Machine {
         if let Some(frame) = &mut slot.job.frame {
             frame.completed(closed, timing);
         }
+        let verdict = if is_bounded {
+            let lone = buffer.met_empty_queue && closed.batch.is_minimal();
+            let moments = (buffer.submit.start.as_secs_f64(), now.as_secs_f64());
+            self.controller.judge(timing, moments, lone)
+        } else if now.saturating_sub(duration(timing.earliest_notice)) > LATE_WITHOUT_BOUND {
+            Verdict::Unconfirmed
+        } else {
+            Verdict::Kept
+        };
         if !closed.is_batch() {
+            slot.job.report.overruns += u64::from(closed.is_sized() && verdict == Verdict::Overrun);
             return None;
         }
         let stop_time = now - buffer.submit.start;
@@ -222,15 +249,7 @@ impl Machine {
             ran: duration(timing.ran.low()).min(longest)..=longest,
             submit: buffer.submit.clone(),
             stop_time,
-            verdict: if is_bounded {
-                let lone = buffer.met_empty_queue && closed.batch.pieces() == 1;
-                let moments = (buffer.submit.start.as_secs_f64(), now.as_secs_f64());
-                self.controller.judge(timing, moments, lone)
-            } else if now.saturating_sub(duration(timing.earliest_notice)) > LATE_WITHOUT_BOUND {
-                Verdict::Unconfirmed
-            } else {
-                Verdict::Kept
-            },
+            verdict,
         };
         let report = &mut slot.job.report;
         report.record(&progress, closed.batch.kinds().next().unwrap_or_default());
@@ -247,14 +266,15 @@ impl Machine {
         Some(progress)
     }
 
-    /// Teaches the cost model a completion, and estimates all the other batches again.
+    /// Teaches the cost model a completion, and estimates the batches that follow again.
     fn learn(&mut self, closed: Closed, timing: &Timing) {
-        if closed.is_batch() {
-            let coalescer = &mut self.slots[closed.job.slot].coalescer;
+        let slot = &mut self.slots[closed.job.slot];
+        if closed.is_sized() {
+            let coalescer = &mut slot.coalescer;
             coalescer.learn(&closed.batch, &timing.observation);
             coalescer.recycle(closed.batch);
         }
-        if !self.is_bounded() {
+        if self.policy.bound().is_none() {
             return;
         }
         self.timed_batches = if self.controller.wants_timestamps(timing) {
@@ -262,10 +282,8 @@ impl Machine {
         } else {
             self.timed_batches.saturating_sub(1)
         };
-        for slot in &mut self.slots {
-            if let State::Closing(closed, _) | State::Closed(closed) = &mut slot.job.state {
-                closed.estimate(&slot.coalescer);
-            }
+        if let State::Closing(closed, _) | State::Closed(closed) = &mut slot.job.state {
+            closed.estimate(&slot.coalescer);
         }
         for Submitted { closed, .. } in &mut self.in_flight.buffers {
             closed.estimate(&self.slots[closed.job.slot].coalescer);

@@ -46,6 +46,8 @@ pub(super) enum Goal {
     #[default]
     None,
     Room,
+    /// Room for a slice of a read, which pays no idle.
+    RoomToRead,
     /// All before this position is done.
     Done(Position),
 }
@@ -182,8 +184,8 @@ impl Slot {
     }
 
     /// A quantum was not accepted. If the job had room, that is because it didn't fit.
-    pub(super) fn ask_for_room(&mut self) {
-        self.job.goal = Goal::Room;
+    pub(super) fn ask_for_room(&mut self, goal: Goal) {
+        self.job.goal = goal;
         if self.job.has_room() {
             self.seal();
         }
@@ -221,7 +223,11 @@ impl Slot {
         let (batch, job) = (self.coalescer.close(), &mut self.job);
         let mut closed = Closed {
             job: self.id,
-            role: Role::Batch,
+            role: if std::mem::take(&mut job.readback_encoded) {
+                Role::Readback
+            } else {
+                Role::Batch
+            },
             index: job.report.command_buffers,
             positions: job.closed_to..job.accepted,
             digest: job.digest,

@@ -4,10 +4,11 @@ mod buffers;
 mod events;
 mod frame;
 mod job;
+mod reads;
 mod steps;
 mod turns;
 
-use std::{ops::Range, time::Duration};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, time::Duration};
 
 use qslice_coalesce::Rule;
 use qslice_pace::Pacer;
@@ -89,6 +90,8 @@ pub struct Machine {
     pacer: Option<Pacer>,
     in_flight: InFlight,
     slots: Vec<Slot>,
+    /// The least goes first, since it has served the most jobs and learned the most.
+    free_slots: BinaryHeap<Reverse<usize>>,
     jobs: u64,
     /// When the producer should next poll for completions.
     poll_at: Duration,
@@ -120,6 +123,7 @@ impl Machine {
             pacer: None,
             in_flight: InFlight::default(),
             slots: Vec::new(),
+            free_slots: BinaryHeap::new(),
             jobs: 0,
             poll_at: Duration::ZERO,
             probing: None,
@@ -192,7 +196,7 @@ impl Machine {
             pacer.next_job(now);
         }
         self.jobs += 1;
-        let free = self.slots.iter().position(|slot| !slot.in_use);
+        let free = self.free_slots.pop().map(|Reverse(slot)| slot);
         let id = JobId {
             slot: free.unwrap_or(self.slots.len()),
             serial: self.jobs,
@@ -226,7 +230,11 @@ impl Machine {
     }
 
     pub(crate) fn open_jobs(&self) -> usize {
-        self.slots.iter().filter(|slot| slot.in_use).count()
+        self.slots.len() - self.free_slots.len()
+    }
+
+    pub(crate) fn has_outstanding(&self, job: JobId) -> bool {
+        self.slot(job).is_some_and(|slot| slot.job.outstanding > 0)
     }
 
     /// Says how many quanta the job has in all. That only feeds its progress records.
@@ -251,7 +259,7 @@ impl Machine {
             return false;
         };
         if !(slot.job.has_room() && slot.coalescer.push(quantum)) {
-            slot.ask_for_room();
+            slot.ask_for_room(Goal::Room);
             return false;
         }
         slot.producer.pushed();
@@ -280,7 +288,7 @@ impl Machine {
             .has_room()
             .then(|| coalescer.push_slice(quantum, slices));
         let Some(slice) = slice.flatten() else {
-            slot.ask_for_room();
+            slot.ask_for_room(Goal::Room);
             return None;
         };
         slot.producer.pushed();
@@ -349,12 +357,6 @@ impl Machine {
         self.wait_for(job, Position::new(u64::MAX, u64::MAX));
     }
 
-    /// Makes the next steps close and submit a command buffer that is no batch. Flush the job
-    /// before that buffer is encoded. [`Report::readbacks`] counts it once it is done.
-    pub fn read_back(&mut self, job: JobId) {
-        self.change(job, |slot| slot.job.readback_encoded = true);
-    }
-
     /// Drops all of the job that is not submitted: the next steps drain the rest, and end in
     /// [`Error::Cancelled`](crate::Error::Cancelled). The caller then drops its encoder.
     pub fn cancel(&mut self, job: JobId) {
@@ -363,7 +365,8 @@ impl Machine {
 
     /// Marks the end of what the job has accepted as a stop point. From the first one on, a
     /// [`cancel`](Self::cancel) that would leave the job between two of them lets it run on to
-    /// the next, with no idle. Take a step after this call.
+    /// the next, with no idle. If the submitted work ends at one, the job stops there, and later
+    /// quanta are dropped. Take a step after this call.
     pub fn mark_stop_point(&mut self, job: JobId) {
         self.change(job, Slot::mark_stop_point);
     }
@@ -379,6 +382,8 @@ impl Machine {
         self.abandon(job);
         slot_of(&mut self.slots, job).map_or_else(Report::default, |slot| {
             slot.in_use = false;
+            self.free_slots.push(Reverse(job.slot));
+            self.turns.leave(slot.job.turn, job);
             std::mem::take(&mut slot.job.report)
         })
     }

@@ -56,6 +56,14 @@ impl Machine {
         if activity == Activity::Producing {
             slot.producer.returned(now.as_secs_f64());
         }
+        if self.controller.queue.awaits_failure_time() {
+            let since = match activity {
+                Activity::Blocked(since) => since,
+                _ => now,
+            };
+            self.failure_seen(since..now);
+        }
+        let slot = &mut self.slots[job.slot];
         if slot.job.cancel != Cancel::None {
             slot.cancel();
             let since = match (slot.job.cancel, activity) {
@@ -121,10 +129,11 @@ impl Machine {
         }
         if std::mem::take(&mut own.readback_encoded) {
             own.state = State::Closed(Closed::without_quanta(job, Role::Readback, own.accepted));
+            self.line_up(job.slot);
             return Step::Close;
         }
         match own.goal {
-            Goal::Room => self.towards_room(job, now),
+            Goal::Room | Goal::RoomToRead => self.towards_room(job, now),
             Goal::Done(end) if own.outstanding > 0 && own.report.position < end => self.wait(None),
             _ => {
                 own.goal = Goal::None;
@@ -167,7 +176,9 @@ impl Machine {
             return self.wait(None);
         }
         // Among others a job must have a closed batch to get a turn, so it idles with that.
+        let reads = own.goal == Goal::RoomToRead;
         if self.pacer.is_some()
+            && !reads
             && self.open_jobs() == 1
             && let Some(step) = self.rest(job, now)
         {
@@ -176,12 +187,16 @@ impl Machine {
         let slot = &mut self.slots[job.slot];
         let mut limits = self.controller.batch_limits();
         if let Some(frame) = &mut slot.job.frame {
-            let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
-                return Step::Idle {
-                    until: Duration::MAX,
-                };
-            };
-            (limits.typical, limits.worst, limits.tail) = (typical, worst, 0.0);
+            match frame.batch_limits(now.as_secs_f64()) {
+                Some(room) => ((limits.typical, limits.worst), limits.tail) = (room, 0.0),
+                // A read goes on without an allowance, one slice at a time.
+                None if reads && slot.job.outstanding == 0 => {}
+                None => {
+                    return Step::Idle {
+                        until: Duration::MAX,
+                    };
+                }
+            }
         }
         slot.coalescer.set_limits(limits);
         (slot.job.goal, slot.job.state) = (Goal::None, State::Encoding);
@@ -199,10 +214,14 @@ impl Machine {
             slot.job.state = State::Closed(closed);
         }
         let is_batch = slot.job.closed().is_some_and(Closed::is_batch);
+        let is_sized = slot.job.closed().is_some_and(Closed::is_sized);
         if slot.job.is_held(now) {
             return Step::Idle {
                 until: Duration::MAX,
             };
+        }
+        if self.watched || self.slots.len() > 1 {
+            self.line_up(job.slot);
         }
         if self.slots.len() > 1 && self.next_turn(now) != Some(job) {
             return if self.in_flight.is_empty() {
@@ -217,7 +236,7 @@ impl Machine {
             return step;
         }
         self.controller.woke(now.as_secs_f64());
-        if is_batch && let Some(role) = self.probe_for(job) {
+        if is_sized && let Some(role) = self.probe_for(job) {
             return self.towards_probe(role, now);
         }
         match self.submit_at(job) {
@@ -298,7 +317,7 @@ impl Machine {
         let alone = closed.batch.runs_alone() || newest.closed.batch.runs_alone();
         // A frame's allowance has room for the batch, and its pump is about to return.
         let in_allowance = slot.job.frame.is_some() && !alone && self.open_jobs() == 1;
-        if !self.is_bounded() || !closed.is_batch() || in_allowance {
+        if !self.is_bounded() || !closed.is_sized() || in_allowance {
             return Some(Duration::ZERO);
         }
         self.controller

@@ -1,6 +1,6 @@
 //! Which job submits next.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{JobId, Machine, job::State};
 
@@ -17,6 +17,9 @@ pub(super) struct Turn {
 pub(super) struct Turns {
     taken: u64,
     last_first: u64,
+    /// The turns and slots of the jobs that have had a command buffer ready. One that no longer
+    /// has is dropped when it comes to the front.
+    line: BTreeSet<(Turn, usize)>,
 }
 
 impl Turns {
@@ -27,7 +30,12 @@ impl Turns {
         }
     }
 
-    pub(super) fn take(&mut self, turn: &mut Turn) {
+    pub(super) fn leave(&mut self, turn: Turn, job: JobId) {
+        self.line.remove(&(turn, job.slot));
+    }
+
+    pub(super) fn take(&mut self, turn: &mut Turn, job: JobId) {
+        self.leave(*turn, job);
         if turn.is_first {
             self.last_first = self.taken;
         }
@@ -40,12 +48,23 @@ impl Turns {
 }
 
 impl Machine {
+    /// Puts the slot's job in line, if it has a command buffer ready.
+    #[inline]
+    pub(super) fn line_up(&mut self, slot: usize) {
+        let job = &self.slots[slot].job;
+        if matches!(job.state, State::Closed(_)) {
+            self.turns.line.insert((job.turn, slot));
+        }
+    }
+
     /// The first in line of the jobs that have a command buffer ready.
-    pub(crate) fn next_turn(&self, now: Duration) -> Option<JobId> {
-        let ready = self.slots.iter().filter(|slot| {
-            let job = &slot.job;
-            matches!(job.state, State::Closed(_)) && !job.is_held(now)
-        });
-        Some(ready.min_by_key(|slot| slot.job.turn)?.id)
+    pub(crate) fn next_turn(&mut self, now: Duration) -> Option<JobId> {
+        loop {
+            let slot = &self.slots[self.turns.line.first()?.1];
+            if matches!(slot.job.state, State::Closed(_)) && !slot.job.is_held(now) {
+                return Some(slot.id);
+            }
+            self.turns.line.pop_first();
+        }
     }
 }

@@ -1,19 +1,44 @@
 //! The submits, the waits and the timers of a shared machine.
 
 use std::{
+    cell::Cell,
     fmt,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     task::{Wake, Waker},
     thread::{self, Thread},
     time::Duration,
 };
 
 use super::Hub;
-use crate::{Fault, Purpose, WorkQueue};
+use crate::{Fault, Purpose, WorkQueue, sleep::sleep};
 
 /// Nothing can interrupt a wait on a queue, so the thread checks its outbox this often. Work is
 /// running all that time, and a batch is handed over well before the GPU needs it.
 const WAIT_SLICE: Duration = Duration::from_micros(500);
+
+thread_local! {
+    static IS_IN_QUEUE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is a driver inside a call to its queue, which may run the program's
+/// callbacks. A job that waited there would wait for this very thread.
+pub(crate) fn is_in_callback() -> bool {
+    IS_IN_QUEUE.get()
+}
+
+fn in_queue<T>(call: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_IN_QUEUE.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_IN_QUEUE.replace(true));
+    call()
+}
 
 /// Makes a [`SharedScheduler`](crate::SharedScheduler)'s submits, watches its queue and keeps its
 /// timers. Call [`turn`](Self::turn) and [`wait`](Self::wait) alternately. If it is dropped while
@@ -51,10 +76,15 @@ impl<Q: WorkQueue> Driver<Q> {
         let (hub, mut waited) = (&self.0, false);
         while let Some(submit) = hub.with(|state| state.sent.front().cloned()) {
             let now = hub.queue.now();
-            let outcome = submit.and_then(|()| hub.queue.wait(until));
+            let outcome = submit.and_then(|()| in_queue(|| hub.queue.wait(until)));
             let running = matches!(outcome, Ok(None));
-            // A thread can be held up after it polled, so the clock isn't read again.
-            hub.with(|state| state.wait_ended(outcome, until.max(now)));
+            // A thread can be held up after it polled, so only a failure reads the clock again.
+            let end = if outcome.is_err() {
+                hub.queue.now()
+            } else {
+                until.max(now)
+            };
+            hub.with(|state| state.wait_ended(outcome, now..end));
             (until, waited) = (Duration::ZERO, true);
             if running {
                 break;
@@ -64,11 +94,17 @@ impl<Q: WorkQueue> Driver<Q> {
     }
 
     pub(super) fn run(mut self) {
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let unpark = Arc::new(Unpark {
+            thread: thread::current(),
+            woken: false.into(),
+        });
+        let waker = Waker::from(unpark.clone());
+        let is_woken = || unpark.woken.swap(false, Ordering::Acquire);
         while let Some(next) = self.turn(&waker) {
             let now = self.0.queue.now();
             if !self.wait(next.min(now + WAIT_SLICE)) && next > now {
-                thread::park_timeout((next - now).min(Duration::from_secs(3600)));
+                let length = (next - now).min(Duration::from_secs(3600));
+                sleep(length, is_woken, thread::park_timeout);
             }
         }
     }
@@ -80,12 +116,12 @@ impl<Q: WorkQueue> Hub<Q> {
         let Some(handover) = self.with(|state| state.outbox.pop_front()) else {
             return false;
         };
-        let probe = || self.queue.close(self.queue.begin(Purpose::Probe));
+        let probe = || in_queue(|| self.queue.close(self.queue.begin(Purpose::Probe)));
         let buffer = handover
             .contents
             .and_then(|buffer| buffer.map_or_else(probe, Ok));
         let start = self.queue.now();
-        let outcome = buffer.and_then(|buffer| self.queue.submit(buffer));
+        let outcome = buffer.and_then(|buffer| in_queue(|| self.queue.submit(buffer)));
         let span = start..self.queue.now();
         self.with(|state| state.was_sent(handover.job, span, outcome));
         true
@@ -115,10 +151,14 @@ impl<Q: WorkQueue> fmt::Debug for Driver<Q> {
     }
 }
 
-struct Unpark(Thread);
+struct Unpark {
+    thread: Thread,
+    woken: AtomicBool,
+}
 
 impl Wake for Unpark {
     fn wake(self: Arc<Self>) {
-        self.0.unpark();
+        self.woken.store(true, Ordering::Release);
+        self.thread.unpark();
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use atomic_waker::AtomicWaker;
 
-use super::Lease;
+use super::{Lease, driver::is_in_callback};
 use crate::{
     CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::JobLocal,
 };
@@ -25,6 +25,8 @@ pub(crate) struct Member<Q: WorkQueue> {
     time_slice: Option<Duration>,
     running_since: Option<Duration>,
     owes_pause: bool,
+    /// Whether a frame loop polls it, and so never waits for it.
+    pumped: bool,
 }
 
 enum Next {
@@ -50,6 +52,7 @@ impl<Q: WorkQueue> Member<Q> {
             time_slice: policy.bound().map(|bound| bound / PAUSES),
             running_since: None,
             owes_pause: false,
+            pumped: false,
         };
         (member, id)
     }
@@ -71,6 +74,23 @@ impl<Q: WorkQueue> Member<Q> {
 
     pub(crate) fn never_pause(&mut self) {
         (self.time_slice, self.owes_pause) = (None, false);
+    }
+
+    pub(crate) fn mark_pumped(&mut self) {
+        self.never_pause();
+        self.pumped = true;
+    }
+
+    /// The answer to a call that has to wait.
+    pub(crate) fn pending(&self) -> Poll<Result<(), Error>> {
+        if self.pumped || !is_in_callback() {
+            return Poll::Pending;
+        }
+        Poll::Ready(Err(Error::Argument(
+            "a job can't wait inside a callback that runs on the scheduler's own thread, since only \
+             that thread could end the wait: hand the work to another thread"
+                .into(),
+        )))
     }
 
     #[inline]
@@ -148,15 +168,15 @@ impl<Q: WorkQueue> Member<Q> {
     }
 
     /// Ready once the queue has all that the job has handed over. Its waker is registered.
-    pub(crate) fn poll_sent(&self) -> Poll<()> {
+    pub(crate) fn poll_sent(&self) -> Poll<Result<(), Error>> {
         if self
             .lease
             .hub
             .with(|state| state.entry(self.id).unsent.is_empty())
         {
-            Poll::Ready(())
+            Poll::Ready(Ok(()))
         } else {
-            Poll::Pending
+            self.pending()
         }
     }
 

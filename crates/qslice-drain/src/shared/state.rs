@@ -1,6 +1,11 @@
-//! All that is under the lock.
+//! All that is under the lock. No event looks at more jobs than it concerns.
 
-use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    ops::Range,
+    sync::Arc,
+    time::Duration,
+};
 
 use atomic_waker::AtomicWaker;
 
@@ -18,6 +23,10 @@ pub(super) struct State<B> {
     pub(super) sent: VecDeque<Result<(), Fault>>,
     /// When the buffer that is next in line may go.
     submit_at: Duration,
+    /// The jobs' alarms, with their slots.
+    alarms: BTreeSet<(Duration, usize)>,
+    /// The slots of jobs that wait for a completion which is not their own.
+    waiting: BTreeSet<usize>,
     pub(super) to_wake: Vec<Arc<AtomicWaker>>,
     driver: Arc<AtomicWaker>,
     /// Whether no handle and no job is left.
@@ -53,6 +62,8 @@ impl<B> State<B> {
             outbox: VecDeque::new(),
             sent: VecDeque::new(),
             submit_at: Duration::MAX,
+            alarms: BTreeSet::new(),
+            waiting: BTreeSet::new(),
             to_wake: Vec::new(),
             driver,
             unused: false,
@@ -84,7 +95,11 @@ impl<B> State<B> {
     pub(super) fn end(&mut self, job: JobId, now: Duration) -> Option<OpenJob<B>> {
         self.machine.end(job);
         self.advance(now);
-        self.jobs[job.slot].take()
+        let entry = self.jobs[job.slot].take()?;
+        if let Some(alarm) = entry.alarm {
+            self.alarms.remove(&(alarm, job.slot));
+        }
+        Some(entry)
     }
 
     pub(super) fn entry(&mut self, job: JobId) -> &mut OpenJob<B> {
@@ -107,6 +122,11 @@ impl<B> State<B> {
                 self.to_wake.push(self.driver.clone());
             }
             Ok(Step::Idle { until }) if entry.buffer.is_none() => self.set_alarm(job, until),
+            Ok(Step::Wait { .. }) if entry.buffer.is_none() => {
+                if !self.machine.has_outstanding(job) {
+                    self.waiting.insert(job.slot);
+                }
+            }
             Err(_) => entry.buffer = None,
             Ok(_) => {}
         }
@@ -114,9 +134,16 @@ impl<B> State<B> {
     }
 
     pub(super) fn set_alarm(&mut self, job: JobId, moment: Duration) {
-        if moment < Duration::MAX && self.entry(job).alarm.replace(moment) != Some(moment) {
-            self.to_wake.push(self.driver.clone());
+        if moment == Duration::MAX {
+            return;
         }
+        match self.entry(job).alarm.replace(moment) {
+            Some(earlier) if earlier == moment => return,
+            Some(earlier) => drop(self.alarms.remove(&(earlier, job.slot))),
+            None => {}
+        }
+        self.alarms.insert((moment, job.slot));
+        self.to_wake.push(self.driver.clone());
     }
 
     /// Hands over the closed buffers whose moment has come, in their turn.
@@ -138,7 +165,7 @@ impl<B> State<B> {
                     self.submit_at = until;
                     break;
                 }
-                _ => self.wake(|entry| entry.id == job),
+                _ => self.wake(job.slot),
             }
         }
         if self.submit_at < before {
@@ -148,18 +175,18 @@ impl<B> State<B> {
 
     /// Wakes the jobs whose alarms have come, and gives the next moment at which anything is due.
     pub(super) fn fire_alarms(&mut self, now: Duration) -> Duration {
-        let mut next = self
-            .machine
-            .deadline()
-            .unwrap_or(Duration::MAX)
-            .min(self.submit_at);
-        for entry in self.jobs.iter_mut().flatten() {
-            if entry.alarm.take_if(|alarm| *alarm <= now).is_some() {
-                self.to_wake.push(entry.waker.clone());
+        let next = self.machine.deadline().unwrap_or(Duration::MAX);
+        while let Some(&(alarm, slot)) = self.alarms.first() {
+            if alarm > now {
+                return next.min(self.submit_at).min(alarm);
             }
-            next = next.min(entry.alarm.unwrap_or(next));
+            self.alarms.pop_first();
+            if let Some(entry) = &mut self.jobs[slot] {
+                entry.alarm = None;
+            }
+            self.wake(slot);
         }
-        next
+        next.min(self.submit_at)
     }
 
     /// The submit of the oldest handover took `span`.
@@ -175,6 +202,9 @@ impl<B> State<B> {
                 Ok(()) => drop(entry.unsent.pop_front()),
                 Err(fault) => entry.refusal = Some(fault.clone()),
             }
+            if entry.buffer.is_none() {
+                self.wake(job.slot);
+            }
         }
         if let Err(fault) = &outcome {
             for handover in self
@@ -186,28 +216,36 @@ impl<B> State<B> {
             }
         }
         self.sent.push_back(outcome);
-        self.wake(|entry| entry.id == job && entry.buffer.is_none());
     }
 
-    /// What a wait that ended at `now` found out about the oldest buffer.
-    pub(super) fn wait_ended(&mut self, outcome: Result<Option<Completion>, Fault>, now: Duration) {
+    /// What a wait that took `span` found out about the oldest buffer.
+    pub(super) fn wait_ended(
+        &mut self,
+        outcome: Result<Option<Completion>, Fault>,
+        span: Range<Duration>,
+    ) {
         let (oldest, ended) = (self.machine.oldest(), !matches!(outcome, Ok(None)));
         match outcome {
-            Ok(None) => self.machine.still_running(now),
+            Ok(None) => self.machine.still_running(span.end),
             Ok(Some(completion)) => {
                 if let Some(progress) = self.machine.completed(completion) {
                     self.entry(progress.job).progress.push_back(progress);
                 }
             }
-            Err(fault) => self
-                .machine
-                .fail_oldest(fault, self.sent.front().is_some_and(Result::is_ok)),
+            Err(fault) => {
+                let taken = self.sent.front().is_some_and(Result::is_ok);
+                self.machine.fail_oldest(fault, taken);
+                self.machine.failure_seen(span);
+            }
         }
         if self.machine.is_broken() {
             self.close_down();
         } else if ended {
             self.sent.pop_front();
-            self.wake(|entry| entry.buffer.is_none() || Some(entry.id) == oldest);
+            let slots = std::mem::take(&mut self.waiting).into_iter();
+            slots
+                .chain(oldest.map(|job| job.slot))
+                .for_each(|slot| self.wake(slot));
         }
     }
 
@@ -215,12 +253,11 @@ impl<B> State<B> {
     pub(super) fn close_down(&mut self) {
         self.outbox.clear();
         self.sent.clear();
-
-        self.wake(|_| true);
+        (0..self.jobs.len()).for_each(|slot| self.wake(slot));
     }
 
-    fn wake(&mut self, chosen: impl Fn(&OpenJob<B>) -> bool) {
-        let jobs = self.jobs.iter().flatten().filter(|entry| chosen(entry));
-        self.to_wake.extend(jobs.map(|entry| entry.waker.clone()));
+    fn wake(&mut self, slot: usize) {
+        let entry = self.jobs[slot].as_ref();
+        self.to_wake.extend(entry.map(|entry| entry.waker.clone()));
     }
 }

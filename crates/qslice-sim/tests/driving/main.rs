@@ -1,8 +1,10 @@
 //! Each way of driving the scheduler, in virtual time.
 
+mod crowds;
 mod executor;
 mod frames;
 mod futures;
+mod reads;
 mod stopping;
 mod turns;
 

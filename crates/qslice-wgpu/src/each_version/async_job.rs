@@ -1,6 +1,6 @@
 use qslice_drain::{Error, MaybeSend, Policy, Position, Progress, Quantum, Recording, Report};
 
-use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
+use super::{context::Context, escrow::Escrow, queue::WgpuQueue, read::Reading, wgpu};
 
 /// A [`Job`](super::Job) whose calls wait as futures, under any executor or in a browser. Natively
 /// they are `Send` if their closures are.
@@ -19,6 +19,8 @@ pub struct AsyncJob<'a> {
     /// Its index in the job, and a hash of its target.
     pub(crate) last_upload: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
+    /// A read that a frame had no room to begin in full.
+    pub(crate) reading: Option<Reading>,
 }
 
 impl<'a> AsyncJob<'a> {
@@ -33,6 +35,7 @@ impl<'a> AsyncJob<'a> {
             upload_cap: policy.rule().upload_bytes(),
             last_upload: None,
             escrow: Escrow::default(),
+            reading: None,
         }
     }
 
@@ -99,7 +102,7 @@ impl<'a> AsyncJob<'a> {
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<Position, Error> {
         self.inner
-            .push(quantum, |batch| encode(batch.commands()))
+            .push(quantum, |batch| encode(batch.commands_for_quantum()))
             .await
     }
 
@@ -110,7 +113,7 @@ impl<'a> AsyncJob<'a> {
         encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<(), E>,
     ) -> Result<Position, E> {
         self.inner
-            .try_push(quantum, |batch| encode(batch.commands()))
+            .try_push(quantum, |batch| encode(batch.commands_for_quantum()))
             .await
     }
 

@@ -3,12 +3,17 @@
 use qslice_drain::Fault;
 
 use super::{
+    counter::Counter,
     escrow::Escrow,
     scopes::Scopes,
     staging::{Region, Staging},
     timestamps::Stopwatch,
     wgpu::{self, BufferUsages},
 };
+
+/// A batch closes at this many passes. On Metal each takes two or three command buffers, and the
+/// device is lost once 4,096 of those are finished and not submitted.
+pub(crate) const MOST_PASSES: u32 = 256;
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
@@ -24,6 +29,14 @@ pub(crate) struct Encoder {
     readback: Option<wgpu::Buffer>,
     stopwatch: Option<Stopwatch>,
     stamped_start: bool,
+    /// Present if each of its shared passes ends by adding one to this.
+    counter: Option<Counter>,
+    /// How many have done so.
+    counted: u32,
+    /// Whether its last pass has ended.
+    ended: bool,
+    /// Its shared passes, and the quanta that may hold passes of their own.
+    pub(crate) passes: u32,
     /// Where the next slice's bounds go: a table of slots, and how many of them are taken.
     pub(crate) slice_slots: Option<(Region, u32)>,
     /// A failure of qslice's own in the middle of a quantum. It fails the batch when it closes.
@@ -49,6 +62,14 @@ impl Finished {
             .filter_map(|part| part.or_else(held))
             .collect()
     }
+
+    /// Leaves out one command buffer, as a watchdog on Metal may.
+    #[cfg(test)]
+    pub(crate) fn drop_part(&mut self, index: usize) {
+        self.parts
+            .remove(index)
+            .expect("it is a place in the escrow");
+    }
 }
 
 fn command_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
@@ -57,7 +78,11 @@ fn command_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
 }
 
 impl Encoder {
-    pub(crate) fn new(device: &wgpu::Device, stopwatch: Option<Stopwatch>) -> Self {
+    pub(crate) fn new(
+        device: &wgpu::Device,
+        stopwatch: Option<Stopwatch>,
+        counter: Option<Counter>,
+    ) -> Self {
         Self {
             pass: None,
             open: None,
@@ -69,6 +94,10 @@ impl Encoder {
             readback: None,
             stopwatch,
             stamped_start: false,
+            counter,
+            counted: 0,
+            ended: false,
+            passes: 0,
             slice_slots: None,
             fault: None,
         }
@@ -78,9 +107,10 @@ impl Encoder {
     #[inline]
     pub(crate) fn pass(&mut self, isolated: bool) -> &mut wgpu::ComputePass<'static> {
         if isolated {
-            self.pass = None;
+            self.end_pass();
         }
         self.pass.get_or_insert_with(|| {
+            self.passes += 1;
             let first = !std::mem::replace(&mut self.stamped_start, true);
             let descriptor = wgpu::ComputePassDescriptor {
                 label: Some("qslice quanta"),
@@ -94,22 +124,61 @@ impl Encoder {
     }
 
     fn end_pass(&mut self) {
-        if self.stopwatch.is_some() && !self.stamped_start {
-            self.pass(false);
+        if let (Some(mut pass), Some(counter)) = (self.pass.take(), &self.counter) {
+            counter.count(&mut pass);
+            self.counted += 1;
         }
-        self.pass = None;
+    }
+
+    /// Opens a pass that is only there for its timestamps or its count.
+    fn begin_own_pass(&mut self) {
+        self.pass(false);
+        if let (Some(stopwatch), Some(pass)) = (&self.stopwatch, &mut self.pass) {
+            stopwatch.fill(pass);
+        }
+    }
+
+    /// What follows is outside the shared pass, and after the first timestamp.
+    fn leave_pass(&mut self) {
+        if self.stopwatch.is_some() && !self.stamped_start {
+            self.begin_own_pass();
+        }
+        self.end_pass();
     }
 
     /// The encoder itself, which ends the shared pass.
     pub(crate) fn commands(&mut self) -> &mut wgpu::CommandEncoder {
-        self.end_pass();
+        self.leave_pass();
         self.open
             .get_or_insert_with(|| command_encoder(&self.device))
     }
 
+    /// The same for a quantum, which is taken to make one pass.
+    pub(crate) fn commands_for_quantum(&mut self) -> &mut wgpu::CommandEncoder {
+        self.passes += 1;
+        self.commands()
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.passes >= MOST_PASSES
+    }
+
+    /// Ends its last pass, and gives how much its passes add to the counter.
+    pub(crate) fn end_passes(&mut self) -> u32 {
+        // The last timestamp and the last count must come after all else.
+        let stopwatch_or_counter = self.stopwatch.is_some() || self.counter.is_some();
+        if stopwatch_or_counter && self.pass.is_none() && !self.ended {
+            self.begin_own_pass();
+        }
+        self.end_pass();
+        self.ended = true;
+        self.counted
+    }
+
     /// Keeps a place for the buffer that was last put in `escrow`.
     pub(crate) fn add_held(&mut self, escrow: &Escrow) {
-        self.end_pass();
+        self.leave_pass();
         self.parts.extend(self.open.take().map(Some));
         self.parts.push(None);
         self.escrow.get_or_insert_with(|| escrow.clone());
@@ -153,10 +222,7 @@ impl Encoder {
         }
         let mut scopes = std::mem::take(&mut self.scopes);
         let parts = scopes.catching(&self.device.clone(), || {
-            if self.stopwatch.is_some() {
-                self.pass(false);
-            }
-            self.pass = None;
+            self.end_passes();
             if self.parts.is_empty() {
                 // An empty submit may take a short cut that no batch can, and so would mislead a probe.
                 self.commands();

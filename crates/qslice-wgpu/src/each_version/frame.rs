@@ -88,8 +88,8 @@ impl<'a> FrameJob<'a> {
 /// One frame's share of a [`FrameJob`].
 ///
 /// A call that gives `None` found no more room in this frame: make the same call in the next.
-/// So do all calls after it. Its closure was not called, except that an upload or a divisible quantum may have had some of
-/// its slices taken, and goes on from there.
+/// So do all calls after it. Its closure was not called, except that an upload, a long read or a
+/// divisible quantum may have had some of its slices taken, and goes on from there.
 #[derive(Debug)]
 pub struct Frame<'f, 'a> {
     job: &'f mut AsyncJob<'a>,

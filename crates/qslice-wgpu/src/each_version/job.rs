@@ -21,7 +21,8 @@ pub struct Job<'a>(pub(crate) AsyncJob<'a>);
 impl<'a> Job<'a> {
     /// Goes on from where another job stopped. Push from the quantum with the index
     /// `position.quanta()`: if that one is divisible, its finished part is left out. Positions
-    /// count on from there. It does nothing after the first push.
+    /// count on from there. It does nothing after the first push. If the offset lies past the end
+    /// of that quantum's range, its push is refused.
     pub fn resume_at(self, position: Position) -> Self {
         Self(self.0.resume_at(position))
     }
@@ -72,7 +73,8 @@ impl<'a> Job<'a> {
         block_on(self.0.try_compute(quantum, encode))
     }
 
-    /// Pushes a quantum that takes the encoder: copies, or passes of its own.
+    /// Pushes a quantum that takes the encoder: copies, or passes of its own. It counts as one of
+    /// the 256 passes that a batch may hold, so on Metal give it no more than four.
     pub fn encode(
         &mut self,
         quantum: Quantum<'_>,
@@ -142,7 +144,8 @@ impl<'a> Job<'a> {
 
     /// Waits for all that was pushed, and reads a whole buffer. It needs `COPY_SRC`.
     ///
-    /// A read is a command buffer of its own, and is not a quantum.
+    /// A read is not a quantum, and has command buffers of its own. One of over 256 KiB is cut into
+    /// slices that keep the bound, so a cancel can stop it.
     pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
         block_on(self.0.read(buffer))
     }
@@ -180,7 +183,8 @@ impl<'a> Job<'a> {
     /// Marks a place where the job may stop, for work that must not be left half done, such as
     /// a token of a model that updates its state in place. Mark one before the first push too.
     ///
-    /// From the first one on, a cancel runs on to the next stop point, which may take longer than
+    /// From the first one on, a cancel stops the job only at a stop point. If what is submitted ends
+    /// at one, it stops there and drops later quanta. If not it runs on, which may take longer than
     /// the bound: see [`Report::cancel_time`]. A failure still stops the job where it happens.
     pub fn stop_point(&mut self) -> Result<(), Error> {
         block_on(self.0.stop_point())
@@ -200,6 +204,9 @@ impl<'a> Job<'a> {
     }
 
     /// Waits until all before `position` is done, so that its buffers can be reused.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] if `position` lies past the last push.
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         block_on(self.0.wait_for(position))
     }

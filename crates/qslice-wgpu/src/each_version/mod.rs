@@ -2,6 +2,7 @@
 
 mod async_job;
 mod context;
+mod counter;
 mod encoder;
 mod escrow;
 mod frame;
@@ -17,6 +18,8 @@ mod slice;
 mod staging;
 #[cfg(feature = "trace")]
 mod submits;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod testing;
 mod timestamps;
 mod upload;
 

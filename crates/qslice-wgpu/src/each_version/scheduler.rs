@@ -36,6 +36,14 @@ impl Scheduler {
         self
     }
 
+    /// Has every batch prove that it ran, as on Metal, whatever the back end. Call it before any job.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn proving(self) -> Self {
+        self.inner.queue().prove_batches();
+        self
+    }
+
     /// How long one command buffer may run before it fails with
     /// [`Fault::TimedOut`](qslice_drain::Fault::TimedOut). The default is 60 s.
     #[must_use]

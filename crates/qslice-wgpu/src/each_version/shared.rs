@@ -28,7 +28,7 @@ impl SharedScheduler {
     /// A scheduler that has learned nothing. It keeps clones of the two handles.
     ///
     /// # Errors
-    /// If the system refuses a thread.
+    /// If the system refuses a thread, or the device is a browser's WebGL2.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, policy: Policy) -> io::Result<Self> {
         Ok(Self {
             inner: queue::share(WgpuQueue::new(device, queue), policy)?,

@@ -1,8 +1,8 @@
 //! A timeline of a program that makes its own submits.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
+use parking_lot::ReentrantMutex;
 use qslice_drain::{GpuSpan, Purpose};
 use qslice_trace::Recorder;
 
@@ -12,21 +12,23 @@ use super::{
     wgpu,
 };
 
-/// With this many submits unfinished, more go untimed, and count as dropped.
-const MOST_UNFINISHED: usize = 1024;
+/// How long a submit waits for that of another thread. By then the other has its place in wgpu's
+/// queue, and may be running a callback that waits for this thread.
+const PATIENCE: Duration = Duration::from_millis(20);
 
 /// Stands in for [`wgpu::Queue::submit`], and records each call in a [`Recorder`]. It needs no
 /// scheduler, and never waits.
 ///
 /// With [`wgpu::Features::TIMESTAMP_QUERY`] it puts a timestamp on each side of a submit. Those
 /// are read when your program polls or submits, so poll once more before you take the timeline.
+/// Past 1,024 unfinished submits, more go untimed.
 #[derive(Debug)]
 pub struct TracedQueue {
     device: wgpu::Device,
-    /// The lock keeps the records in the order of the submits.
-    queue: Mutex<wgpu::Queue>,
+    queue: wgpu::Queue,
+    /// It keeps the records in the order of the submits. A callback may submit inside a submit.
+    order: ReentrantMutex<()>,
     recorder: Recorder,
-    /// Each unfinished submit holds a clone.
     stopwatches: Arc<Stopwatches>,
 }
 
@@ -36,7 +38,8 @@ impl TracedQueue {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, recorder: &Recorder) -> Self {
         Self {
             device: device.clone(),
-            queue: Mutex::new(queue.clone()),
+            queue: queue.clone(),
+            order: ReentrantMutex::default(),
             recorder: recorder.clone(),
             stopwatches: Arc::new(Stopwatches::new(device, queue)),
         }
@@ -48,21 +51,14 @@ impl TracedQueue {
         label: &str,
         buffers: impl IntoIterator<Item = wgpu::CommandBuffer>,
     ) -> Option<wgpu::SubmissionIndex> {
-        let has_room = Arc::strong_count(&self.stopwatches) <= MOST_UNFINISHED;
-        let stopwatch = has_room
-            .then(|| self.stopwatches.lend(&self.device, Purpose::TimedBatch))
-            .flatten();
+        let stopwatch = self.stopwatches.lend(&self.device, Purpose::TimedBatch);
         let [before, after] =
             [true, false].map(|first| stopwatch.as_ref().map(|watch| self.stamp(watch, first)));
         let buffers: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
-        let (index, submit) = {
-            let (queue, start) = (self.queue.lock(), self.recorder.now());
-            let index = queue::submit(&queue, buffers);
-            (
-                index,
-                self.recorder.submitted(label, start..self.recorder.now()),
-            )
-        };
+        let (turn, start) = (self.order.try_lock_for(PATIENCE), self.recorder.now());
+        let submit = self.recorder.submitted(label, start..start);
+        let index = queue::submit(&self.queue, buffers);
+        submit.returned();
         let Some(stopwatch) = stopwatch else {
             submit.completed(None);
             return index;
@@ -77,15 +73,18 @@ impl TracedQueue {
                     .and_then(|()| stopwatches.read(stopwatch, &device));
                 submit.completed(stamps.map(GpuSpan::OnOwnClock));
             });
+        drop(turn);
         index
     }
 
     fn stamp(&self, stopwatch: &Stopwatch, first: bool) -> wgpu::CommandBuffer {
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        drop(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some("qslice timestamp"),
-            timestamp_writes: Some(stopwatch.writes(first)),
-        }));
+        stopwatch.fill(
+            &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: Some("qslice timestamp"),
+                timestamp_writes: Some(stopwatch.writes(first)),
+            }),
+        );
         if !first {
             stopwatch.resolve(&mut encoder);
         }

@@ -3,7 +3,7 @@
 use std::{
     ops::Range,
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -13,31 +13,80 @@ use parking_lot::Mutex;
 use qslice_drain::{Completion, Fault, GpuSpan, Purpose};
 
 use super::{
+    counter::Counter,
     mapped,
     scopes::Scopes,
     wgpu::{self, BufferUsages},
 };
 
 const BYTES: u64 = 2 * wgpu::QUERY_SIZE as u64;
+/// With this many in use, more buffers go untimed.
+const STOPWATCHES: u32 = 1024;
 
 /// The stopwatches that no batch is using.
 #[derive(Debug)]
 pub(crate) struct Stopwatches {
     spare: Mutex<Vec<Stopwatch>>,
-    /// Nanoseconds in a tick. `None` on a device without timestamps.
-    period: Option<f64>,
+    /// `None` on a device without timestamps.
+    shared: Option<Arc<Shared>>,
     origin: OnceLock<u64>,
+    latest: Mutex<Latest>,
     times_all: AtomicBool,
 }
 
+/// What all stopwatches share. Metal loses the device once about 32 query sets are alive.
+#[derive(Debug)]
+struct Shared {
+    queries: wgpu::QuerySet,
+    /// The first index of each pair of queries that no stopwatch has.
+    free: Mutex<Vec<u32>>,
+    filler: Counter,
+    /// Nanoseconds in a tick.
+    period: f64,
+}
+
+impl Shared {
+    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
+    fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Self>, Fault> {
+        let descriptor = wgpu::QuerySetDescriptor {
+            label: Some("qslice timestamps"),
+            ty: wgpu::QueryType::Timestamp,
+            count: 2 * STOPWATCHES,
+        };
+        Ok(Arc::new(Self {
+            queries: Scopes::default().catching(device, || device.create_query_set(&descriptor))?,
+            free: Mutex::new((0..STOPWATCHES).rev().map(|pair| 2 * pair).collect()),
+            filler: Counter::new(device)?,
+            period: queue.get_timestamp_period().into(),
+        }))
+    }
+}
+
+/// The latest stamps that were believed.
+#[derive(Debug, Default)]
+struct Latest([u64; 2]);
+
+impl Latest {
+    /// A query that was not written in time reads as zero, or as what an earlier buffer left in it.
+    /// So a stamp counts only if it is later than the last one of its kind.
+    fn advance(&mut self, [start, end]: [u64; 2]) -> Option<Range<u64>> {
+        (self.0[0] < start && self.0[1] < end && start <= end).then(|| {
+            self.0 = [start, end];
+            start..end
+        })
+    }
+}
+
 impl Stopwatches {
+    /// All works without timestamps, so a failure to set them up is no error.
     pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let timed = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         Self {
             spare: Mutex::default(),
+            shared: timed.then(|| Shared::new(device, queue).ok()).flatten(),
             origin: OnceLock::new(),
+            latest: Mutex::default(),
             times_all: false.into(),
-            period: timed.then(|| queue.get_timestamp_period().into()),
         }
     }
 
@@ -45,12 +94,11 @@ impl Stopwatches {
         self.times_all.store(true, Ordering::Relaxed);
     }
 
-    /// All works without a stopwatch, so one that can't be made is no error.
     pub(crate) fn lend(&self, device: &wgpu::Device, purpose: Purpose) -> Option<Stopwatch> {
-        self.period
-            .filter(|_| purpose == Purpose::TimedBatch || self.times_all.load(Ordering::Relaxed))?;
+        let wanted = purpose == Purpose::TimedBatch || self.times_all.load(Ordering::Relaxed);
+        let shared = self.shared.as_ref().filter(|_| wanted)?;
         let spare = self.spare.lock().pop();
-        spare.or_else(|| Stopwatch::new(device).ok())
+        spare.or_else(|| Stopwatch::new(device, shared))
     }
 
     /// Takes back one that is mapped, and adds its stamps to its buffer's completion.
@@ -80,7 +128,10 @@ impl Stopwatches {
             self.spare.lock().push(stopwatch);
         }
         // A counter can be too large for a float to hold its last digits.
-        let (ticks, period) = (ticks?, self.period?);
+        let (ticks, period) = (
+            self.latest.lock().advance(ticks?)?,
+            self.shared.as_ref()?.period,
+        );
         let origin = *self
             .origin
             .get_or_init(|| ticks.start.saturating_sub(1 << 40));
@@ -95,44 +146,123 @@ impl Stopwatches {
 
 #[derive(Debug)]
 pub(crate) struct Stopwatch {
-    queries: wgpu::QuerySet,
+    shared: Arc<Shared>,
+    /// The index of its first query.
+    index: u32,
     resolved: wgpu::Buffer,
     pub(crate) readable: wgpu::Buffer,
 }
 
 impl Stopwatch {
-    fn new(device: &wgpu::Device) -> Result<Self, Fault> {
-        let descriptor = wgpu::QuerySetDescriptor {
-            label: Some("qslice timestamps"),
-            ty: wgpu::QueryType::Timestamp,
-            count: 2,
-        };
+    fn new(device: &wgpu::Device, shared: &Arc<Shared>) -> Option<Self> {
+        if shared.free.lock().is_empty() {
+            return None;
+        }
         let buffer = |usage| Scopes::default().buffer(device, "qslice timestamps", BYTES, usage);
-        Ok(Self {
-            queries: Scopes::default().catching(device, || device.create_query_set(&descriptor))?,
-            resolved: buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?,
-            readable: buffer(BufferUsages::COPY_DST | BufferUsages::MAP_READ)?,
+        let resolved = buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC).ok()?;
+        let readable = buffer(BufferUsages::COPY_DST | BufferUsages::MAP_READ).ok()?;
+        Some(Self {
+            shared: shared.clone(),
+            index: shared.free.lock().pop()?,
+            resolved,
+            readable,
         })
     }
 
     /// The first pass stamps the start. Every pass stamps the end, and the last one stands.
     pub(crate) fn writes(&self, first: bool) -> wgpu::ComputePassTimestampWrites<'_> {
         wgpu::ComputePassTimestampWrites {
-            query_set: &self.queries,
-            beginning_of_pass_write_index: first.then_some(0),
-            end_of_pass_write_index: Some(1),
+            query_set: &self.shared.queries,
+            beginning_of_pass_write_index: first.then_some(self.index),
+            end_of_pass_write_index: Some(self.index + 1),
         }
     }
 
+    /// Gives a pass that is only there for its stamps something to run.
+    pub(crate) fn fill(&self, pass: &mut wgpu::ComputePass<'_>) {
+        self.shared.filler.count(pass);
+    }
+
     pub(crate) fn resolve(&self, encoder: &mut wgpu::CommandEncoder) {
-        encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0);
+        let queries = self.index..self.index + 2;
+        encoder.resolve_query_set(&self.shared.queries, queries, &self.resolved, 0);
         encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, BYTES);
     }
 
-    /// `None` where the stamps make no sense: a device may reset its counter, or leave one at zero.
-    fn ticks(&self) -> Option<Range<u64>> {
+    fn ticks(&self) -> Option<[u64; 2]> {
         let bytes = mapped(|| self.readable.get_mapped_range(..)).ok()?;
-        let [start, end] = bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes);
-        (0 < start && start <= end).then_some(start..end)
+        Some(bytemuck::pod_read_unaligned(&bytes))
+    }
+}
+
+impl Drop for Stopwatch {
+    fn drop(&mut self) {
+        self.shared.free.lock().push(self.index);
+    }
+}
+
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::{
+        super::{encoder::Encoder, queue::submit, testing},
+        *,
+    };
+
+    #[test]
+    fn a_stamp_that_is_not_later_than_the_last_is_thrown_away() {
+        let mut latest = Latest::default();
+        assert_eq!(latest.advance([0, 20]), None);
+        assert_eq!(latest.advance([10, 20]), Some(10..20));
+        for stale in [[10, 20], [5, 8], [10, 30], [25, 20], [0, 0], [30, 25]] {
+            assert_eq!(latest.advance(stale), None, "{stale:?}");
+        }
+        // A GPU may begin a buffer before the last one has ended.
+        assert_eq!(latest.advance([18, 30]), Some(18..30));
+    }
+
+    fn timed_device() -> Option<(wgpu::Device, wgpu::Queue, Stopwatches)> {
+        let (device, queue) = testing::device()?;
+        let stopwatches = Stopwatches::new(&device, &queue);
+        let timed = device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        timed.then_some((device, queue, stopwatches))
+    }
+
+    #[test]
+    fn one_query_set_serves_all_stopwatches_and_a_dropped_one_frees_its_queries() {
+        let Some((device, _, stopwatches)) = timed_device() else {
+            return;
+        };
+        for _ in 0..2 {
+            let lend = || stopwatches.lend(&device, Purpose::TimedBatch);
+            let all: Vec<_> = std::iter::from_fn(lend).collect();
+            let writes = || all.iter().map(|watch| watch.writes(true));
+            let first = all[0].writes(true).query_set;
+            assert!(writes().all(|it| it.query_set == first));
+            let indices = writes()
+                .flat_map(|it| [it.beginning_of_pass_write_index, it.end_of_pass_write_index]);
+            assert_eq!(indices.collect::<HashSet<_>>().len(), 2048);
+        }
+    }
+
+    #[test]
+    fn the_passes_that_stamp_a_batch_of_copies_are_not_empty() {
+        let Some((device, queue, stopwatches)) = timed_device() else {
+            return;
+        };
+        let stopwatch = stopwatches.lend(&device, Purpose::TimedBatch);
+        let mut batch = Encoder::new(&device, stopwatch, None);
+        batch.commands();
+        let mut buffers = batch.finish().unwrap().take_commands();
+        let mut read = Encoder::new(&device, None, None);
+        let dispatches = &stopwatches.shared.as_ref().unwrap().filler.value;
+        let copy = read.read(dispatches, 0, 4).unwrap();
+        buffers.extend(read.finish().unwrap().take_commands());
+        submit(&queue, buffers);
+        copy.map_async(wgpu::MapMode::Read, .., Result::unwrap);
+        device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        let bytes = mapped(|| copy.get_mapped_range(..)).unwrap();
+        assert_eq!(bytemuck::pod_read_unaligned::<u32>(&bytes), 2);
     }
 }

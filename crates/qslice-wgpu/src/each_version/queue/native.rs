@@ -2,7 +2,9 @@
 
 use std::{
     collections::VecDeque,
-    io, thread,
+    io,
+    sync::OnceLock,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -10,12 +12,14 @@ use parking_lot::Mutex;
 use qslice_drain::{Completion, Fault, Policy, Purpose, SharedScheduler, WorkQueue};
 
 use super::{
-    Encoder, Finished, Scopes, Stopwatches, polling, submit,
+    Encoder, Finished, Scopes, Stopwatches,
+    closed::{Closed, PassesAhead, Ready},
+    polling,
+    proof::{Prover, hides_killed_batches},
+    submit,
+    waiting::wait_in_parts,
     wgpu::{self, BufferUsages},
 };
-
-/// The nap of a wait that the backend cut short.
-const NAP: Duration = Duration::from_micros(100);
 
 pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedScheduler<WgpuQueue>> {
     SharedScheduler::new(queue, policy)
@@ -24,7 +28,7 @@ pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedSchedu
 #[derive(Debug)]
 struct Outstanding {
     index: wgpu::SubmissionIndex,
-    buffer: Finished,
+    ready: Ready,
     /// What a callback that ran inside its submit raised.
     stray: Option<Fault>,
 }
@@ -36,34 +40,68 @@ pub(crate) struct WgpuQueue {
     origin: Instant,
     outstanding: Mutex<VecDeque<Outstanding>>,
     stopwatches: Stopwatches,
-    /// Four bytes that no batch uses.
-    witness: Mutex<Result<wgpu::Buffer, Fault>>,
+    /// Present where each batch must prove that it ran.
+    prover: OnceLock<Result<Prover, Fault>>,
+    passes_ahead: PassesAhead,
+    /// Buffers of four bytes that no batch uses. A check takes one out, since it runs callbacks.
+    witnesses: Mutex<Vec<wgpu::Buffer>>,
+}
+
+fn witness(device: &wgpu::Device) -> Result<wgpu::Buffer, Fault> {
+    Scopes::default().buffer(device, "qslice witness", 4, BufferUsages::MAP_READ)
 }
 
 impl WgpuQueue {
     pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        let witness = Scopes::default().buffer(device, "qslice witness", 4, BufferUsages::MAP_READ);
-        Self {
+        let this = Self {
             device: device.clone(),
             queue: queue.clone(),
             origin: Instant::now(),
             outstanding: Mutex::default(),
             stopwatches: Stopwatches::new(device, queue),
-            witness: Mutex::new(witness),
+            prover: OnceLock::new(),
+            passes_ahead: PassesAhead::default(),
+            witnesses: Mutex::new(witness(device).into_iter().collect()),
+        };
+        let runs_compute = device.limits().max_compute_workgroups_per_dimension > 0;
+        if runs_compute && hides_killed_batches(device.adapter_info().backend) {
+            this.prove_batches();
         }
+        this
+    }
+
+    /// Has every batch prove that it ran. This must come before the first.
+    pub(crate) fn prove_batches(&self) {
+        self.prover.get_or_init(|| Prover::new(&self.device));
+    }
+
+    fn prover(&self) -> Result<Option<&Prover>, Fault> {
+        let prover = self.prover.get().map(Result::as_ref);
+        prover.transpose().map_err(Fault::clone)
+    }
+
+    fn finish(&self, mut encoder: Encoder) -> Result<Ready, Fault> {
+        let finish = || {
+            let ask = |prover: &Prover| prover.ask(&self.device, &mut encoder);
+            let proof = self.prover()?.map(ask).transpose()?;
+            let buffer = encoder.finish()?;
+            Ok(Ready { buffer, proof })
+        };
+        finish().map_err(|fault| self.cause_of(fault))
     }
 
     /// A lost or destroyed device reports its work as done and raises no error. What it can't
     /// do is map a buffer.
     fn check_alive(&self) -> Result<(), Fault> {
-        let witness = self.witness.lock();
-        let witness = witness.as_ref().map_err(Fault::clone)?;
-        polling::map(&self.device, witness)
-            .and_then(|()| polling::unmap(&self.device, witness))
-            .map_err(|fault| match fault {
-                Fault::Memory(_) => Fault::Lost("it no longer maps buffers".into()),
-                fault => fault,
-            })
+        let spare = self.witnesses.lock().pop();
+        let witness = spare.map_or_else(|| witness(&self.device), Ok)?;
+        let mapped = polling::map(&self.device, &witness)
+            .and_then(|()| polling::unmap(&self.device, &witness));
+        self.witnesses.lock().push(witness);
+        mapped.map_err(|fault| match fault {
+            Fault::Memory(_) => Fault::Lost("it no longer maps buffers".into()),
+            fault => fault,
+        })
     }
 
     /// On a lost device everything fails, and the loss is the cause to name. On one that is
@@ -80,32 +118,20 @@ impl WgpuQueue {
         index: &wgpu::SubmissionIndex,
         until: Duration,
     ) -> Result<Option<Completion>, Fault> {
-        let before = self.now();
-        if polling::is_complete(&self.device, index, Duration::ZERO)? {
+        let is_complete = |wait| polling::is_complete(&self.device, index, wait);
+        if is_complete(Duration::ZERO)? {
             return Ok(Some(Completion::by(self.now())));
         }
-        // Some backends count a wait in whole milliseconds, and so return early.
-        let mut left = until.saturating_sub(before);
-        while !left.is_zero() {
-            if polling::is_complete(&self.device, index, left.min(Duration::from_secs(1)))? {
-                return Ok(Some(Completion::at(self.now())));
-            }
-            left = until.saturating_sub(self.now());
-            if !left.is_zero() {
-                thread::sleep(left.min(NAP));
-            }
-        }
-        Ok(None)
+        let ended = wait_in_parts(until, || self.now(), is_complete, thread::sleep)?;
+        Ok(ended.then(|| Completion::at(self.now())))
     }
 
-    /// Makes sure that a complete buffer succeeded, and maps what it brought back.
-    fn confirm(&self, done: Outstanding, completion: Completion) -> Result<Completion, Fault> {
-        self.check_alive()?;
-        done.stray.map_or(Ok(()), Err)?;
-        if let Some(readback) = &done.buffer.readback {
+    /// Maps what a complete buffer brought back.
+    fn collect(&self, buffer: Finished, completion: Completion) -> Result<Completion, Fault> {
+        if let Some(readback) = &buffer.readback {
             polling::map(&self.device, readback)?;
         }
-        Ok(match done.buffer.stopwatch {
+        Ok(match buffer.stopwatch {
             Some(watch) if polling::map(&self.device, &watch.readable).is_ok() => {
                 self.stopwatches.complete(watch, &self.device, completion)
             }
@@ -116,7 +142,7 @@ impl WgpuQueue {
 
 impl WorkQueue for WgpuQueue {
     type Encoder = Encoder;
-    type Buffer = Finished;
+    type Buffer = Closed;
 
     #[inline]
     fn now(&self) -> Duration {
@@ -124,20 +150,35 @@ impl WorkQueue for WgpuQueue {
     }
 
     fn begin(&self, purpose: Purpose) -> Encoder {
-        Encoder::new(&self.device, self.stopwatches.lend(&self.device, purpose))
+        let stopwatch = self.stopwatches.lend(&self.device, purpose);
+        let prover = self.prover().ok().flatten();
+        Encoder::new(&self.device, stopwatch, prover.map(|it| it.counter.clone()))
     }
 
     fn time_all(&self) {
         self.stopwatches.time_all();
     }
 
-    fn close(&self, encoder: Encoder) -> Result<Finished, Fault> {
-        encoder.finish().map_err(|fault| self.cause_of(fault))
+    #[inline]
+    fn is_full(&self, encoder: &Encoder) -> bool {
+        encoder.is_full()
     }
 
-    fn submit(&self, mut buffer: Finished) -> Result<(), Fault> {
-        let (commands, mut index) = (buffer.take_commands(), None);
-        let raised = buffer
+    fn close(&self, encoder: Encoder) -> Result<Closed, Fault> {
+        Ok(match self.passes_ahead.reserve(&encoder) {
+            Some(reservation) => Closed::Finished(self.finish(encoder)?, reservation),
+            None => Closed::Deferred(encoder),
+        })
+    }
+
+    fn submit(&self, closed: Closed) -> Result<(), Fault> {
+        let (mut ready, _reservation) = match closed {
+            Closed::Finished(ready, reservation) => (ready, Some(reservation)),
+            Closed::Deferred(encoder) => (self.finish(encoder)?, None),
+        };
+        let (commands, mut index) = (ready.buffer.take_commands(), None);
+        let raised = ready
+            .buffer
             .scopes
             .catching(&self.device, || index = submit(&self.queue, commands))
             .err();
@@ -149,7 +190,7 @@ impl WorkQueue for WgpuQueue {
         };
         self.outstanding.lock().push_back(Outstanding {
             index,
-            buffer,
+            ready,
             stray: raised.map(|fault| Fault::Callback(fault.to_string())),
         });
         Ok(())
@@ -168,8 +209,24 @@ impl WorkQueue for WgpuQueue {
         let Some(done) = self.outstanding.lock().pop_front() else {
             return Ok(None);
         };
-        completion
-            .and_then(|completion| self.confirm(done, completion))
+        let Ready { buffer, proof } = done.ready;
+        let confirmed = completion
+            .and_then(|completion| self.check_alive().map(|()| completion))
+            .and_then(|completion| done.stray.map_or(Ok(completion), Err))
+            .map_err(|fault| self.cause_of(fault));
+        if let (Some(prover), Some(proof)) = (self.prover()?, proof) {
+            if confirmed.is_err() {
+                prover.skip(&proof);
+            } else if !prover
+                .check(&self.device, proof)
+                .map_err(|it| self.cause_of(it))?
+            {
+                let cause = "the batch was reported as done but didn't run to its end, as when the \
+                             system's watchdog stops it";
+                return Err(Fault::Lost(cause.into()));
+            }
+        }
+        self.collect(buffer, confirmed?)
             .map(Some)
             .map_err(|fault| self.cause_of(fault))
     }

@@ -15,8 +15,20 @@ const MAP_PATIENCE: u32 = 10_000;
 
 type Answer = Result<wgpu::PollStatus, wgpu::PollError>;
 
+/// Before 31, a wait that times out asserts this if another thread's poll retires the work just
+/// then. The work is then complete, so the next poll succeeds.
+const RACE: &str = "If the queue is empty, the current submission index";
+
 fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<Answer, Fault> {
-    catch_unwind(AssertUnwindSafe(|| device.poll(poll))).map_err(|panic| Fault::from_panic(&*panic))
+    catching(|| device.poll(poll.clone()))
+}
+
+fn catching<T>(poll: impl Fn() -> T) -> Result<T, Fault> {
+    let attempt = || catch_unwind(AssertUnwindSafe(&poll)).map_err(|it| Fault::from_panic(&*it));
+    match attempt() {
+        Err(Fault::Lost(message)) if message.starts_with(RACE) => attempt(),
+        outcome => outcome,
+    }
 }
 
 fn wait_for(index: &wgpu::SubmissionIndex, wait: Duration) -> wgpu::PollType {
@@ -78,4 +90,28 @@ pub(super) fn unmap(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Result<(), 
     Scopes::default()
         .catching(device, || buffer.unmap())
         .map_err(|fault| Fault::Memory(fault.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    fn poll_that_first_panics(message: &str) -> Result<u32, Fault> {
+        let calls = Cell::new(0);
+        catching(|| {
+            assert!(calls.replace(calls.get() + 1) > 0, "{message}");
+            calls.get()
+        })
+    }
+
+    #[test]
+    fn only_the_assertion_of_a_poll_that_raced_with_another_is_retried() {
+        let race = "If the queue is empty, the current submission index (41) should be at least \
+                    the wait submission index (42)";
+        assert_eq!(poll_that_first_panics(race), Ok(2));
+        let loss = "Parent device is lost";
+        assert_eq!(poll_that_first_panics(loss), Err(Fault::Lost(loss.into())));
+    }
 }

@@ -69,6 +69,10 @@ impl WgpuQueue {
         }))
     }
 
+    pub(super) fn limits(&self) -> wgpu::Limits {
+        self.0.device.limits()
+    }
+
     /// Has `listener` called at every completion.
     pub(super) fn listen(&self, listener: impl Fn() + 'static) {
         self.0.listener.replace(Some(Box::new(listener)));
@@ -169,7 +173,12 @@ impl WorkQueue for WgpuQueue {
         Encoder::new(
             &self.0.device,
             self.0.stopwatches.lend(&self.0.device, purpose),
+            None,
         )
+    }
+
+    fn is_full(&self, encoder: &Encoder) -> bool {
+        encoder.is_full()
     }
 
     fn time_all(&self) {
@@ -181,6 +190,7 @@ impl WorkQueue for WgpuQueue {
         let mut scopes = Scopes::default();
         let new = || scopes.buffer(&self.0.device, "qslice witness", 4, usage);
         let buffer = self.0.witnesses.borrow_mut().pop().map_or_else(new, Ok)?;
+        encoder.end_passes();
         encoder.commands().clear_buffer(&buffer, 0, None);
         Ok((encoder.finish()?, Witness { buffer, scopes }))
     }

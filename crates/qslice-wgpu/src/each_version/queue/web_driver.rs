@@ -58,6 +58,7 @@ impl Wake for Events {
 }
 
 pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedScheduler<WgpuQueue>> {
+    super::check_is_webgpu(&queue.limits())?;
     let channel = MessageChannel::new()
         .map_err(|error| io::Error::other(format!("no MessageChannel: {error:?}")))?;
     let (scheduler, driver) = SharedScheduler::with_driver(queue.clone(), policy);
