@@ -42,11 +42,7 @@ fn a_sliced_read_gives_every_item_and_moves_no_position() {
             assert!(items.as_flattened() == &words[3..], "{policy}");
             let report = job.finish().unwrap();
             assert_eq!((report.position.quanta(), report.command_buffers), (0, 0));
-            assert_eq!(
-                report.readbacks > 1,
-                policy.starts_with("bound"),
-                "{policy}"
-            );
+            assert_eq!(report.readbacks, 1, "{policy}");
         }
     }
 }
@@ -88,11 +84,12 @@ fn a_frame_job_spreads_a_read_over_its_frames_even_without_an_allowance() {
     let (buffer, words) = counting(&gpu);
     for allowance in [Duration::ZERO, Duration::from_millis(2)] {
         let mut job = shared(&gpu, "bound=16ms").frame_job(&CancelToken::new());
-        let mut ticket = None;
+        let (mut ticket, mut calls) = (None, 0);
         let data = (0..30_000).find_map(|_| {
             thread::sleep(Duration::from_millis(1));
             job.pump(allowance, |frame| {
                 if ticket.is_none() {
+                    calls += 1;
                     ticket = frame.read::<u32>(&buffer)?;
                 }
                 Ok(())
@@ -101,6 +98,6 @@ fn a_frame_job_spreads_a_read_over_its_frames_even_without_an_allowance() {
             ticket.as_ref()?.poll().unwrap()
         });
         assert!(data.as_ref() == Some(&words));
-        assert!((2..=23).contains(&job.report().readbacks));
+        assert!(calls > 1 && job.report().readbacks == 1);
     }
 }

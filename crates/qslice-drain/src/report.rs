@@ -24,8 +24,8 @@ pub struct Report {
     pub command_buffers: u64,
     /// Batches seen to complete.
     pub drains: u64,
-    /// Command buffers that read results back. A long read takes several. They are in no other
-    /// count, apart from `overruns`.
+    /// Reads that are done. Their command buffers, of which a long read takes several, are in no
+    /// other count, apart from `overruns`.
     pub readbacks: u64,
     /// Empty command buffers that measured the queue's delay. They are in no other count.
     pub probes: u64,

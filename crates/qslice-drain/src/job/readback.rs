@@ -100,7 +100,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     pub(super) fn settle_readbacks(&mut self) {
-        let done = self.with_report(|report| report.readbacks);
+        let done = self.link.ask(|machine| machine.read_buffers(self.local.id));
         let waiting = (self.readbacks_begun - done) as usize;
         for readback in self
             .readbacks

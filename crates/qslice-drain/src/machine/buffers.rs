@@ -11,7 +11,10 @@ use crate::{GpuSpan, Position, Traced, controller::Load};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Batch,
+    /// A read, or the last slice of one.
     Readback,
+    /// An earlier slice of a read.
+    ReadSlice,
     /// It is empty, and measures the delay.
     Probe,
     /// It is empty, and shows when the program's own work, such as a frame's rendering, ends.

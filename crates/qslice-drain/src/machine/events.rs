@@ -221,6 +221,7 @@ impl Machine {
             return None;
         }
         slot.job.report.readbacks += u64::from(closed.role == Role::Readback);
+        slot.job.read_buffers += u64::from(matches!(closed.role, Role::Readback | Role::ReadSlice));
         if let Some(frame) = &mut slot.job.frame {
             frame.completed(closed, timing);
         }

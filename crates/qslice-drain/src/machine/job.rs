@@ -90,8 +90,10 @@ pub(super) struct Job {
     pub(super) goal: Goal,
     pub(super) activity: Activity,
     pub(super) cancel: Cancel,
-    /// Whether the caller has encoded a readback that is not closed yet.
-    pub(super) readback_encoded: bool,
+    /// What the open command buffer is, if the caller has encoded a read in it.
+    pub(super) encoded_read: Option<Role>,
+    /// How many command buffers of reads are done.
+    pub(super) read_buffers: u64,
     pub(super) began_at: Duration,
     pub(super) total: Option<u64>,
     /// Whether its batches are timed as well as can be, even without a bound.
@@ -223,11 +225,7 @@ impl Slot {
         let (batch, job) = (self.coalescer.close(), &mut self.job);
         let mut closed = Closed {
             job: self.id,
-            role: if std::mem::take(&mut job.readback_encoded) {
-                Role::Readback
-            } else {
-                Role::Batch
-            },
+            role: job.encoded_read.take().unwrap_or(Role::Batch),
             index: job.report.command_buffers,
             positions: job.closed_to..job.accepted,
             digest: job.digest,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{
     JobId, Machine,
+    buffers::Role,
     job::{Goal, slot_of},
 };
 use crate::{Quantum, Slices};
@@ -14,7 +15,7 @@ impl Machine {
     /// once it is done.
     pub fn read_back(&mut self, job: JobId) {
         self.change(job, |slot| {
-            slot.job.readback_encoded = true;
+            slot.job.encoded_read.get_or_insert(Role::Readback);
             slot.seal();
         });
     }
@@ -30,6 +31,13 @@ impl Machine {
         }
         let quantum = Quantum::new("readback").dispatches(0);
         slot.producer.pushed();
-        slot.coalescer.push_slice(&quantum, slices)
+        let slice = slot.coalescer.push_slice(&quantum, slices)?;
+        slot.job.encoded_read = (!slices.remaining().is_empty()).then_some(Role::ReadSlice);
+        Some(slice)
+    }
+
+    /// How many command buffers of the job's reads are done.
+    pub(crate) fn read_buffers(&self, job: JobId) -> u64 {
+        self.slot(job).map_or(0, |slot| slot.job.read_buffers)
     }
 }

@@ -127,8 +127,8 @@ impl Machine {
         {
             own.suspend();
         }
-        if std::mem::take(&mut own.readback_encoded) {
-            own.state = State::Closed(Closed::without_quanta(job, Role::Readback, own.accepted));
+        if let Some(role) = own.encoded_read.take() {
+            own.state = State::Closed(Closed::without_quanta(job, role, own.accepted));
             self.line_up(job.slot);
             return Step::Close;
         }

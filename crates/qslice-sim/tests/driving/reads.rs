@@ -29,6 +29,7 @@ fn a_long_read_keeps_the_bound_at_nearly_full_speed_and_pays_no_idle() {
             let report = executor.block_on(read(job, |_| 900)).unwrap();
             assert!(queue.log().iter().all(|it| it.stop_time() <= MS(16)));
             assert_eq!((report.overruns, report.command_buffers), (0, 0));
+            assert_eq!(report.readbacks, 1);
             assert!(queue.now() < MS(most), "{policy}: {:?}", queue.now());
         }
     }
