@@ -49,7 +49,7 @@ fn a_callback_may_submit_through_the_traced_queue_that_runs_it() {
             wait();
             // The queue is empty, so the next submit runs this.
             let (inner, buffer) = (queue.clone(), appending(&gpu, &journal, 2));
-            let submit = move || drop(inner.submit("inner", buffer));
+            let submit = move || inner.submit("inner", buffer);
             let (sender, ran) = mpsc::channel();
             let mapped = readable(&gpu);
             mapped.map_async(wgpu::MapMode::Read, .., move |_| {

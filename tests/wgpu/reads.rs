@@ -2,7 +2,6 @@
 
 use std::{
     sync::atomic::{AtomicU32, Ordering},
-    thread,
     time::Duration,
 };
 
@@ -76,28 +75,4 @@ fn a_cancel_stops_a_read_between_its_slices() {
             == words
     );
     assert!(SLICES.load(Ordering::Relaxed) > 2);
-}
-
-#[test]
-fn a_frame_job_spreads_a_read_over_its_frames_even_without_an_allowance() {
-    let Some(gpu) = gpu() else { return };
-    let (buffer, words) = counting(&gpu);
-    for allowance in [Duration::ZERO, Duration::from_millis(2)] {
-        let mut job = shared(&gpu, "bound=16ms").frame_job(&CancelToken::new());
-        let (mut ticket, mut calls) = (None, 0);
-        let data = (0..30_000).find_map(|_| {
-            thread::sleep(Duration::from_millis(1));
-            job.pump(allowance, |frame| {
-                if ticket.is_none() {
-                    calls += 1;
-                    ticket = frame.read::<u32>(&buffer)?;
-                }
-                Ok(())
-            })
-            .unwrap();
-            ticket.as_ref()?.poll().unwrap()
-        });
-        assert!(data.as_ref() == Some(&words));
-        assert!(calls > 1 && job.report().readbacks == 1);
-    }
 }

@@ -135,6 +135,9 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     }
 
     /// Waits until all before `position` is done, so that its buffers can be reused.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] if `position` lies past the last push.
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         block_on(self.0.wait_for(position))
     }

@@ -41,14 +41,14 @@ impl Machine {
             closed
         };
         if closed.is_sized() {
-            if let Some(frame) = &mut own.frame {
-                frame.spend(closed.load.estimate().mean);
-            }
             slot.producer.began_at = span.end.as_secs_f64();
         }
         if closed.is_batch() {
             own.report.command_buffers += 1;
             own.submitted = closed.positions.end;
+            if let Some(frame) = &mut own.frame {
+                frame.spend(closed.load.estimate().mean);
+            }
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
             }

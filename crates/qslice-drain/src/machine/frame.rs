@@ -94,9 +94,8 @@ impl Frame {
 impl Job {
     /// Whether its closed batch must wait for the next frame.
     pub(super) fn is_held(&self, now: Duration) -> bool {
-        let batch = self.closed().filter(|closed| closed.is_batch());
         let (Some(frame), Some(Load::Predicted(cost))) =
-            (&self.frame, batch.map(|closed| closed.load))
+            (&self.frame, self.closed().map(|closed| closed.load))
         else {
             return false;
         };
@@ -125,7 +124,7 @@ impl Machine {
             let room = self.controller.frame_room();
             headroom = (room - frame.foreign).max(LEAST_SHARE * room);
             allowance = allowance.min(headroom);
-            if in_flight().any(Closed::is_sized) {
+            if in_flight().any(Closed::is_batch) {
                 let unfinished = (queue.end.mean - queue.delay.floor - now).max(0.0);
                 owed = if queue.is_overdue() {
                     allowance
@@ -158,7 +157,7 @@ impl Machine {
         if is_bounded {
             slot.seal();
         }
-        if matches!(slot.job.goal, Goal::Room | Goal::RoomToRead) {
+        if slot.job.goal == Goal::Room {
             slot.job.goal = Goal::None;
         }
     }

@@ -187,16 +187,12 @@ impl Machine {
         let slot = &mut self.slots[job.slot];
         let mut limits = self.controller.batch_limits();
         if let Some(frame) = &mut slot.job.frame {
-            match frame.batch_limits(now.as_secs_f64()) {
-                Some(room) => ((limits.typical, limits.worst), limits.tail) = (room, 0.0),
-                // A read goes on without an allowance, one slice at a time.
-                None if reads && slot.job.outstanding == 0 => {}
-                None => {
-                    return Step::Idle {
-                        until: Duration::MAX,
-                    };
-                }
-            }
+            let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
+                return Step::Idle {
+                    until: Duration::MAX,
+                };
+            };
+            (limits.typical, limits.worst, limits.tail) = (typical, worst, 0.0);
         }
         slot.coalescer.set_limits(limits);
         (slot.job.goal, slot.job.state) = (Goal::None, State::Encoding);

@@ -20,24 +20,8 @@ use crate::{Fault, Purpose, WorkQueue, sleep::sleep};
 const WAIT_SLICE: Duration = Duration::from_micros(500);
 
 thread_local! {
-    static IS_IN_QUEUE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether this thread is a driver inside a call to its queue, which may run the program's
-/// callbacks. A job that waited there would wait for this very thread.
-pub(crate) fn is_in_callback() -> bool {
-    IS_IN_QUEUE.get()
-}
-
-fn in_queue<T>(call: impl FnOnce() -> T) -> T {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_IN_QUEUE.set(self.0);
-        }
-    }
-    let _restore = Restore(IS_IN_QUEUE.replace(true));
-    call()
+    /// The address of the hub whose queue this thread is calling as its driver, or zero.
+    static CALLING: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes a [`SharedScheduler`](crate::SharedScheduler)'s submits, watches its queue and keeps its
@@ -76,7 +60,7 @@ impl<Q: WorkQueue> Driver<Q> {
         let (hub, mut waited) = (&self.0, false);
         while let Some(submit) = hub.with(|state| state.sent.front().cloned()) {
             let now = hub.queue.now();
-            let outcome = submit.and_then(|()| in_queue(|| hub.queue.wait(until)));
+            let outcome = submit.and_then(|()| hub.call(|queue| queue.wait(until)));
             let running = matches!(outcome, Ok(None));
             // A thread can be held up after it polled, so only a failure reads the clock again.
             let end = if outcome.is_err() {
@@ -111,17 +95,34 @@ impl<Q: WorkQueue> Driver<Q> {
 }
 
 impl<Q: WorkQueue> Hub<Q> {
+    /// Whether this thread is the driver, inside a call to the queue, which may run the program's
+    /// callbacks. A job that waited there would wait for this very thread.
+    pub(super) fn is_in_callback(&self) -> bool {
+        CALLING.get() == std::ptr::from_ref(self).addr()
+    }
+
+    fn call<T>(&self, call: impl FnOnce(&Q) -> T) -> T {
+        struct Restore(usize);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CALLING.set(self.0);
+            }
+        }
+        let _restore = Restore(CALLING.replace(std::ptr::from_ref(self).addr()));
+        call(&self.queue)
+    }
+
     /// Submits the oldest handover, if there is one.
     fn send(&self) -> bool {
         let Some(handover) = self.with(|state| state.outbox.pop_front()) else {
             return false;
         };
-        let probe = || in_queue(|| self.queue.close(self.queue.begin(Purpose::Probe)));
+        let probe = || self.call(|queue| queue.close(queue.begin(Purpose::Probe)));
         let buffer = handover
             .contents
             .and_then(|buffer| buffer.map_or_else(probe, Ok));
         let start = self.queue.now();
-        let outcome = buffer.and_then(|buffer| in_queue(|| self.queue.submit(buffer)));
+        let outcome = buffer.and_then(|buffer| self.call(|queue| queue.submit(buffer)));
         let span = start..self.queue.now();
         self.with(|state| state.was_sent(handover.job, span, outcome));
         true

@@ -8,7 +8,7 @@ use std::{
 
 use atomic_waker::AtomicWaker;
 
-use super::{Lease, driver::is_in_callback};
+use super::Lease;
 use crate::{
     CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::JobLocal,
 };
@@ -83,7 +83,7 @@ impl<Q: WorkQueue> Member<Q> {
 
     /// The answer to a call that has to wait.
     pub(crate) fn pending(&self) -> Poll<Result<(), Error>> {
-        if self.pumped || !is_in_callback() {
+        if self.pumped || !self.lease.hub.is_in_callback() {
             return Poll::Pending;
         }
         Poll::Ready(Err(Error::Argument(

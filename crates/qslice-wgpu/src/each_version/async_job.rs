@@ -1,6 +1,6 @@
 use qslice_drain::{Error, MaybeSend, Policy, Position, Progress, Quantum, Recording, Report};
 
-use super::{context::Context, escrow::Escrow, queue::WgpuQueue, read::Reading, wgpu};
+use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 
 /// A [`Job`](super::Job) whose calls wait as futures, under any executor or in a browser. Natively
 /// they are `Send` if their closures are.
@@ -19,8 +19,6 @@ pub struct AsyncJob<'a> {
     /// Its index in the job, and a hash of its target.
     pub(crate) last_upload: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
-    /// A read that a frame had no room to begin in full.
-    pub(crate) reading: Option<Reading>,
 }
 
 impl<'a> AsyncJob<'a> {
@@ -35,7 +33,6 @@ impl<'a> AsyncJob<'a> {
             upload_cap: policy.rule().upload_bytes(),
             last_upload: None,
             escrow: Escrow::default(),
-            reading: None,
         }
     }
 

@@ -88,7 +88,7 @@ impl<'a> FrameJob<'a> {
 /// One frame's share of a [`FrameJob`].
 ///
 /// A call that gives `None` found no more room in this frame: make the same call in the next.
-/// So do all calls after it. Its closure was not called, except that an upload, a long read or a
+/// So do all calls after it. Its closure was not called, except that an upload or a
 /// divisible quantum may have had some of its slices taken, and goes on from there.
 #[derive(Debug)]
 pub struct Frame<'f, 'a> {
@@ -166,6 +166,9 @@ impl Frame<'_, '_> {
     }
 
     /// Begins to read a whole buffer, after all that was pushed. It needs `COPY_SRC`.
+    ///
+    /// It is one copy, so that no frame's rendering comes in the middle of it. Read a buffer that
+    /// would take longer than a frame in ranges.
     pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Option<Ticket<T>>, Error> {
         self.read_range(buffer, 0..buffer.size())
     }

@@ -74,7 +74,7 @@ impl<'a> Job<'a> {
     }
 
     /// Pushes a quantum that takes the encoder: copies, or passes of its own. It counts as one of
-    /// the 256 passes that a batch may hold, so on Metal give it no more than four.
+    /// the 256 passes that a batch may hold, so on Metal give it no more than two.
     pub fn encode(
         &mut self,
         quantum: Quantum<'_>,
@@ -145,7 +145,8 @@ impl<'a> Job<'a> {
     /// Waits for all that was pushed, and reads a whole buffer. It needs `COPY_SRC`.
     ///
     /// A read is not a quantum, and has command buffers of its own. One of over 256 KiB is cut into
-    /// slices that keep the bound, so a cancel can stop it.
+    /// slices that keep the bound, so a cancel can stop it. Other work on the queue may run between
+    /// them, and must not write to the buffer.
     pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
         block_on(self.0.read(buffer))
     }

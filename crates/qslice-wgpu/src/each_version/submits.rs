@@ -17,7 +17,7 @@ use super::{
 const PATIENCE: Duration = Duration::from_millis(20);
 
 /// Stands in for [`wgpu::Queue::submit`], and records each call in a [`Recorder`]. It needs no
-/// scheduler, and never waits.
+/// scheduler, and never waits for the GPU.
 ///
 /// With [`wgpu::Features::TIMESTAMP_QUERY`] it puts a timestamp on each side of a submit. Those
 /// are read when your program polls or submits, so poll once more before you take the timeline.

@@ -22,6 +22,9 @@ use super::{
 const BYTES: u64 = 2 * wgpu::QUERY_SIZE as u64;
 /// With this many in use, more buffers go untimed.
 const STOPWATCHES: u32 = 1024;
+/// This many early stamps that rise in a row come from a counter that has wrapped or been reset.
+/// Stale ones can't, since a bound keeps fewer buffers in flight.
+const RISING_AFTER_RESET: u32 = 64;
 
 /// The stopwatches that no batch is using.
 #[derive(Debug)]
@@ -40,7 +43,8 @@ struct Shared {
     queries: wgpu::QuerySet,
     /// The first index of each pair of queries that no stopwatch has.
     free: Mutex<Vec<u32>>,
-    filler: Counter,
+    /// `None` on a device whose limits allow no compute.
+    filler: Option<Counter>,
     /// Nanoseconds in a tick.
     period: f64,
 }
@@ -56,22 +60,39 @@ impl Shared {
         Ok(Arc::new(Self {
             queries: Scopes::default().catching(device, || device.create_query_set(&descriptor))?,
             free: Mutex::new((0..STOPWATCHES).rev().map(|pair| 2 * pair).collect()),
-            filler: Counter::new(device)?,
+            filler: Counter::new(device).ok(),
             period: queue.get_timestamp_period().into(),
         }))
     }
 }
 
-/// The latest stamps that were believed.
+/// Sorts the stamps that can be believed from the rest.
+///
+/// A query that was not written in time reads as zero, or as what an earlier buffer left in it.
+/// So a stamp counts only if it is later than the last one of its kind.
 #[derive(Debug, Default)]
-struct Latest([u64; 2]);
+struct Latest {
+    believed: [u64; 2],
+    /// The last that were read, and how many in a row have risen without passing `believed`.
+    read: [u64; 2],
+    rising: u32,
+}
 
 impl Latest {
-    /// A query that was not written in time reads as zero, or as what an earlier buffer left in it.
-    /// So a stamp counts only if it is later than the last one of its kind.
-    fn advance(&mut self, [start, end]: [u64; 2]) -> Option<Range<u64>> {
-        (self.0[0] < start && self.0[1] < end && start <= end).then(|| {
-            self.0 = [start, end];
+    fn advance(&mut self, stamps @ [start, end]: [u64; 2]) -> Option<Range<u64>> {
+        // Metal writes the largest value for a sample that failed.
+        if start > end || end == u64::MAX {
+            return None;
+        }
+        let follows = |last: [u64; 2]| last[0] < start && last[1] < end;
+        self.rising = if follows(self.read) {
+            self.rising + 1
+        } else {
+            0
+        };
+        self.read = stamps;
+        (follows(self.believed) || self.rising >= RISING_AFTER_RESET).then(|| {
+            (self.believed, self.rising) = (stamps, 0);
             start..end
         })
     }
@@ -180,7 +201,9 @@ impl Stopwatch {
 
     /// Gives a pass that is only there for its stamps something to run.
     pub(crate) fn fill(&self, pass: &mut wgpu::ComputePass<'_>) {
-        self.shared.filler.count(pass);
+        if let Some(filler) = &self.shared.filler {
+            filler.count(pass);
+        }
     }
 
     pub(crate) fn resolve(&self, encoder: &mut wgpu::CommandEncoder) {
@@ -215,11 +238,27 @@ mod tests {
         let mut latest = Latest::default();
         assert_eq!(latest.advance([0, 20]), None);
         assert_eq!(latest.advance([10, 20]), Some(10..20));
-        for stale in [[10, 20], [5, 8], [10, 30], [25, 20], [0, 0], [30, 25]] {
+        for stale in [
+            [10, 20],
+            [5, 8],
+            [10, 30],
+            [25, 20],
+            [0, 0],
+            [30, 25],
+            [30, u64::MAX],
+        ] {
             assert_eq!(latest.advance(stale), None, "{stale:?}");
         }
         // A GPU may begin a buffer before the last one has ended.
         assert_eq!(latest.advance([18, 30]), Some(18..30));
+    }
+
+    #[test]
+    fn stamps_are_believed_again_after_the_counter_is_reset() {
+        let mut latest = Latest::default();
+        latest.advance([1 << 36, 1 << 36]).unwrap();
+        let believed = (1..=100).filter_map(|tick| latest.advance([tick, tick]));
+        assert_eq!(believed.count(), 36);
     }
 
     fn timed_device() -> Option<(wgpu::Device, wgpu::Queue, Stopwatches)> {
@@ -256,7 +295,14 @@ mod tests {
         batch.commands();
         let mut buffers = batch.finish().unwrap().take_commands();
         let mut read = Encoder::new(&device, None, None);
-        let dispatches = &stopwatches.shared.as_ref().unwrap().filler.value;
+        let dispatches = &stopwatches
+            .shared
+            .as_ref()
+            .unwrap()
+            .filler
+            .as_ref()
+            .unwrap()
+            .value;
         let copy = read.read(dispatches, 0, 4).unwrap();
         buffers.extend(read.finish().unwrap().take_commands());
         submit(&queue, buffers);
