@@ -64,7 +64,7 @@ fn a_thread_that_polls_all_the_time_fails_no_batch() {
 fn how_long_another_thread_waits_beside_one_long_batch() {
     let Some(gpu) = gpu() else { return };
     let mut times = [Vec::new(), Vec::new()];
-    beside(&gpu, "batch=all", (200, 10_000_000), || {
+    beside(&gpu, "batch=all", (200, 1_000_000), || {
         thread::sleep(Duration::from_millis(3));
         let (buffer, ..) = storage(&gpu.device, 4);
         let start = Instant::now();
