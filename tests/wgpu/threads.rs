@@ -60,7 +60,7 @@ fn a_thread_that_polls_all_the_time_fails_no_batch() {
 }
 
 #[test]
-#[ignore = "it prints the figures of docs/performance.md, on a driver whose submits don't block"]
+#[ignore = "it prints times, which need an idle machine and a driver whose submits don't block"]
 fn how_long_another_thread_waits_beside_one_long_batch() {
     let Some(gpu) = gpu() else { return };
     let mut times = [Vec::new(), Vec::new()];
