@@ -64,6 +64,12 @@ impl Slices {
         self.past_end
     }
 
+    /// How many items the whole range has.
+    #[doc(hidden)]
+    pub fn items(&self) -> u64 {
+        self.len
+    }
+
     /// How many items come before the next slice.
     pub fn offset(&self) -> u64 {
         self.offset
@@ -86,7 +92,7 @@ impl Slices {
             .clamp(1, self.max_granules)
     }
 
-    fn items(&self, granules: u64) -> u64 {
+    fn items_in(&self, granules: u64) -> u64 {
         granules
             .saturating_mul(self.granularity)
             .min(self.len - self.offset)
@@ -94,7 +100,7 @@ impl Slices {
 
     /// What the next slice would add to a batch. The shares of all slices add up exactly.
     pub(crate) fn tally(&self, quantum: &Quantum<'_>, granules: u64) -> Tally {
-        let end = self.offset + self.items(granules);
+        let end = self.offset + self.items_in(granules);
         let share = |total: u64| {
             let until =
                 |items: u64| (u128::from(total) * u128::from(items)).checked_div(self.len.into());
@@ -110,7 +116,7 @@ impl Slices {
 
     /// The figure that the next slice's cost is taken to follow.
     pub(crate) fn size(&self, quantum: &Quantum<'_>, granules: u64) -> f64 {
-        let items = self.items(granules).max(1) as f64;
+        let items = self.items_in(granules).max(1) as f64;
         if quantum.work == 0 && quantum.upload_bytes == 0 {
             return items;
         }
@@ -119,7 +125,7 @@ impl Slices {
 
     pub(crate) fn cut(&mut self, granules: u64) -> Range<u64> {
         let from = self.remaining().start;
-        self.offset += self.items(granules);
+        self.offset += self.items_in(granules);
         from..self.remaining().start
     }
 }

@@ -169,7 +169,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         {
             return Ok(position);
         }
-        let items = slices.offset() + (slices.remaining().end - slices.remaining().start);
+        let items = slices.items();
         loop {
             let slice = poll_fn(|cx| self.poll_slice(&quantum, &mut slices, cx.waker())).await?;
             let work = match (quantum.tally().work, slice.end - slice.start) {

@@ -142,19 +142,13 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     fn check_offset(&self, slices: &Slices) -> Result<(), Error> {
         let resumed = self.unfinished == Some(Unfinished::Resumed);
         let accepted = || self.link.ask(|machine| machine.accepted(self.local.id));
-        let rest = resumed.then(accepted).flatten();
-        let rest = rest.map(|position| slices.clone().resume_at(position.offset()));
-        match rest
-            .iter()
-            .chain([slices])
-            .find(|rest| rest.offset_past_end().is_some())
-        {
-            Some(rest) => Err(Error::Argument(format!(
-                "can't resume at item {} of a range that has {}",
-                rest.offset_past_end().unwrap_or_default(),
-                rest.offset(),
+        let by_job = resumed.then(accepted).flatten().map(Position::offset);
+        match by_job.max(slices.offset_past_end()) {
+            Some(offset) if offset > slices.items() => Err(Error::Argument(format!(
+                "can't resume at item {offset} of a range that has {}",
+                slices.items()
             ))),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 

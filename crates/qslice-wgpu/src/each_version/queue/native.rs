@@ -210,23 +210,22 @@ impl WorkQueue for WgpuQueue {
             return Ok(None);
         };
         let Ready { buffer, proof } = done.ready;
-        let confirmed = completion
-            .and_then(|completion| self.check_alive().map(|()| completion))
-            .and_then(|completion| done.stray.map_or(Ok(completion), Err))
-            .map_err(|fault| self.cause_of(fault));
-        if let (Some(prover), Some(proof)) = (self.prover()?, proof) {
-            if confirmed.is_err() {
-                prover.skip(&proof);
-            } else if !prover
-                .check(&self.device, proof)
-                .map_err(|it| self.cause_of(it))?
-            {
-                let cause = "the batch was reported as done but didn't run to its end, as when the \
-                             system's watchdog stops it";
-                return Err(Fault::Lost(cause.into()));
+        let completion = completion.and_then(|completion| done.stray.map_or(Ok(completion), Err));
+        // Reading a proof takes a map, which also shows that the device is alive.
+        let ran = match (self.prover()?.zip(proof), &completion) {
+            (Some((prover, proof)), Ok(_)) => prover.check(&self.device, proof),
+            (None, Ok(_)) => self.check_alive().map(|()| true),
+            (asked, Err(fault)) => {
+                asked.inspect(|(prover, proof)| prover.skip(proof));
+                Err(fault.clone())
             }
+        };
+        if !ran.map_err(|fault| self.cause_of(fault))? {
+            let cause = "the batch was reported as done but didn't run to its end, as when the \
+                         system's watchdog stops it";
+            return Err(Fault::Lost(cause.into()));
         }
-        self.collect(buffer, confirmed?)
+        self.collect(buffer, completion?)
             .map(Some)
             .map_err(|fault| self.cause_of(fault))
     }
