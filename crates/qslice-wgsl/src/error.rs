@@ -1,0 +1,31 @@
+use crate::Shader;
+
+/// Why a shader can't be rewritten. Its dispatches can still run whole.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The source has this many bytes, which is past [`Shader::MAX_BYTES`].
+    #[error("the shader has {0} bytes, and the limit is {max}", max = Shader::MAX_BYTES)]
+    TooLarge(usize),
+    /// The source is not WGSL.
+    #[error("line {line}: expected {expected}")]
+    #[non_exhaustive]
+    Syntax {
+        /// The line, from 1.
+        line: usize,
+        /// What should have stood there.
+        expected: &'static str,
+    },
+    /// No compute entry point has this name.
+    #[error("the shader has no compute entry point named {0:?}")]
+    NoSuchEntryPoint(String),
+    /// No name was given, and the shader has this many compute entry points, which is not one.
+    #[error("no entry point was named, and the shader has {0} compute entry points")]
+    NoSoleEntryPoint(usize),
+    /// The entry point takes a built-in value whose meaning in a slice is not known.
+    #[error("the built-in value {0:?} is not known, so it might differ in a slice")]
+    UnknownBuiltin(String),
+    /// The shader gives this name, which the added code needs, a meaning of its own.
+    #[error("the shader declares its own {0:?}, and the added code needs the predeclared one")]
+    Shadowed(&'static str),
+}
