@@ -2,12 +2,13 @@
 
 use std::{fs, io::Write, path::Path, time::Duration};
 
-use qslice_drain::{CancelToken, Quantum, Recording, Scheduler};
+use qslice_drain::{CancelToken, Priority, Quantum, Recording, Scheduler, Slices, WorkQueue};
 use qslice_sim::{Cost, Device, SimQueue};
 use serde_json::Value;
 
-/// Version 1 of the workload format. This file never changes.
+/// Versions 1 and 2 of the workload format. These files never change.
 const FROZEN: &str = include_str!("data/workload-1.csv");
+const FROZEN_2: &str = include_str!("data/workload-2.csv");
 
 fn run(file: &Path, args: &[&str]) -> Result<String, String> {
     let output = assert_cmd::cargo::cargo_bin_cmd!("qslice")
@@ -54,28 +55,104 @@ fn the_frozen_sample_gives_the_figures_of_the_model() {
 
 #[test]
 fn a_recording_is_written_in_the_frozen_format() {
-    let (mut device, mut recording, mut file) = (Device::NATIVE, Recording::new(), Vec::new());
+    let (mut device, mut recordings, mut file) = (
+        Device::NATIVE,
+        [Recording::new(), Recording::new()],
+        Vec::new(),
+    );
     device.encode = Duration::ZERO;
-    let mut scheduler = Scheduler::new(SimQueue::new(device), "batch=1".parse().unwrap());
+    let (queue, cancel, us) = (
+        SimQueue::new(device),
+        CancelToken::new(),
+        Duration::from_micros,
+    );
+    let mut scheduler = Scheduler::new(queue.clone(), "batch=1".parse().unwrap());
+    let [first, second] = &mut recordings;
+
     let mut job = scheduler
-        .job(&CancelToken::new())
-        .with_recording(&mut recording);
-    for (kind, work, dispatches, gpu, host) in [
-        ("matmul", 28_588_376_064, 3, 1500, 250),
-        ("norm, \"rms\"", 0, 1, 125, 0),
-        ("matmul", 1000, 3, 2000, 0),
-        ("attention", 100, 2, 375, 1500),
-    ] {
-        let cost = Cost::new(Duration::from_micros(gpu)).host(Duration::from_micros(host));
-        job.push(
-            Quantum::new(kind).work(work).dispatches(dispatches),
-            |encoder| encoder.run(cost),
-        )
-        .unwrap();
-    }
+        .job(&cancel)
+        .with_recording(first)
+        .with_priority(Priority::Low);
+    let matmul = Quantum::new("matmul").work(28_588_376_064).dispatches(3);
+    job.push(matmul, |encoder| {
+        encoder.run(Cost::new(us(1500)).host(us(250)))
+    })
+    .unwrap();
+    job.read_back(|_| ()).unwrap();
+    job.push(Quantum::new("norm, \"rms\""), |encoder| {
+        encoder.run(Cost::new(us(125)))
+    })
+    .unwrap();
+    let slices = Slices::new(0..4000).granularity(8).max_granules(125);
+    job.push_divisible(Quantum::new("bake"), slices, |encoder, _| {
+        encoder.run(Cost::new(us(10_000)))
+    })
+    .unwrap();
     job.finish().unwrap();
-    recording.write_csv(&mut file).unwrap();
-    assert_eq!(String::from_utf8(file).unwrap(), FROZEN);
+
+    queue.advance(us(50_000) - queue.now());
+    let mut job = scheduler
+        .job(&cancel)
+        .with_priority(Priority::High)
+        .with_recording(second);
+    let attention = Quantum::new("attention").work(100).dispatches(2);
+    job.push(attention, |encoder| {
+        encoder.run(Cost::new(us(375)).host(us(1500)))
+    })
+    .unwrap();
+    job.finish().unwrap();
+
+    first.append(second);
+    first.write_csv(&mut file).unwrap();
+    assert_eq!(String::from_utf8(file).unwrap(), FROZEN_2);
+}
+
+#[test]
+fn each_job_gets_its_time_from_its_arrival() {
+    let outcome = json(FROZEN_2, &["--policy", "bound=4ms"]);
+    let (arm, jobs) = (&outcome["arms"][0], &outcome["arms"][0]["jobs"]);
+    assert_eq!(
+        (&jobs[0]["name"], &jobs[1]["name"]),
+        (&"1".into(), &"2".into())
+    );
+    let walls = [0, 1].map(|job| jobs[job]["wall_ms"].as_f64().unwrap());
+    assert!(
+        (41.8..46.0).contains(&walls[0]) && (1.875..3.0).contains(&walls[1]),
+        "{walls:?}"
+    );
+    assert!(arm["max_stop_ms"].as_f64() <= Some(4.0));
+    assert!(replay(FROZEN_2, &[]).unwrap().contains("2 (high)"));
+
+    let clean =
+        "kind,gpu_ms,job,priority,arrive_ms,wait\na,1,x,high,5,1\na,1,x,,,0\nb,2,y,low,0,0\n";
+    let typed = "Job;Kind;GPU ms;Priority;Arrive (ms);Wait\nx;a;1;High;5;TRUE\ny;b;2;LOW;;\nx;a;1;high;5;no\n";
+    assert_eq!(json(typed, &[]), json(clean, &[]));
+}
+
+#[test]
+fn oversized_quanta_get_advice_that_works() {
+    let policy = ["--policy", "bound=16ms"];
+    let text = replay("kind,gpu_ms\nadd,1\nbake,200\n", &policy).unwrap();
+    assert!(
+        text.contains("\"bake\", at 200.0 ms") && text.contains("into 26 items"),
+        "{text}"
+    );
+    let outcome = json("kind,gpu_ms,items\nadd,1,\nbake,200,26\n", &policy);
+    assert!(
+        outcome["advice"].is_null() && outcome["arms"][0]["max_stop_ms"].as_f64() <= Some(16.0)
+    );
+}
+
+#[test]
+fn a_part_of_a_policy_that_can_have_no_effect_gets_a_warning() {
+    let warnings = |policy| {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/workload-1.csv");
+        let mut command = assert_cmd::cargo::cargo_bin_cmd!("qslice");
+        let output = command.args(["replay", file, "--policy", policy]).unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(warnings("bound=4ms,upload=1MiB").contains("upload= has no effect"));
+    assert_eq!(warnings("work=1000,dispatches=4"), "");
 }
 
 #[test]
@@ -119,10 +196,21 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
         (b"kind;gpu_ms;work\na;1;2.000\n", "thousands"),
         (b"kind,gpu_ms,work\na,1,2.5\n", "not a whole number"),
         (b"kind,gpu_ms,gpu_ms\na,1,2\n", "two columns named gpu_ms"),
-        (b"# qslice workload 2\nkind,gpu_ms\na,1\n", "version \"2\""),
+        (b"kind,gpu_ms,priority\na,1,urgent\n", "low, normal or high"),
         (
-            b"\xef\xbb\xbf\"# qslice workload 2\";\r\nname;gpu_us\r\na;1",
-            "version \"2\" of the workload format",
+            b"kind,gpu_ms,priority\na,1,low\na,1,high\n",
+            "line 3: priority is high",
+        ),
+        (b"kind,gpu_ms,wait\na,1,2\n", "wait is \"2\""),
+        (b"kind,gpu_ms,job\na,1,x\na,1,\n", "name it in every row"),
+        (
+            b"kind,gpu_ms,items\na,8e7,1e12\n",
+            "slices, and the limit is",
+        ),
+        (b"# qslice workload 3\nkind,gpu_ms\na,1\n", "version \"3\""),
+        (
+            b"\xef\xbb\xbf\"# qslice workload 3\";\r\nname;gpu_us\r\na;1",
+            "version \"3\" of the workload format",
         ),
         (b"\xff\xfek\0i\0", "UTF-8"),
     ] {

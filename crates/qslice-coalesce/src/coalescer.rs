@@ -1,11 +1,12 @@
 use std::{
     mem,
     ops::{Range, RangeInclusive},
+    sync::Arc,
     time::Duration,
 };
 
 use crate::{
-    Batch, Estimate, Forecast, Observation, Quantum, Rule, Slices, Tally,
+    Batch, Estimate, Forecast, Observation, Quantum, Rule, SavedCosts, Slices, Tally,
     cost_model::{Candidate, CostModel, Sums},
     cost_table::Query,
 };
@@ -28,6 +29,7 @@ pub struct Coalescer {
     full: bool,
     /// Present under a time limit.
     timing: Option<Timing>,
+    saved: Option<Arc<SavedCosts>>,
     spare: Vec<Batch>,
 }
 
@@ -67,9 +69,22 @@ impl Timing {
 
     /// The granules of the next slice, up to `most`, and whether it must run alone.
     fn slice(&self, open: &Batch, kind: u64, most: u64, size: impl Fn(u64) -> f64) -> (u64, bool) {
+        let sums = if open.is_empty() {
+            Sums::default()
+        } else {
+            self.sums
+        };
         let plateau = self.model.plateau(kind);
         if plateau.size == 0.0 && most > 1 {
-            return (1, true);
+            // No size has been tried alone. That can be spared only for what is known to fit.
+            let query = Query {
+                kind,
+                size: size(most),
+                since: 0,
+            };
+            let whole = self.model.consider(&[], Sums::default(), query);
+            let fits = !whole.unknown && self.allows(&whole.sums);
+            return if fits { (most, false) } else { (1, true) };
         }
         let since = self.model.slices_since(kind);
         let granules = last_that_fits(most, |granules| {
@@ -77,7 +92,7 @@ impl Timing {
             let query = Query { kind, size, since };
             (open.is_empty() && size <= plateau.size * ROUNDING)
                 || (size <= SLICE_GROWTH * plateau.largest * ROUNDING
-                    && self.allows(&self.model.consider(&open.terms, self.sums, query).sums))
+                    && self.allows(&self.model.consider(&open.terms, sums, query).sums))
         });
         // The model takes cost to follow size, and so would never try a longer slice that
         // might cost no more. One that does cost more passes the limit, once.
@@ -100,7 +115,7 @@ impl Timing {
 
     #[inline]
     fn isolates(&self, candidate: &Candidate) -> bool {
-        candidate.newcomer && self.model.newcomers.can_isolate(self.isolation_price())
+        candidate.unknown && self.model.newcomers.can_isolate(self.isolation_price())
     }
 }
 
@@ -112,6 +127,7 @@ impl Coalescer {
             open: Batch::default(),
             full: false,
             timing: None,
+            saved: None,
             spare: Vec::new(),
         };
         coalescer.set_rule(rule);
@@ -126,10 +142,11 @@ impl Coalescer {
         self.rule = rule;
         self.timing = rule.time().map(|limit| {
             let limit = limit.as_secs_f64();
-            let mut model = self
-                .timing
-                .take()
-                .map_or_else(CostModel::new, |old| old.model);
+            let mut model = self.timing.take().map(|old| old.model).unwrap_or_else(|| {
+                let mut model = CostModel::new();
+                model.start_from(self.saved.clone());
+                model
+            });
             model.set_budget(limit);
             Timing {
                 model,
@@ -141,6 +158,31 @@ impl Coalescer {
                 },
             }
         });
+    }
+
+    /// The rule that it follows.
+    #[inline]
+    pub fn rule(&self) -> Rule {
+        self.rule
+    }
+
+    /// Takes these costs as its first guess of the kinds that it has not seen.
+    #[doc(hidden)]
+    pub fn start_from(&mut self, saved: Option<Arc<SavedCosts>>) {
+        if let Some(timing) = &mut self.timing {
+            timing.model.start_from(saved.clone());
+        }
+        self.saved = saved;
+    }
+
+    /// The costs that it has measured.
+    #[doc(hidden)]
+    pub fn learned_costs(&self) -> SavedCosts {
+        let learned = self
+            .timing
+            .as_ref()
+            .map(|timing| timing.model.learned_costs());
+        learned.unwrap_or_default()
     }
 
     /// Moves the time limit. It does nothing if the rule has none.
@@ -194,7 +236,14 @@ impl Coalescer {
         let mut granules = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
         let (mut alone, mut since, mut least_cost) = (false, 0, 0.0);
         if let Some(timing) = &self.timing {
-            (granules, alone) = timing.slice(&self.open, quantum.kind_id, granules, size);
+            let most = granules;
+            (granules, alone) = timing.slice(&self.open, quantum.kind_id, most, size);
+            if granules < most && !self.open.is_empty() && slices.would_rather_wait() {
+                let empty = Batch::default();
+                if timing.slice(&empty, quantum.kind_id, most, size).0 == most {
+                    return None;
+                }
+            }
             since = timing.model.slices_since(quantum.kind_id);
             least_cost = timing.model.plateau(quantum.kind_id).cost;
         }
@@ -267,11 +316,12 @@ impl Coalescer {
         }
     }
 
-    /// The figures behind a forecast. `None` without a time limit.
+    /// The figures behind a forecast. `None` unless the batch was filled under a time limit, and there
+    /// still is one.
     #[doc(hidden)]
     pub fn estimate(&self, batch: &Batch) -> Option<Estimate> {
         let model = &self.timing.as_ref()?.model;
-        Some(model.estimate(&batch.terms))
+        (!batch.terms.is_empty()).then(|| model.estimate(&batch.terms))
     }
 
     /// The expected seconds of the open batch. This takes constant time.

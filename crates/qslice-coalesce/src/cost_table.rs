@@ -1,13 +1,13 @@
 //! Where learned costs are kept: an entry for each kind and size class, in bounded memory.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use nohash_hasher::IntMap;
 
-use crate::{plateau::Plateau, quantum::mix};
+use crate::{SavedCosts, plateau::Plateau, quantum::mix};
 
 /// Past this many entries, a new one replaces one that hasn't been used lately.
-const CAPACITY: usize = 1 << 14;
+pub(crate) const CAPACITY: usize = 1 << 14;
 
 /// The cost of one kind in one size class. Times are seconds, before the common factor.
 #[derive(Clone, Debug)]
@@ -40,7 +40,8 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum State {
-    /// Nothing of its kind had run, so `mean` and `variance` say nothing.
+    /// Nothing of its kind had run, so `mean` and `variance` say nothing, except that a `mean` above
+    /// zero is a saved cost.
     Newcomer,
     /// Scaled from another size of its kind.
     Guessed,
@@ -61,6 +62,7 @@ pub(crate) struct CostTable {
     slots: IntMap<u64, usize>,
     pub(crate) entries: Vec<Entry>,
     hand: usize,
+    pub(crate) saved: Option<Arc<SavedCosts>>,
 }
 
 /// Half an octave: the exponent and the first bit of the fraction.
@@ -125,6 +127,13 @@ impl CostTable {
             kind,
             used: false,
         };
+        if let Some((size, seconds)) = self
+            .saved
+            .as_ref()
+            .and_then(|it| it.nearest(kind, query.size))
+        {
+            entry.mean = seconds * scale_and_doubt(query.size / size).0;
+        }
         let Some(first) = self.by_key(kind).map(|slot| &self.entries[slot]) else {
             return entry;
         };
@@ -154,6 +163,16 @@ impl CostTable {
             .filter(usable)
             .min_by_key(|entry| Reverse(entry.measured_at))
             .or_else(|| self.latest(query.kind).filter(usable))
+    }
+
+    /// Makes plain newcomers of the kinds that only have a saved cost.
+    pub(crate) fn forget_saved(&mut self) {
+        self.saved = None;
+        let unmeasured = self
+            .entries
+            .iter_mut()
+            .filter(|it| it.state == State::Newcomer);
+        unmeasured.for_each(|entry| entry.mean = 0.0);
     }
 
     pub(crate) fn insert(&mut self, entry: Entry) -> usize {
@@ -188,16 +207,20 @@ impl CostTable {
 }
 
 /// The mean and variance at `size`, from a measured entry of another size.
+fn extrapolate(near: &Entry, size: f64) -> (f64, f64) {
+    let (scale, doubt) = scale_and_doubt(size / near.size);
+    let variance = near.variance * scale * scale + (near.mean * doubt).powi(2);
+    (near.mean * scale, variance)
+}
+
+/// The factor on a cost whose size changes by `ratio`, and its deviation.
 ///
 /// Cost may follow size or be nearly fixed. Going up, the guess assumes the first, and going
 /// down it covers both, so that an error makes a batch too short.
-fn extrapolate(near: &Entry, size: f64) -> (f64, f64) {
-    let ratio = size / near.size;
-    let (scale, doubt) = if ratio >= 1.0 {
+fn scale_and_doubt(ratio: f64) -> (f64, f64) {
+    if ratio >= 1.0 {
         (ratio, ratio * (0.05 + 0.1 * ratio.log2()))
     } else {
         (0.25 + 0.75 * ratio, 0.05 + 0.25 * (1.0 - ratio))
-    };
-    let variance = near.variance * scale * scale + (near.mean * doubt).powi(2);
-    (near.mean * scale, variance)
+    }
 }

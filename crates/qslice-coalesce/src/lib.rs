@@ -56,6 +56,7 @@ mod observation;
 mod plateau;
 mod quantum;
 mod rule;
+mod saved;
 mod slices;
 
 pub use batch::{Batch, Forecast, Tally};
@@ -68,4 +69,6 @@ pub use error::Error;
 pub use observation::{Correction, Estimate, Observation};
 pub use quantum::Quantum;
 pub use rule::Rule;
+#[doc(hidden)]
+pub use saved::SavedCosts;
 pub use slices::Slices;

@@ -22,6 +22,7 @@ pub struct Slices {
     past_end: Option<u64>,
     granularity: u64,
     max_granules: u64,
+    prefer_whole: bool,
 }
 
 impl Slices {
@@ -34,6 +35,7 @@ impl Slices {
             past_end: None,
             granularity: 1,
             max_granules: u64::MAX,
+            prefer_whole: false,
         }
     }
 
@@ -48,6 +50,17 @@ impl Slices {
     pub fn max_granules(mut self, granules: u64) -> Self {
         self.max_granules = self.max_granules.min(granules.max(1));
         self
+    }
+
+    /// A range that fits an empty batch waits for one, and isn't cut to fill the open batch.
+    #[doc(hidden)]
+    pub fn prefer_whole(mut self) -> Self {
+        self.prefer_whole = true;
+        self
+    }
+
+    pub(crate) fn would_rather_wait(&self) -> bool {
+        self.prefer_whole && self.offset == 0
     }
 
     /// Leaves out the first `offset` items, which an earlier job has done. A job refuses a range

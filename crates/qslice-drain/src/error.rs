@@ -11,6 +11,9 @@ pub enum Error {
     /// Its token was cancelled. The queue holds none of its work.
     #[error("cancelled after {}", .0.position)]
     Cancelled(Box<Report>),
+    /// Its deadline passed, which stops it as a cancel does.
+    #[error("the deadline passed after {}", .0.position)]
+    DeadlineExceeded(Box<Report>),
     /// A closure failed or panicked. An encoder can't take back half a quantum, so the whole
     /// open batch was dropped. Or the job was ended before a divisible quantum or a read was.
     #[error("a closure failed or panicked, or a call was left unfinished, so the job stopped after {}", .0.position)]
@@ -30,7 +33,9 @@ impl Error {
     /// The report of the job that stopped. Its `position` is where to resume.
     pub fn report(&self) -> Option<&Report> {
         match self {
-            Self::Cancelled(report) | Self::Abandoned(report) => Some(report),
+            Self::Cancelled(report) | Self::DeadlineExceeded(report) | Self::Abandoned(report) => {
+                Some(report)
+            }
             Self::Failed(failure) => Some(&failure.report),
             Self::ReadLost(_) | Self::Argument(_) => None,
         }

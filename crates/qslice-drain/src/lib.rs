@@ -50,11 +50,15 @@
 
 mod cancel;
 mod controller;
+mod costs;
 mod error;
 mod job;
+mod log;
 mod machine;
+mod pause;
 mod policy;
 mod position;
+mod priority;
 mod progress;
 mod queue;
 mod recording;
@@ -66,16 +70,19 @@ mod stop_times;
 mod tracer;
 
 pub use cancel::CancelToken;
+pub use costs::CostsError;
 pub use error::{Error, Failure, Fault};
 pub use job::{AsyncJob, Job, MaybeSend, Readback};
 pub use machine::{JobId, Machine, Step};
+pub use pause::PauseToken;
 pub use policy::{Policy, PolicyError};
 pub use position::Position;
+pub use priority::Priority;
 pub use progress::{Progress, Verdict};
 pub use qslice_coalesce::{Quantum, Rule, Slices, Tally};
 pub use qslice_pace::{Every, Idle, Pace, Rest};
 pub use queue::{Completion, Purpose, WorkQueue};
-pub use recording::{Recorded, Recording};
+pub use recording::{Recorded, RecordedJob, RecordedQuantum, Recording};
 pub use report::Report;
 pub use scheduler::Scheduler;
 pub use shared::{Driver, SharedScheduler};

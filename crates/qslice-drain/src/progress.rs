@@ -17,6 +17,9 @@ pub struct Progress {
     pub positions: Range<Position>,
     /// The job's number of quanta, if it was given one.
     pub total: Option<u64>,
+    /// An estimate of the time until the job ends, at its pace so far. It needs a `total`, and two
+    /// batches. Pauses don't enter it.
+    pub time_left: Option<Duration>,
     /// What its quanta add up to.
     pub tally: Tally,
     /// The quanta and slices in it.

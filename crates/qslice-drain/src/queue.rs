@@ -39,6 +39,11 @@ pub trait WorkQueue {
     /// Asks for timestamps on every command buffer from now on, whatever its purpose.
     fn time_all(&self) {}
 
+    /// Names the adapter and the driver. Saved costs are loaded only where this is the same.
+    fn identity(&self) -> String {
+        String::new()
+    }
+
     /// Does nothing until `until`, or until the token is cancelled.
     fn idle(&self, until: Duration, cancel: &CancelToken) {
         cancel.sleep(until.saturating_sub(self.now()));

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::{
-    AsyncJob, CancelToken, Job, Machine, Policy, Tracer, WorkQueue,
+    AsyncJob, CancelToken, CostsError, Job, Machine, Policy, Tracer, WorkQueue,
     job::{Inline, Link},
 };
 
@@ -53,6 +53,22 @@ impl<Q: WorkQueue> Scheduler<Q> {
     /// Changes the policy. Learned costs are kept if the new one has a bound too.
     pub fn set_policy(&mut self, policy: Policy) {
         self.machine.set_policy(policy);
+    }
+
+    /// What it has learned of each kind's cost, as text for [`load_costs`](Self::load_costs) in a
+    /// later process. Only a policy with a bound learns costs.
+    pub fn save_costs(&self) -> String {
+        self.machine.save_costs(&self.queue.identity())
+    }
+
+    /// Starts from saved costs. They are only a first guess: each is checked when its kind first runs,
+    /// and all are dropped if they prove wrong.
+    ///
+    /// # Errors
+    /// If the text is damaged, or from another adapter, another driver or a later qslice. The
+    /// scheduler is then unchanged.
+    pub fn load_costs(&mut self, text: &str) -> Result<(), CostsError> {
+        self.machine.load_costs(&self.queue.identity(), text)
     }
 
     /// Its policy.

@@ -20,3 +20,14 @@ fn a_cancel_from_another_thread_wakes_every_sleeper() {
         });
     }
 }
+
+#[test]
+fn a_cancel_reaches_children_and_never_parents() {
+    let parent = CancelToken::new();
+    let (first, second) = (parent.child(), parent.child());
+    let grandchild = second.child().child();
+    first.cancel();
+    assert!(!parent.is_cancelled() && !second.is_cancelled() && !grandchild.is_cancelled());
+    parent.cancel();
+    assert!(second.is_cancelled() && grandchild.is_cancelled() && parent.child().is_cancelled());
+}

@@ -73,6 +73,7 @@ pub struct SimBuffer {
     pub(crate) purpose: Purpose,
     pub(crate) gpu: Duration,
     pub(crate) pieces: u64,
+    pub(crate) cuttable: bool,
     pub(crate) effects: Vec<Box<dyn FnOnce() + Send>>,
     pub(crate) fault: Option<Fault>,
 }

@@ -28,6 +28,7 @@
 
 mod device;
 mod encoder;
+mod executor;
 mod gpu;
 mod mishap;
 mod queue;
@@ -36,7 +37,8 @@ mod workload;
 
 pub use device::Device;
 pub use encoder::{Cost, SimBuffer, SimEncoder};
+pub use executor::{Executor, Task};
 pub use mishap::Mishap;
 pub use queue::{SimQueue, Submission};
-pub use replay::Replay;
-pub use workload::{Row, Workload};
+pub use replay::{JobReplay, Replay};
+pub use workload::{Row, Workload, WorkloadJob};

@@ -1,7 +1,7 @@
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, Purpose, WorkQueue};
+use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, PauseToken, Purpose, WorkQueue};
 use rand::SeedableRng;
 
 use crate::{
@@ -27,6 +27,8 @@ pub struct Submission {
     pub known_at: Duration,
     /// How many earlier buffers were not known to be complete at its submit.
     pub ahead: usize,
+    /// Whether a replay put a slice of several items in it.
+    pub(crate) cuttable: bool,
 }
 
 impl Submission {
@@ -40,9 +42,10 @@ impl Submission {
         self.known_at - self.submit.start
     }
 
-    /// Whether it was one quantum or slice on an empty queue.
+    /// Whether it was one quantum or slice on an empty queue. In a replay, a slice that could have
+    /// been cut finer doesn't count.
     pub fn ran_alone(&self) -> bool {
-        self.pieces == 1 && self.ahead == 0
+        self.pieces == 1 && self.ahead == 0 && !self.cuttable
     }
 }
 
@@ -60,6 +63,8 @@ struct State {
     running: VecDeque<(Submission, SimBuffer)>,
     log: Option<Vec<Submission>>,
     cancel: Option<(Duration, CancelToken)>,
+    /// The moments at which a token is to be paused, or else resumed, in order.
+    pauses: VecDeque<(Duration, PauseToken, bool)>,
     notices_late: bool,
     submit_blocks: bool,
     timestamp_step: Option<Duration>,
@@ -83,6 +88,15 @@ impl State {
         if let Some((_, token)) = self.cancel.take_if(|(at, _)| *at <= self.now) {
             token.cancel();
         }
+        let due = self.pauses.partition_point(|(at, ..)| *at <= self.now);
+        for (_, token, pause) in self.pauses.drain(..due) {
+            if pause { token.pause() } else { token.resume() }
+        }
+    }
+
+    fn next_event(&self) -> Duration {
+        let cancel = self.cancel.as_ref().map_or(Duration::MAX, |it| it.0);
+        self.pauses.front().map_or(cancel, |it| it.0.min(cancel))
     }
 }
 
@@ -159,6 +173,21 @@ impl SimQueue {
         state.advance_to(Duration::ZERO);
     }
 
+    /// Pauses `token` when the clock reaches the start of `span`, and resumes it at the end.
+    pub fn pause_during(&self, span: Range<Duration>, token: &PauseToken) {
+        let mut state = self.state.lock();
+        for (moment, pause) in [(span.start, true), (span.end.max(span.start), false)] {
+            let index = state.pauses.partition_point(|(at, ..)| *at <= moment);
+            state.pauses.insert(index, (moment, token.clone(), pause));
+        }
+        state.advance_to(Duration::ZERO);
+    }
+
+    /// The moment of the next planted cancel, pause or resume.
+    pub(crate) fn next_event(&self) -> Duration {
+        self.state.lock().next_event()
+    }
+
     /// Lets the host spend time on something else.
     pub fn advance(&self, time: Duration) {
         let mut state = self.state.lock();
@@ -214,6 +243,7 @@ impl WorkQueue for SimQueue {
             purpose,
             gpu: Duration::ZERO,
             pieces: 0,
+            cuttable: false,
             effects: Vec::new(),
             fault: None,
         };
@@ -250,6 +280,7 @@ impl WorkQueue for SimQueue {
         let mut submission = Submission {
             purpose: buffer.purpose,
             pieces: buffer.pieces,
+            cuttable: buffer.cuttable,
             submit: start..end,
             gpu,
             known_at: state.gpu.notice(&device),
@@ -304,11 +335,19 @@ impl WorkQueue for SimQueue {
     fn idle(&self, until: Duration, cancel: &CancelToken) {
         let mut state = self.state.lock();
         let until = self.timer_fires(state.now, until);
-        if let Some(&(moment, _)) = state.cancel.as_ref() {
-            state.advance_to(moment.min(until));
+        while state.now < until && !cancel.is_cancelled() {
+            let next = state.next_event().min(until);
+            if next == Duration::MAX {
+                // Only another thread can end this pause, so it passes in real time.
+                drop(state);
+                cancel.sleep(Duration::MAX);
+                return;
+            }
+            state.advance_to(next);
         }
-        if !cancel.is_cancelled() {
-            state.advance_to(until);
-        }
+    }
+
+    fn identity(&self) -> String {
+        "simulator".into()
     }
 }

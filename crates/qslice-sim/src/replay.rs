@@ -1,37 +1,126 @@
-use std::time::Duration;
+use std::{
+    ops::Range,
+    pin::pin,
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
 
-use qslice_drain::{CancelToken, Error, Policy, Report, Scheduler};
+use qslice_drain::{AsyncJob, CancelToken, Error, Policy, Report, Scheduler, Slices, WorkQueue};
 
-use crate::{SimQueue, Submission, Workload};
+use crate::{
+    Cost, Executor, Row, SimEncoder, SimQueue, Submission, Task, Workload, WorkloadJob,
+    device::capped,
+};
 
 /// A finished run of a [`Workload`], with the true times that a real queue can't give.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Replay {
+    /// The scheduler's own report of the job that ended last.
+    pub report: Report,
+    /// The batches of all jobs, without the probes.
+    pub batches: Vec<Submission>,
+    /// What became of each job, in the order of [`Workload::jobs`].
+    pub jobs: Vec<JobReplay>,
+}
+
+/// One job of a [`Replay`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JobReplay {
+    /// From its arrival until its end.
+    pub span: Range<Duration>,
     /// The scheduler's own report.
     pub report: Report,
-    /// Its batches, without the probes.
-    pub batches: Vec<Submission>,
 }
 
 impl Workload {
-    /// Runs the workload as one job of a scheduler that has learned nothing.
+    /// Runs the workload on a scheduler that has learned nothing. Several jobs share one, and one
+    /// host thread.
     ///
     /// # Errors
     /// If the queue fails.
     pub fn replay(&self, queue: SimQueue, policy: Policy) -> Result<Replay, Error> {
         // One buffer may hold the whole workload, and virtual time is free.
         let limit = self.floor(queue.device()).saturating_mul(100) + Duration::from_secs(60);
-        let mut scheduler = Scheduler::new(queue.with_log(), policy).with_wait_limit(limit);
-        let mut job = scheduler.job(&CancelToken::new());
-        for row in self.rows() {
-            job.push(row.quantum(), |encoder| encoder.run(row.cost))?;
-        }
-        let report = job.finish()?;
-        let mut batches = scheduler.queue().log();
+        let (queue, cancel) = (queue.with_log(), CancelToken::new());
+        let jobs = if self.jobs().len() > 1 {
+            let (scheduler, mut executor) = Executor::new(&queue, policy);
+            let (scheduler, cancel) = (&scheduler.with_wait_limit(limit), &cancel);
+            let mut rows = vec![Vec::new(); self.jobs().len()];
+            self.rows().iter().for_each(|row| rows[row.job].push(row));
+            let tasks = self.jobs().iter().zip(rows).map(|(plan, rows)| {
+                let task: Task<'_, _> =
+                    Box::pin(async move { run(scheduler.async_job(cancel), plan, rows).await });
+                (capped(plan.arrival), task)
+            });
+            executor
+                .run(tasks.collect())
+                .into_iter()
+                .collect::<Result<_, _>>()?
+        } else {
+            let plan = self.jobs().first().cloned().unwrap_or_default();
+            queue.advance(plan.arrival);
+            let mut scheduler = Scheduler::new(queue.clone(), policy).with_wait_limit(limit);
+            let job = pin!(run(scheduler.job(&cancel).into_async(), &plan, self.rows()));
+            match job.poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(job) => vec![job?],
+                Poll::Pending => unreachable!("the job of a Scheduler blocks"),
+            }
+        };
+        let mut batches = queue.log();
         batches.retain(Submission::is_batch);
-        Ok(Replay { report, batches })
+        let last = jobs.iter().max_by_key(|job| job.span.end);
+        Ok(Replay {
+            report: last.map(|job| job.report.clone()).unwrap_or_default(),
+            batches,
+            jobs,
+        })
     }
+}
+
+async fn run(
+    job: AsyncJob<'_, SimQueue>,
+    plan: &WorkloadJob,
+    rows: impl IntoIterator<Item = &Row>,
+) -> Result<JobReplay, Error> {
+    let mut job = job.with_priority(plan.priority);
+    for row in rows {
+        if row.items > 1 {
+            let encode = |encoder: &mut _, slice| run_slice(encoder, row, slice);
+            job.push_divisible(row.quantum(), Slices::new(0..row.items), encode)
+                .await?;
+        } else {
+            job.push(row.quantum(), |encoder| encoder.run(row.cost))
+                .await?;
+        }
+        if row.wait {
+            job.drain().await?;
+        }
+    }
+    let (queue, arrival) = (job.queue().clone(), capped(plan.arrival));
+    let report = job.finish().await?;
+    Ok(JobReplay {
+        span: arrival..queue.now().max(arrival),
+        report,
+    })
+}
+
+fn run_slice(encoder: &mut SimEncoder, row: &Row, slice: Range<u64>) {
+    let until =
+        |item: u64| capped(row.cost.gpu).as_nanos() * u128::from(item) / u128::from(row.items);
+    let gpu = Duration::from_nanos((until(slice.end) - until(slice.start)) as u64);
+    let host = if slice.start == 0 {
+        row.cost.host
+    } else {
+        Duration::ZERO
+    };
+    encoder.run(Cost {
+        gpu,
+        host,
+        ..row.cost
+    });
+    encoder.buffer.cuttable |= slice.end - slice.start > 1;
 }
 
 impl Replay {

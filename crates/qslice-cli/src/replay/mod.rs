@@ -1,5 +1,6 @@
 //! `qslice replay`: what a workload would do under other policies.
 
+mod checks;
 mod device;
 mod outcome;
 mod plot;
@@ -15,7 +16,7 @@ use qslice_drain::Policy;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A CSV file with a row for each quantum: kind, gpu_ms, and optionally work, dispatches, host_ms
+    /// A CSV file with a row for each quantum: kind, gpu_ms, and optionally work, dispatches, host_ms, items, wait, job, priority, arrive_ms
     file: PathBuf,
     /// The modelled device: a file that `measure device` wrote, or a preset such as native, browser, laggy or browser-busy
     #[arg(long, value_name = "NAME|FILE", default_value = "native")]
@@ -48,6 +49,14 @@ pub(crate) fn run(args: &Args) -> Result<String> {
     let judged_by = args
         .bound
         .or_else(|| args.policy.iter().find_map(Policy::bound));
+    for &(_, policy) in &policies {
+        checks::check_size(&workload, policy)?;
+    }
+    for &policy in &args.policy {
+        for part in checks::unused_parts(&workload, policy) {
+            eprintln!("warning: in {policy}, {part}");
+        }
+    }
     let floor = workload.floor(device);
     let mut arms = Vec::new();
     for (peer, policy) in policies {
@@ -56,7 +65,7 @@ pub(crate) fn run(args: &Args) -> Result<String> {
         arms.push(Arm::new(
             peer,
             policy,
-            &replay,
+            (&workload, &replay),
             floor,
             policy.bound().or(judged_by),
         ));

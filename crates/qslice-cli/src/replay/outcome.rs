@@ -1,8 +1,8 @@
 //! The figures of a replay, as a table or as JSON. All are the simulator's true times.
 
-use std::{fmt, time::Duration};
+use std::{fmt, iter::once, time::Duration};
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row, Table, presets};
 use qslice_drain::Policy;
 use qslice_sim::{Device, Replay, Workload};
 use serde::Serialize;
@@ -14,6 +14,11 @@ pub(super) struct Outcome {
     pub(super) quanta: usize,
     pub(super) floor_ms: f64,
     pub(super) arms: Vec<Arm>,
+    /// What would help, if quanta were oversized.
+    advice: Option<String>,
+    /// The indices of the jobs that the text shows.
+    #[serde(skip)]
+    shown: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -33,9 +38,20 @@ pub(super) struct Arm {
     oversized: usize,
     latency_hides_bound: bool,
     achievable_stop_ms: Option<f64>,
+    jobs: Vec<Job>,
     batches: Vec<Batch>,
     #[serde(skip)]
+    bound: Option<Duration>,
+    #[serde(skip)]
     pub(super) is_time_bound: bool,
+}
+
+#[derive(Serialize)]
+struct Job {
+    name: String,
+    priority: String,
+    arrive_ms: f64,
+    wall_ms: f64,
 }
 
 #[derive(Serialize)]
@@ -45,15 +61,24 @@ struct Batch {
     stop_ms: f64,
 }
 
+/// The text has a column for each of this many jobs, the most urgent first.
+const JOBS_SHOWN: usize = 6;
+
 fn ms(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
 }
 
 impl Arm {
+    fn title(&self) -> String {
+        self.peer.map_or(self.policy.clone(), |peer| {
+            format!("{peer}: {}", self.policy)
+        })
+    }
+
     pub(super) fn new(
         peer: Option<&'static str>,
         policy: Policy,
-        replay: &Replay,
+        (workload, replay): (&Workload, &Replay),
         floor: Duration,
         bound: Option<Duration>,
     ) -> Self {
@@ -64,7 +89,19 @@ impl Arm {
             submit_start_ms: ms(batch.submit.start),
             stop_ms: ms(batch.stop_time()),
         });
+        let jobs = workload
+            .jobs()
+            .iter()
+            .zip(&replay.jobs)
+            .map(|(plan, job)| Job {
+                name: plan.name.clone(),
+                priority: plan.priority.to_string(),
+                arrive_ms: ms(job.span.start),
+                wall_ms: ms(job.span.end - job.span.start),
+            });
         Self {
+            jobs: jobs.collect(),
+            bound,
             policy: policy.to_string(),
             peer,
             wall_ms: ms(replay.wall()),
@@ -72,7 +109,7 @@ impl Arm {
                 .wall()
                 .div_duration_f64(floor.max(Duration::from_nanos(1))),
             command_buffers: replay.batches.len(),
-            probes: replay.report.probes,
+            probes: replay.jobs.iter().map(|job| job.report.probes).sum(),
             p99_stop_ms: ms(replay.p99_stop_time()),
             max_stop_ms: ms(replay.max_stop_time()),
             bound_ms: bound.map(ms),
@@ -99,7 +136,15 @@ impl Outcome {
         floor: Duration,
         arms: Vec<Arm>,
     ) -> Self {
+        let oversized = arms.iter().filter(|arm| arm.oversized > 0);
+        let bound = oversized.filter_map(|arm| arm.bound).max();
+        let mut shown: Vec<_> = (0..workload.jobs().len()).collect();
+        shown.sort_by_key(|&index| std::cmp::Reverse(workload.jobs()[index].priority));
+        shown.truncate(JOBS_SHOWN);
         Self {
+            advice: bound
+                .and_then(|bound| super::checks::advice(workload, device.round_trip(), bound)),
+            shown,
             device: name,
             round_trip_ms: ms(device.round_trip()),
             quanta: workload.rows().len(),
@@ -107,12 +152,58 @@ impl Outcome {
             arms,
         }
     }
+
+    fn write_jobs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(jobs) = self
+            .arms
+            .first()
+            .map(|arm| &arm.jobs)
+            .filter(|jobs| jobs.len() > 1)
+        else {
+            return Ok(());
+        };
+        let heading = |&index: &usize| {
+            let Job { name, priority, .. } = &jobs[index];
+            format!("{} ({priority})", name.replace(char::is_control, " "))
+        };
+        let header = once("policy".into()).chain(self.shown.iter().map(heading));
+        let rows = self.arms.iter().map(|arm| {
+            let walls = self
+                .shown
+                .iter()
+                .map(|&index| format!("{:.1}", arm.jobs[index].wall_ms));
+            once(arm.title()).chain(walls).collect::<Vec<_>>()
+        });
+        write!(
+            f,
+            "\n\nEach job's time from its arrival until its end, in ms:\n\n{}",
+            table(header, rows)
+        )?;
+        if jobs.len() > self.shown.len() {
+            write!(f, "\n\n--json has all {} jobs.", jobs.len())?;
+        }
+        Ok(())
+    }
+}
+
+fn table(
+    header: impl Iterator<Item = String>,
+    rows: impl Iterator<Item = impl Into<Row>>,
+) -> Table {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows);
+    for column in table.column_iter_mut().skip(1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    table
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = Table::new();
-        table.load_style(presets::NOTHING).set_header([
+        let header = [
             "policy",
             "wall ms",
             "÷ floor",
@@ -121,12 +212,11 @@ impl fmt::Display for Outcome {
             "max stop ms",
             "overruns",
             "oversized",
-        ]);
-        for arm in &self.arms {
+        ];
+        let rows = self.arms.iter().map(|arm| {
             let judged = |count: usize| arm.bound_ms.map_or("-".into(), |_| count.to_string());
-            table.add_row([
-                arm.peer
-                    .map_or(arm.policy.clone(), |peer| format!("{peer}: {}", arm.policy)),
+            [
+                arm.title(),
                 format!("{:.1}", arm.wall_ms),
                 format!("{:.3}", arm.wall_over_floor),
                 arm.command_buffers.to_string(),
@@ -134,11 +224,9 @@ impl fmt::Display for Outcome {
                 format!("{:.1}", arm.max_stop_ms),
                 judged(arm.overruns),
                 judged(arm.oversized),
-            ]);
-        }
-        for column in table.column_iter_mut().skip(1) {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
+            ]
+        });
+        let table = table(header.into_iter().map(String::from), rows);
         write!(
             f,
             "{} quanta on a simulated {} device with a least round trip of {} ms. The floor is {:.1} ms.\n\n{table}",
@@ -147,6 +235,10 @@ impl fmt::Display for Outcome {
             self.round_trip_ms,
             self.floor_ms,
         )?;
+        self.write_jobs(f)?;
+        if let Some(advice) = &self.advice {
+            write!(f, "\n\n{advice}")?;
+        }
         let borrowed = self.arms.iter().find(|arm| !arm.is_time_bound);
         if let Some(bound) = borrowed.and_then(|arm| arm.bound_ms) {
             write!(

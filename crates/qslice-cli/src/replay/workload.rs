@@ -2,46 +2,114 @@
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use qslice_drain::Priority;
 use qslice_sim::{Cost, Workload};
 
 use crate::{
     inputs::read_text,
-    sheet::{Sheet, check_version, refuse_total},
+    sheet::{Row, Sheet, check_version, refuse_total},
 };
 
-const COLUMNS: [&str; 5] = ["kind", "gpu_ms", "work", "dispatches", "host_ms"];
-const MOST_ROWS: usize = 10_000_000;
+const COLUMNS: [&str; 10] = [
+    "kind",
+    "gpu_ms",
+    "work",
+    "dispatches",
+    "host_ms",
+    "items",
+    "wait",
+    "job",
+    "priority",
+    "arrive_ms",
+];
+pub(super) const MOST_ROWS: usize = 10_000_000;
+const MOST_JOBS: usize = 100_000;
 /// A day.
 const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
     let text = read_text(path)?;
-    check_version(&text, "workload", 1)?;
+    check_version(&text, "workload", 2)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
-    let [kind, gpu, work, dispatches, host] = sheet.columns(COLUMNS)?;
-    let kind = kind.unwrap_or_default();
+    let [
+        kind,
+        gpu,
+        work,
+        dispatches,
+        host,
+        items,
+        wait,
+        job,
+        priority,
+        arrival,
+    ] = sheet.columns(COLUMNS)?;
 
-    let time = |ms: f64| Duration::from_secs_f64(ms / 1e3);
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
+    let mut has_priority = Vec::new();
     sheet.for_each_row(|row| {
-        ensure!(
-            workload.rows().len() < MOST_ROWS,
-            "the limit is {MOST_ROWS} quanta"
-        );
-        let cost = Cost::new(time(
-            row.number(gpu, LONGEST_MS)?.context("gpu_ms is empty")?,
-        ))
-        .host(time(row.number(host, LONGEST_MS)?.unwrap_or(0.0)))
-        .dispatches(row.count(dispatches, 1_000_000)?.unwrap_or(1) as u32);
-        refuse_total(row.text(kind), cost.gpu.as_secs_f64(), sum.as_secs_f64())?;
+        ensure!(workload.rows().len() < MOST_ROWS, "the limit is {MOST_ROWS} quanta");
+        let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
+        let cost = Cost::new(time(row, gpu)?.context("gpu_ms is empty")?)
+            .host(time(row, host)?.unwrap_or_default())
+            .dispatches(row.count(dispatches, 1_000_000)?.unwrap_or(1) as u32);
+        refuse_total(text(kind), cost.gpu.as_secs_f64(), sum.as_secs_f64())?;
         sum += cost.gpu;
-        let work = row.count(work, u64::MAX)?.unwrap_or(0);
-        workload.push(row.text(kind), work, cost);
+
+        let (name, known) = (text(job), workload.jobs().len());
+        let (priority, arrival) = (read_priority(text(priority))?, time(row, arrival)?);
+        workload.job(name);
+        let (work, items) = (row.count(work, u64::MAX)?, row.count(items, u64::MAX)?);
+        workload.push_divisible(text(kind), work.unwrap_or(0), cost, items.unwrap_or(1));
+        if read_wait(text(wait))? {
+            workload.wait();
+        }
+        let (jobs, index) = (workload.jobs().len(), workload.rows().last().map_or(0, |row| row.job));
+        if jobs > known {
+            ensure!(jobs <= MOST_JOBS, "the limit is {MOST_JOBS} jobs");
+            ensure!(
+                known == 0 || !(name.is_empty() || workload.jobs()[0].name.is_empty()),
+                "some rows name a job and some don't: name it in every row"
+            );
+            workload.job(name).arrival = arrival.unwrap_or_default();
+            has_priority.push(false);
+        }
+        if let Some(priority) = priority {
+            let before = std::mem::replace(&mut workload.job(name).priority, priority);
+            let was_given = std::mem::replace(&mut has_priority[index], true);
+            ensure!(
+                !was_given || before == priority,
+                "priority is {priority}, and an earlier row of its job has {before}: a job has only one"
+            );
+        }
         Ok(())
     })?;
     ensure!(!workload.rows().is_empty(), "it has a header and no quanta");
     Ok(workload)
+}
+
+fn time(row: &Row<'_>, column: Option<usize>) -> Result<Option<Duration>> {
+    Ok(row
+        .number(column, LONGEST_MS)?
+        .map(|ms| Duration::from_secs_f64(ms / 1e3)))
+}
+
+fn read_priority(text: &str) -> Result<Option<Priority>> {
+    Ok(Some(match &*text.to_ascii_lowercase() {
+        "" => return Ok(None),
+        "low" => Priority::Low,
+        "normal" => Priority::Normal,
+        "high" => Priority::High,
+        _ => bail!("priority is {text:?}, and must be low, normal or high"),
+    }))
+}
+
+fn read_wait(text: &str) -> Result<bool> {
+    Ok(match &*text.to_ascii_lowercase() {
+        "1" | "1.0" | "true" | "yes" => true,
+        "0" | "0.0" | "false" | "no" | "" => false,
+        _ => bail!("wait is {text:?}, and must be 1 or 0, true or false, or yes or no"),
+    })
 }
 
 #[cfg(test)]
@@ -65,6 +133,33 @@ mod tests {
                 ("matmul", 1000, 3, 2_000_000, 0),
                 ("attention", 100, 2, 375_000, 1_500_000),
             ]
+        );
+    }
+
+    #[test]
+    fn the_second_frozen_sample_is_read_whole() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/workload-2.csv");
+        let workload = read(path.as_ref()).unwrap();
+        let rows = workload
+            .rows()
+            .iter()
+            .map(|row| (&*row.kind, row.items, row.wait, row.job));
+        assert_eq!(
+            rows.collect::<Vec<_>>(),
+            [
+                ("matmul", 1, true, 0),
+                ("norm, \"rms\"", 1, false, 0),
+                ("bake", 500, false, 0),
+                ("attention", 1, false, 1)
+            ]
+        );
+        let jobs = workload
+            .jobs()
+            .iter()
+            .map(|job| (&*job.name, job.priority, job.arrival.as_millis()));
+        assert_eq!(
+            jobs.collect::<Vec<_>>(),
+            [("1", Priority::Low, 0), ("2", Priority::High, 50)]
         );
     }
 }

@@ -48,9 +48,9 @@ pub(crate) fn column_name(cell: &str) -> String {
         .replace([' ', '-'], "_")
 }
 
-/// Refuses a file that says it is in another version of its format. Call it before looking for the
-/// header, since another version may have other columns.
-pub(crate) fn check_version(text: &str, format: &str, version: u32) -> Result<()> {
+/// Refuses a file that says it is in a later version of its format. Call it before looking for the
+/// header, since such a version may have other columns.
+pub(crate) fn check_version(text: &str, format: &str, latest: u32) -> Result<()> {
     let prefix = format!("# qslice {format} ");
     let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
     let found = lines.take(HEADER_SEARCH).find_map(|line| {
@@ -59,9 +59,15 @@ pub(crate) fn check_version(text: &str, format: &str, version: u32) -> Result<()
             .strip_prefix(&prefix)
     });
     match found {
-        Some(found) if found.parse() != Ok(version) => bail!(
-            "it is in version {found:?} of the {format} format, and this qslice reads version {version}"
-        ),
+        Some(found)
+            if !found
+                .parse()
+                .is_ok_and(|found| (1..=latest).contains(&found)) =>
+        {
+            bail!(
+                "it is in version {found:?} of the {format} format, and the latest that this qslice reads is version {latest}"
+            )
+        }
         _ => Ok(()),
     }
 }

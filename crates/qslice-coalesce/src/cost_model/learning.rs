@@ -42,6 +42,9 @@ impl CostModel {
     /// Learns from what is known of a batch's time.
     pub(crate) fn observe(&mut self, batch: &Batch, observation: &Observation) {
         let terms = &batch.terms;
+        if self.table.saved.is_some() {
+            self.check_saved(terms, observation);
+        }
         let observation = if observation.resolution > COARSE * self.budget {
             self.coarse(terms, *observation)
         } else {

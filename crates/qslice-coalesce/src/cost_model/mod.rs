@@ -6,6 +6,7 @@
 //! its own noise levels from the errors of its predictions. Times are seconds.
 
 mod learning;
+mod warm_start;
 
 use crate::{
     Estimate,
@@ -36,6 +37,8 @@ pub(crate) struct Sums {
     pub(crate) mean: f64,
     /// The part of `mean` that comes from newcomers.
     unknown: f64,
+    /// The part of that which comes from saved costs.
+    saved: f64,
     /// Variance from doubt about the entries' costs.
     doubt: f64,
     /// Variance from run to run, in units of the model's noise level.
@@ -49,6 +52,8 @@ struct Belief {
     variance: f64,
     noise: f64,
     newcomer: bool,
+    /// Whether it is a newcomer with a saved cost.
+    saved: bool,
     provisional: bool,
     /// The part of `variance` that comes from drift since it was measured.
     drift: f64,
@@ -61,6 +66,11 @@ impl Sums {
         self.mean += belief.mean * units;
         if belief.newcomer {
             self.unknown += belief.mean * units;
+            self.saved += if belief.saved {
+                belief.mean * units
+            } else {
+                0.0
+            };
         }
         self.doubt += belief.variance * units * (units + 2.0 * before);
         self.scatter += belief.noise * squares * belief.mean * belief.mean;
@@ -73,7 +83,8 @@ impl Sums {
 pub(crate) struct Candidate {
     query: Query,
     slot: Option<usize>,
-    pub(crate) newcomer: bool,
+    /// Whether nothing at all is known of its kind.
+    pub(crate) unknown: bool,
     /// The open batch's sums if it joins.
     pub(crate) sums: Sums,
 }
@@ -96,6 +107,9 @@ pub(crate) struct CostModel {
     last_error: f64,
     /// The share that the next reading must leave. Each reading that wants less squares it.
     deepest_fall: f64,
+    /// The relative deviation of the error that all saved costs share, and how many have been checked.
+    saved_error: f64,
+    saved_checked: usize,
     /// Numbers the open batch.
     batch: u64,
 }
@@ -115,6 +129,8 @@ impl CostModel {
             noise: 0.1 * 0.1,
             last_error: 0.0,
             deepest_fall: DEEPEST_FALL,
+            saved_error: 0.0,
+            saved_checked: 0,
             batch: 1,
         }
     }
@@ -156,15 +172,18 @@ impl CostModel {
                     variance: entry.variance * self.factor * self.factor + drift + moved * moved,
                     noise: entry.noise,
                     newcomer: false,
+                    saved: false,
                     provisional: entry.provisional,
                     drift,
                 }
             }
+            Some(entry) if entry.mean > 0.0 => self.saved_belief(entry.mean),
             _ => Belief {
                 mean: self.prior.0,
                 variance: self.prior.1,
                 noise: 1.0,
                 newcomer: true,
+                saved: false,
                 provisional: false,
                 drift: 0.0,
             },
@@ -190,14 +209,14 @@ impl CostModel {
                 &draft
             }
         };
-        let held = entry.batch == self.batch;
-        let before = if held { terms[entry.term].units } else { 0.0 };
+        let held = terms.get(entry.term).filter(|_| entry.batch == self.batch);
+        let before = held.map_or(0.0, |term| term.units);
         let belief = self.belief(Some(entry));
         let units = query.size / entry.size;
         Candidate {
             query,
             slot,
-            newcomer: belief.newcomer,
+            unknown: belief.newcomer && !belief.saved,
             sums: sums.plus(belief, before, units, units * units),
         }
     }
@@ -242,7 +261,7 @@ impl CostModel {
     #[inline]
     pub(crate) fn variance(&self, sums: &Sums) -> f64 {
         // Newcomers share the error of the mean that they are all given.
-        let shared = (0.25 * sums.unknown).powi(2);
+        let shared = (0.25 * sums.unknown + self.saved_error * sums.saved).powi(2);
         sums.doubt + self.common_variance(sums) + self.noise * sums.scatter + shared
     }
 

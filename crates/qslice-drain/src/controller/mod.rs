@@ -54,6 +54,10 @@ impl Controller {
         self.queue.delay.bound = self.bound;
     }
 
+    pub(crate) fn bound(&self) -> f64 {
+        self.bound
+    }
+
     /// The part of the bound that the fixed round trip leaves. It is never less than half.
     fn span(&self) -> f64 {
         PLANNED * (self.bound - self.queue.delay.floor).max(0.5 * self.bound)

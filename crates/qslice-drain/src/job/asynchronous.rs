@@ -4,12 +4,15 @@ use std::{
     future::poll_fn,
     ops::Range,
     task::{Poll, ready},
+    time::Duration,
 };
 
 use super::{Job, JobLocal, Link, MaybeSend, Readback, polls::Unfinished};
 use crate::{
-    CancelToken, Error, Fault, JobId, Position, Progress, Quantum, Recording, Report, Slices,
-    WorkQueue, recording::Recorder,
+    CancelToken, Error, Fault, JobId, PauseToken, Policy, Position, Priority, Progress, Quantum,
+    Recording, Report, Slices, WorkQueue,
+    pause::PauseWatch,
+    recording::{Piece, Recorder},
 };
 
 /// A [`Job`] whose calls wait as futures, under any executor.
@@ -37,6 +40,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
             cancel: cancel.clone(),
             encoder: None,
             encoding: false,
+            timeout_at: Duration::MAX,
             observer: None,
             recorder: None,
         };
@@ -53,7 +57,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     pub(crate) fn blocking(mut self) -> Job<'a, Q> {
         if let Link::Shared(member) = &mut self.link {
-            member.never_pause();
+            member.never_yield();
         }
         Job(self)
     }
@@ -102,8 +106,37 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     /// See [`Job::with_recording`].
     pub fn with_recording(mut self, recording: &'a mut Recording) -> Self {
         if self.link.tell(|machine| machine.measure(self.local.id)) {
-            self.local.recorder = Some(Recorder::new(recording, self.queue().now()));
+            let priority = self.link.ask(|machine| machine.priority(self.local.id));
+            self.local.recorder = Some(Recorder::new(recording, self.queue().now(), priority));
         }
+        self
+    }
+
+    /// See [`Job::with_priority`].
+    pub fn with_priority(mut self, priority: Priority) -> Self {
+        self.link
+            .tell(|machine| machine.set_priority(self.local.id, priority));
+        if let Some(recorder) = &mut self.local.recorder {
+            recorder.recording.set_priority(priority);
+        }
+        self
+    }
+
+    /// See [`Job::with_pause`].
+    pub fn with_pause(mut self, token: &PauseToken) -> Self {
+        let watch = PauseWatch::new(token);
+        match &mut self.link {
+            Link::Inline(inline) => inline.pause = Some(watch),
+            Link::Shared(member) => member.watch(watch),
+        }
+        self
+    }
+
+    /// See [`Job::with_deadline`].
+    pub fn with_deadline(mut self, from_now: Duration) -> Self {
+        let moment = self.queue().now().saturating_add(from_now);
+        self.link
+            .tell(|machine| machine.set_deadline(self.local.id, moment));
         self
     }
 
@@ -139,7 +172,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
             return Ok(position);
         }
         let position = poll_fn(|cx| self.poll_accept(&quantum, cx.waker())).await?;
-        self.encode(&quantum, quantum.tally().work as u64, encode)?;
+        self.encode(&quantum, || Piece::whole(&quantum), encode)?;
         Ok(position)
     }
 
@@ -169,14 +202,11 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         {
             return Ok(position);
         }
-        let items = slices.items();
         loop {
             let slice = poll_fn(|cx| self.poll_slice(&quantum, &mut slices, cx.waker())).await?;
-            let work = match (quantum.tally().work, slice.end - slice.start) {
-                (0, len) => len,
-                (work, len) => (work * u128::from(len) / u128::from(items.max(1))) as u64,
-            };
-            self.encode(&quantum, work, |encoder| encode(encoder, slice))?;
+            let len = slice.end - slice.start;
+            let piece = || Piece::slice(&quantum, &slices, len);
+            self.encode(&quantum, piece, |encoder| encode(encoder, slice))?;
             if slices.remaining().is_empty() {
                 return Ok(self.position());
             }
@@ -209,15 +239,41 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// See [`Job::wait_for`].
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
-        let accepted = self.link.ask(|machine| machine.accepted(self.local.id));
+        self.wait_timeout(position, Duration::MAX).await.map(drop)
+    }
+
+    /// See [`Job::wait_timeout`].
+    pub async fn wait_timeout(
+        &mut self,
+        position: Position,
+        timeout: Duration,
+    ) -> Result<bool, Error> {
+        let id = self.local.id;
+        let accepted = self.link.ask(|machine| machine.accepted(id));
         if let Some(accepted) = accepted.filter(|accepted| position > *accepted && !self.stopped) {
             return Err(Error::Argument(format!(
                 "can't wait for {position}, since the job has only pushed {accepted}"
             )));
         }
-        self.link
-            .tell(|machine| machine.wait_for(self.local.id, position));
-        poll_fn(|cx| self.poll_steps(Some(cx.waker()))).await
+        if accepted == Some(position) {
+            self.local.record_wait();
+        }
+        let timeout_at = self.queue().now().saturating_add(timeout);
+        self.link.tell(|machine| {
+            machine.wait_for(id, position);
+            if timeout < Duration::MAX {
+                machine.poll_first();
+            }
+        });
+        poll_fn(|cx| {
+            self.local.timeout_at = timeout_at;
+            let outcome = self.poll_steps(Some(cx.waker()));
+            self.local.timeout_at = Duration::MAX;
+            outcome
+        })
+        .await?;
+        self.link.tell(|machine| machine.stop_waiting(id));
+        Ok(self.is_done(position))
     }
 
     /// See [`Job::read_back`].
@@ -279,6 +335,12 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self.link
             .ask(|machine| machine.report(self.local.id).map(read))
             .unwrap_or_default()
+    }
+
+    /// Its scheduler's policy.
+    #[doc(hidden)]
+    pub fn policy(&self) -> Policy {
+        self.link.ask(|machine| machine.policy())
     }
 
     /// The queue that it runs on.

@@ -3,12 +3,16 @@ use std::{
     future::poll_fn,
     ops::Range,
     task::{Poll, Waker},
+    time::Duration,
 };
 
 use futures_lite::future::block_on;
 
 use super::{AsyncJob, MaybeSend};
-use crate::{Error, Position, Progress, Quantum, Recording, Report, Slices, WorkQueue};
+use crate::{
+    Error, PauseToken, Position, Priority, Progress, Quantum, Recording, Report, Slices, WorkQueue,
+    recording::Piece,
+};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -44,9 +48,26 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         Self(self.0.with_recording(recording))
     }
 
-    /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
+    /// Says how many quanta the job has in all. That only feeds [`Progress::total`] and
+    /// [`Progress::time_left`].
     pub fn with_total(self, quanta: u64) -> Self {
         Self(self.0.with_total(quanta))
+    }
+
+    /// Sets which other jobs of its scheduler this one goes ahead of.
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self(self.0.with_priority(priority))
+    }
+
+    /// Lets `token` pause and resume the job. It replaces any earlier one.
+    pub fn with_pause(self, token: &PauseToken) -> Self {
+        Self(self.0.with_pause(token))
+    }
+
+    /// Stops the job once this much time has passed, as a cancel would, with
+    /// [`Error::DeadlineExceeded`]. The time runs on during a pause.
+    pub fn with_deadline(self, from_now: Duration) -> Self {
+        Self(self.0.with_deadline(from_now))
     }
 
     /// Waits for room, has `encode` add one quantum to the open batch, and gives the position
@@ -85,8 +106,7 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
             Poll::Ready(accepted) => accepted,
             Poll::Pending => block_on(poll_fn(|cx| self.0.poll_accept(&quantum, cx.waker()))),
         }?;
-        self.0
-            .encode(&quantum, quantum.tally().work as u64, encode)?;
+        self.0.encode(&quantum, || Piece::whole(&quantum), encode)?;
         Ok(position)
     }
 
@@ -140,6 +160,12 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
     /// [`Error::Argument`] if `position` lies past the last push.
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         block_on(self.0.wait_for(position))
+    }
+
+    /// Like [`wait_for`](Self::wait_for), for at most `timeout`. It says whether all before
+    /// `position` is done. Either way the job goes on.
+    pub fn wait_timeout(&mut self, position: Position, timeout: Duration) -> Result<bool, Error> {
+        block_on(self.0.wait_timeout(position, timeout))
     }
 
     /// Runs what `encode` records after all that was pushed, in a command buffer of its own,

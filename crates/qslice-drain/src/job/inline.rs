@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use super::JobLocal;
-use crate::{Error, Fault, JobId, Machine, Purpose, Step, WorkQueue};
+use crate::{
+    CancelToken, Error, Fault, JobId, Machine, Purpose, Step, WorkQueue, pause::PauseWatch,
+};
 
 pub(crate) struct Inline<'a, Q: WorkQueue> {
     pub(super) queue: &'a Q,
     pub(super) machine: &'a mut Machine,
     buffer: Option<Q::Buffer>,
+    pub(super) pause: Option<PauseWatch>,
 }
 
 impl<'a, Q: WorkQueue> Inline<'a, Q> {
@@ -17,6 +20,7 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
             queue,
             machine,
             buffer: None,
+            pause: None,
         }
     }
 
@@ -26,8 +30,17 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
         loop {
             let now = fresh.take().unwrap_or_else(|| self.queue.now());
             local.forward_cancel(self.machine);
-            match self.machine.step(local.id, now) {
+            let step = match &mut self.pause {
+                None => self.machine.step(local.id, now),
+                Some(watch) => watch.step(self.machine, local.id, now, |_| {}),
+            };
+            match step {
                 Ok(Step::Continue) => return Ok(()),
+                Ok(Step::Wait { until } | Step::Idle { until })
+                    if until > now && now >= local.timeout_at =>
+                {
+                    return Ok(());
+                }
                 Ok(step) => fresh = self.obey(local, step, now),
                 Err(error) => {
                     self.buffer = None;
@@ -55,14 +68,26 @@ impl<'a, Q: WorkQueue> Inline<'a, Q> {
                 .close(queue.begin(Purpose::Probe))
                 .and_then(|buffer| self.submit(local.id, buffer, queue.now())),
             Step::Idle { until } => {
-                queue.idle(until, &local.cancel);
+                self.idle(until.min(local.wake_at(self.machine)), &local.cancel);
                 Ok(None)
             }
-            Step::Wait { until } => Ok(self.wait(local, until, now)),
+            Step::Wait { until } => {
+                Ok(self.wait(local, until.min(local.wake_at(self.machine)), now))
+            }
         };
         result
             .map_err(|fault| self.machine.refused(local.id, fault))
             .ok()?
+    }
+
+    /// A cancel cuts an idle short, and so does the end of a pause.
+    fn idle(&self, until: Duration, cancel: &CancelToken) {
+        let Some(pause) = self.pause.as_ref().and_then(PauseWatch::pause) else {
+            return self.queue.idle(until, cancel);
+        };
+        let either = cancel.child();
+        pause.adopt(&either);
+        self.queue.idle(until, &either);
     }
 
     fn submit(

@@ -69,6 +69,8 @@ pub(crate) struct JobLocal<'a, Q: WorkQueue> {
     pub(crate) encoder: Option<Q::Encoder>,
     /// Set while a closure runs, so it is found set after one that panicked.
     encoding: bool,
+    /// When the wait that is being polled times out.
+    pub(crate) timeout_at: Duration,
     observer: Option<Box<dyn Observer + 'a>>,
     recorder: Option<Recorder<'a>>,
 }
@@ -85,6 +87,11 @@ impl<Q: WorkQueue> JobLocal<'_, Q> {
         }
     }
 
+    /// When a wait must end, whatever it is for.
+    pub(crate) fn wake_at(&self, machine: &Machine) -> Duration {
+        self.timeout_at.min(machine.deadline_of(self.id))
+    }
+
     /// Says whether that ran the program's own code.
     pub(crate) fn drained(&mut self, progress: &Progress) -> bool {
         if let Some(recorder) = &mut self.recorder {
@@ -94,6 +101,13 @@ impl<Q: WorkQueue> JobLocal<'_, Q> {
             .as_mut()
             .map(|observer| observer(progress))
             .is_some()
+    }
+
+    /// The program waits for all that it has pushed.
+    fn record_wait(&mut self) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.recording.mark_wait();
+        }
     }
 
     #[inline]

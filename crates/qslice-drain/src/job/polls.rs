@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{AsyncJob, Link};
-use crate::{Error, Position, Quantum, Report, Slices, WorkQueue};
+use crate::{Error, Position, Quantum, Report, Slices, WorkQueue, recording::Piece};
 
 /// A divisible quantum of which only a part is pushed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
             ready!(self.poll_steps(Some(waker)))?;
         }
         match &mut self.link {
-            Link::Shared(member) => member.poll_pause(waker).map(Ok),
+            Link::Shared(member) => member.poll_yield(waker).map(Ok),
             Link::Inline(_) => Poll::Ready(Ok(())),
         }
     }
@@ -156,7 +156,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     pub(super) fn encode<E: From<Error>>(
         &mut self,
         quantum: &Quantum<'_>,
-        work: u64,
+        piece: impl FnOnce() -> Piece,
         encode: impl FnOnce(&mut Q::Encoder) -> Result<(), E>,
     ) -> Result<(), E> {
         let (id, link, local) = (self.local.id, &self.link, &mut self.local);
@@ -172,7 +172,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         local.encoding = false;
         local.record(
             || link.queue().now(),
-            |recorder, now| recorder.encoded(quantum, work, now),
+            |recorder, now| recorder.encoded(quantum, piece(), now),
         );
         if is_full {
             self.link.tell(|machine| machine.flush(id));
@@ -191,6 +191,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     pub(super) fn poll_drain(&mut self, waker: &Waker) -> Poll<Result<(), Error>> {
+        self.local.record_wait();
         self.link.tell(|machine| machine.drain(self.local.id));
         self.poll_steps(Some(waker))
     }
@@ -218,14 +219,14 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         )
     }
 
-    /// A cancel that has dropped nothing and refused no call has not stopped the job yet.
+    /// A cancel or a deadline that has dropped nothing and refused no call has not stopped the job yet.
     pub(super) fn excuse_late_cancel(
         &mut self,
         was_stopped: bool,
         result: Result<(), Error>,
     ) -> Result<(), Error> {
         match result {
-            Err(Error::Cancelled(report))
+            Err(Error::Cancelled(report) | Error::DeadlineExceeded(report))
                 if !was_stopped && report.position == self.position() && !self.is_half_pushed() =>
             {
                 self.stopped = false;

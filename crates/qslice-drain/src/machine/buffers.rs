@@ -30,6 +30,8 @@ pub(super) struct Closed {
     pub(super) positions: Range<Position>,
     /// The job's digest at its end.
     pub(super) digest: u64,
+    /// The length of the divisible quantum that it ends in, if it does.
+    pub(super) last_items: u64,
     pub(super) batch: Batch,
     pub(super) load: Load,
 }
@@ -43,6 +45,7 @@ impl Closed {
             index: 0,
             positions: at..at,
             digest: 0,
+            last_items: 0,
             batch: Batch::default(),
             load: if role == Role::Probe {
                 Load::Probe
@@ -54,9 +57,15 @@ impl Closed {
 
     /// Estimates a batch's load by what its coalescer knows now.
     pub(super) fn estimate(&mut self, coalescer: &Coalescer) {
-        if let Some(estimate) = coalescer.estimate(&self.batch).filter(|_| self.is_sized()) {
+        if let Some(estimate) = coalescer.estimate(&self.batch) {
             self.load = Load::Predicted(estimate);
         }
+    }
+
+    /// The quanta before its end. A part of a divisible one counts as a fraction.
+    pub(super) fn quanta_done(&self) -> f64 {
+        let end = self.positions.end;
+        end.quanta() as f64 + end.offset() as f64 / self.last_items.max(1) as f64
     }
 
     pub(super) fn is_batch(&self) -> bool {

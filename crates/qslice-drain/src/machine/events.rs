@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Completion, Fault, Progress, Verdict,
     controller::{Notice, Timing, duration},
+    log::event,
 };
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
@@ -37,9 +38,14 @@ impl Machine {
             let Some(closed) = own.take_closed() else {
                 return;
             };
-            self.turns.take(&mut own.turn, job);
+            if self.watched || self.slots.len() > 1 {
+                self.take_turn(&closed, span.start);
+            }
             closed
         };
+        let slot = &mut self.slots[job.slot];
+        let own = &mut slot.job;
+        event!(TRACE, job = job.serial, role = ?closed.role, pieces = closed.batch.pieces(), "a submit");
         if closed.is_sized() {
             slot.producer.began_at = span.end.as_secs_f64();
         }
@@ -89,7 +95,7 @@ impl Machine {
     }
 
     /// Has the controller work out when the buffers in flight will end.
-    fn predict(&mut self) {
+    pub(super) fn predict(&mut self) {
         if self.is_bounded() {
             let loads = self
                 .in_flight
@@ -240,11 +246,25 @@ impl Machine {
         }
         let stop_time = now - buffer.submit.start;
         let longest = duration(timing.ran.mean + 2.0 * timing.ran.deviation()).min(stop_time);
+        let own = &mut slot.job;
+        let time_left = |total| own.outlook.time_left(now, closed.quanta_done(), total);
+        let time_left = own.total.and_then(time_left);
+        let kind = closed.batch.kinds().next().unwrap_or_default();
+        event!(
+            DEBUG,
+            job = closed.job.serial,
+            batch = closed.index,
+            kind,
+            ?stop_time,
+            ?verdict,
+            "a batch is done"
+        );
         let progress = Progress {
             job: closed.job,
             batch: closed.index,
             positions: closed.positions.clone(),
             total: slot.job.total,
+            time_left,
             tally: closed.batch.tally(),
             pieces: closed.batch.pieces(),
             ran: duration(timing.ran.low()).min(longest)..=longest,
@@ -253,7 +273,7 @@ impl Machine {
             verdict,
         };
         let report = &mut slot.job.report;
-        report.record(&progress, closed.batch.kinds().next().unwrap_or_default());
+        report.record(&progress, kind);
         report.digest = closed.digest;
         report.wall = now.saturating_sub(slot.job.began_at);
         if is_bounded {

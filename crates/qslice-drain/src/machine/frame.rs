@@ -92,8 +92,11 @@ impl Frame {
 }
 
 impl Job {
-    /// Whether its closed batch must wait for the next frame.
+    /// Whether its closed batch must wait for the next frame, or for a pause to end.
     pub(super) fn is_held(&self, now: Duration) -> bool {
+        if self.is_paused() {
+            return true;
+        }
         let (Some(frame), Some(Load::Predicted(cost))) =
             (&self.frame, self.closed().map(|closed| closed.load))
         else {

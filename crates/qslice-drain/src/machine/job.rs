@@ -8,11 +8,13 @@ use super::{
     JobId,
     buffers::{Closed, Role},
     frame::Frame,
+    outlook::Outlook,
     turns::Turn,
 };
 use crate::{
     Error, Failure, Fault, Position, Report,
     controller::{Load, Producer},
+    log::event,
 };
 
 /// Where a job is in the cycle of one command buffer.
@@ -96,6 +98,14 @@ pub(super) struct Job {
     pub(super) read_buffers: u64,
     pub(super) began_at: Duration,
     pub(super) total: Option<u64>,
+    pub(super) outlook: Outlook,
+    /// The length of the divisible quantum that it has accepted a part of.
+    pub(super) items: u64,
+    pub(super) paused_at: Option<Duration>,
+    /// Present until it has passed.
+    pub(super) deadline: Option<Duration>,
+    /// Whether the deadline is what cancelled it.
+    pub(super) expired: bool,
     /// Whether its batches are timed as well as can be, even without a bound.
     pub(super) measured: bool,
     pub(super) report: Report,
@@ -120,6 +130,11 @@ impl Job {
     #[inline]
     pub(super) fn has_room(&self) -> bool {
         matches!(self.state, State::Encoding)
+    }
+
+    /// A job that runs on to a stop point after a cancel is not held up by a pause.
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused_at.is_some() && self.cancel == Cancel::None
     }
 
     /// Takes the room away, and leaves the open batch open.
@@ -229,6 +244,7 @@ impl Slot {
             index: job.report.command_buffers,
             positions: job.closed_to..job.accepted,
             digest: job.digest,
+            last_items: job.items,
             load: Load::Unknown(0.0),
             batch,
         };
@@ -258,6 +274,7 @@ impl Slot {
         {
             return;
         }
+        event!(WARN, job = self.id.serial, %fault, "a command buffer failed");
         // An invalid buffer is voided whole, but those behind it are not.
         let voided = matches!(fault, Fault::Invalid(_));
         let spoiled = if voided {
@@ -293,6 +310,7 @@ impl Slot {
     pub(super) fn error(&self) -> Option<Error> {
         let report = || self.job.report.clone();
         Some(match self.job.stop()? {
+            Stop::Cancelled if self.job.expired => Error::DeadlineExceeded(Box::new(report())),
             Stop::Cancelled => Error::Cancelled(Box::new(report())),
             Stop::Abandoned => Error::Abandoned(Box::new(report())),
             Stop::Failed(failure) => Error::Failed(Box::new(Failure {

@@ -4,13 +4,15 @@ mod buffers;
 mod events;
 mod frame;
 mod job;
+mod outlook;
 mod reads;
+mod settings;
 mod steps;
 mod turns;
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, time::Duration};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
 
-use qslice_coalesce::Rule;
+use qslice_coalesce::{Rule, SavedCosts};
 use qslice_pace::Pacer;
 
 pub use self::steps::Step;
@@ -21,14 +23,11 @@ use self::{
 };
 use crate::{
     Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, controller::Controller,
+    log::event,
 };
 
-/// A batch's upload bytes where the policy sets no cap.
-const DEFAULT_UPLOAD: u64 = 64 << 20;
 /// Upload bytes in flight, in batches' worth.
 const UPLOADS_IN_FLIGHT: u128 = 4;
-/// The depth under a bound. It only matters where the latency is many batches long.
-const BOUNDED_DEPTH: usize = 64;
 const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
 
 /// Names a job of a [`Machine`], from [`begin`](Machine::begin) until [`end`](Machine::end).
@@ -109,6 +108,8 @@ pub struct Machine {
     tracer: Option<Box<dyn Tracer>>,
     /// The idle that was asked for since the last submit.
     untraced_idle: Duration,
+    /// What an earlier process had learned. Every slot starts from it.
+    saved: Option<Arc<SavedCosts>>,
 }
 
 impl Machine {
@@ -134,6 +135,7 @@ impl Machine {
             broken: None,
             tracer: None,
             untraced_idle: Duration::ZERO,
+            saved: None,
         };
         machine.set_policy(policy);
         machine
@@ -145,41 +147,6 @@ impl Machine {
             watched: true,
             ..Self::new(policy)
         }
-    }
-
-    /// Changes the policy between jobs. Learned costs are kept if the new one has a bound too.
-    /// A job that is still open is abandoned.
-    pub fn set_policy(&mut self, policy: Policy) {
-        self.policy = policy;
-        self.rule = policy.rule();
-        if self.rule.upload_bytes().is_none() {
-            self.rule = self
-                .rule
-                .max_upload_bytes(DEFAULT_UPLOAD)
-                .unwrap_or(self.rule);
-        }
-        self.depth = match (policy.pace(), policy.depth(), policy.bound()) {
-            (Some(pace), ..) if pace.drains_every_batch() => 1,
-            (_, depth, Some(_)) => depth.map_or(BOUNDED_DEPTH, |depth| depth.min(BOUNDED_DEPTH)),
-            (_, depth, None) => depth.unwrap_or(1),
-        };
-        self.controller.set_policy(policy.bound(), self.depth > 1);
-        self.pacer = policy.pace().map(Pacer::new);
-        for slot in &mut self.slots {
-            slot.stop(Stop::Abandoned);
-            slot.coalescer.set_rule(self.rule);
-        }
-    }
-
-    /// The policy that it follows.
-    pub fn policy(&self) -> Policy {
-        self.policy
-    }
-
-    /// How long one command buffer may run before it fails with [`Fault::TimedOut`].
-    /// The default is 60 s.
-    pub fn set_wait_limit(&mut self, limit: Duration) {
-        self.wait_limit = limit;
     }
 
     /// Has `tracer` told of every command buffer from now on.
@@ -203,6 +170,7 @@ impl Machine {
         };
         if free.is_none() {
             self.slots.push(Slot::new(id, self.rule));
+            self.slots[id.slot].coalescer.start_from(self.saved.clone());
         }
         let slot = &mut self.slots[id.slot];
         (slot.id, slot.in_use) = (id, true);
@@ -213,7 +181,25 @@ impl Machine {
         };
         slot.job.report.bound = self.policy.bound();
         slot.producer.begin(now.as_secs_f64());
+        event!(DEBUG, job = id.serial, "a job begins");
         id
+    }
+
+    /// What has been learned, with what was loaded for the kinds that have not run.
+    pub(crate) fn learned_costs(&self) -> SavedCosts {
+        let mut costs = SavedCosts::default();
+        for slot in &self.slots {
+            costs.fill_from(&slot.coalescer.learned_costs());
+        }
+        self.saved.iter().for_each(|saved| costs.fill_from(saved));
+        costs
+    }
+
+    pub(crate) fn start_from(&mut self, costs: SavedCosts) {
+        self.saved = Some(Arc::new(costs));
+        for slot in &mut self.slots {
+            slot.coalescer.start_from(self.saved.clone());
+        }
     }
 
     /// Makes a job go on from where another stopped. Its first quantum is the one at `position`,
@@ -297,6 +283,7 @@ impl Machine {
             job.digest = quantum.digest_after(job.digest);
             Position::new(quanta.saturating_add(1), 0)
         } else {
+            job.items = slices.items();
             Position::new(quanta, slices.offset())
         };
         Some(slice)
@@ -352,6 +339,16 @@ impl Machine {
         });
     }
 
+    /// Makes the next step poll for completions, so that even a wait of no length sees them.
+    pub(crate) fn poll_first(&mut self) {
+        self.poll_at = Duration::ZERO;
+    }
+
+    /// Takes back a [`wait_for`](Self::wait_for).
+    pub(crate) fn stop_waiting(&mut self, job: JobId) {
+        self.change(job, |slot| slot.job.goal = Goal::None);
+    }
+
     /// Makes the next steps submit the open batch, and wait until the whole job is done.
     pub fn drain(&mut self, job: JobId) {
         self.wait_for(job, Position::new(u64::MAX, u64::MAX));
@@ -380,12 +377,15 @@ impl Machine {
     /// Ends a job at once and gives its report. What is not submitted is dropped.
     pub fn end(&mut self, job: JobId) -> Report {
         self.abandon(job);
-        slot_of(&mut self.slots, job).map_or_else(Report::default, |slot| {
-            slot.in_use = false;
-            self.free_slots.push(Reverse(job.slot));
-            self.turns.leave(slot.job.turn, job);
-            std::mem::take(&mut slot.job.report)
-        })
+        let Some(slot) = slot_of(&mut self.slots, job) else {
+            return Report::default();
+        };
+        slot.in_use = false;
+        let report = std::mem::take(&mut slot.job.report);
+        event!(DEBUG, job = job.serial, position = %report.position, "a job ends");
+        self.free_slots.push(Reverse(job.slot));
+        self.leave_line(job.slot);
+        report
     }
 
     fn change(&mut self, job: JobId, change: impl FnOnce(&mut Slot)) {

@@ -64,6 +64,10 @@ impl Machine {
             self.failure_seen(since..now);
         }
         let slot = &mut self.slots[job.slot];
+        if slot.job.deadline.take_if(|moment| *moment <= now).is_some() {
+            slot.job.expired = slot.job.cancel == Cancel::None && slot.job.stop().is_none();
+            slot.cancel();
+        }
         if slot.job.cancel != Cancel::None {
             slot.cancel();
             let since = match (slot.job.cancel, activity) {
@@ -135,8 +139,11 @@ impl Machine {
         match own.goal {
             Goal::Room | Goal::RoomToRead => self.towards_room(job, now),
             Goal::Done(end) if own.outstanding > 0 && own.report.position < end => self.wait(None),
-            _ => {
+            goal => {
                 own.goal = Goal::None;
+                if goal != Goal::None && own.outstanding == 0 {
+                    self.begin_burst(job);
+                }
                 Step::Continue
             }
         }
@@ -185,6 +192,9 @@ impl Machine {
             return step;
         }
         let slot = &mut self.slots[job.slot];
+        if slot.coalescer.rule() != self.rule {
+            slot.coalescer.set_rule(self.rule);
+        }
         let mut limits = self.controller.batch_limits();
         if let Some(frame) = &mut slot.job.frame {
             let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
@@ -211,6 +221,9 @@ impl Machine {
         }
         let is_batch = slot.job.closed().is_some_and(Closed::is_batch);
         let is_sized = slot.job.closed().is_some_and(Closed::is_sized);
+        if slot.job.is_paused() && slot.job.outstanding > 0 {
+            return self.wait(None);
+        }
         if slot.job.is_held(now) {
             return Step::Idle {
                 until: Duration::MAX,
@@ -219,14 +232,17 @@ impl Machine {
         if self.watched || self.slots.len() > 1 {
             self.line_up(job.slot);
         }
-        if self.slots.len() > 1 && self.next_turn(now) != Some(job) {
-            return if self.in_flight.is_empty() {
-                Step::Idle {
-                    until: now + TURN_RETRY,
-                }
+        if self.slots.len() > 1 {
+            let until = if self.next_turn(now) == Some(job) {
+                self.yields_until(job, now)
             } else {
-                self.wait(None)
+                Some(now + TURN_RETRY)
             };
+            match until {
+                Some(until) if self.in_flight.is_empty() => return Step::Idle { until },
+                Some(_) => return self.wait(None),
+                None => {}
+            }
         }
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;

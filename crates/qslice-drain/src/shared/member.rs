@@ -11,20 +11,21 @@ use atomic_waker::AtomicWaker;
 use super::Lease;
 use crate::{
     CancelToken, Error, JobId, Machine, Position, Progress, Step, WorkQueue, job::JobLocal,
+    pause::PauseWatch,
 };
 
 /// A task that never has to wait still lets others run, this many times in each bound. In a
 /// browser, completions and clicks arrive only then.
-const PAUSES: u32 = 4;
+const YIELDS: u32 = 4;
 
 pub(crate) struct Member<Q: WorkQueue> {
     lease: Arc<Lease<Q>>,
     id: JobId,
     waker: Arc<AtomicWaker>,
-    /// How long it may run without a pause, and since when it has.
-    time_slice: Option<Duration>,
+    /// Whether it lets other tasks run, and since when it has not.
+    yields: bool,
     running_since: Option<Duration>,
-    owes_pause: bool,
+    owes_yield: bool,
     /// Whether a frame loop polls it, and so never waits for it.
     pumped: bool,
 }
@@ -39,19 +40,14 @@ impl<Q: WorkQueue> Member<Q> {
     pub(super) fn join(lease: Arc<Lease<Q>>, cancel: &CancelToken) -> (Self, JobId) {
         let (hub, waker) = (&lease.hub, Arc::default());
         cancel.wake_on_cancel(&waker);
-        let (id, policy) = hub.with(|state| {
-            (
-                state.begin(hub.queue.now(), cancel, &waker),
-                state.machine.policy(),
-            )
-        });
+        let id = hub.with(|state| state.begin(hub.queue.now(), cancel, &waker));
         let member = Self {
             lease,
             id,
             waker,
-            time_slice: policy.bound().map(|bound| bound / PAUSES),
+            yields: true,
             running_since: None,
-            owes_pause: false,
+            owes_yield: false,
             pumped: false,
         };
         (member, id)
@@ -72,12 +68,18 @@ impl<Q: WorkQueue> Member<Q> {
         call(&mut self.lease.hub.state.lock().machine)
     }
 
-    pub(crate) fn never_pause(&mut self) {
-        (self.time_slice, self.owes_pause) = (None, false);
+    pub(crate) fn watch(&self, pause: PauseWatch) {
+        self.lease
+            .hub
+            .with(|state| state.entry(self.id).pause = Some(pause));
+    }
+
+    pub(crate) fn never_yield(&mut self) {
+        (self.yields, self.owes_yield) = (false, false);
     }
 
     pub(crate) fn mark_pumped(&mut self) {
-        self.never_pause();
+        self.never_yield();
         self.pumped = true;
     }
 
@@ -94,8 +96,8 @@ impl<Q: WorkQueue> Member<Q> {
     }
 
     #[inline]
-    pub(crate) fn poll_pause(&mut self, waker: &Waker) -> Poll<()> {
-        if !std::mem::take(&mut self.owes_pause) {
+    pub(crate) fn poll_yield(&mut self, waker: &Waker) -> Poll<()> {
+        if !std::mem::take(&mut self.owes_yield) {
             return Poll::Ready(());
         }
         self.running_since = None;
@@ -121,7 +123,9 @@ impl<Q: WorkQueue> Member<Q> {
         }
         let (hub, id, mut closed) = (&self.lease.hub, self.id, None);
         loop {
+            let mut bound = None;
             let (next, now) = hub.with(|state| {
+                bound = state.machine.policy().bound();
                 match closed.take() {
                     Some(Ok(buffer)) => state.entry(id).buffer = Some(buffer),
                     Some(Err(fault)) => state.machine.refused(id, fault),
@@ -144,7 +148,11 @@ impl<Q: WorkQueue> Member<Q> {
                         Ok(Step::Close) => Next::Close,
                         Ok(_) if had_buffer && state.entry(id).buffer.is_none() => continue,
                         Ok(Step::Submit | Step::Probe) => continue,
-                        Ok(Step::Wait { .. } | Step::Idle { .. }) => Next::Return(Poll::Pending),
+                        Ok(_) if now >= local.timeout_at => Next::Return(Poll::Ready(Ok(()))),
+                        Ok(Step::Wait { .. } | Step::Idle { .. }) => {
+                            state.set_alarm(id, local.wake_at(&state.machine));
+                            Next::Return(Poll::Pending)
+                        }
                     };
                     return (next, now);
                 }
@@ -157,9 +165,10 @@ impl<Q: WorkQueue> Member<Q> {
                 }
                 Next::Return(outcome) => {
                     if outcome.is_pending() && waker.is_some() {
-                        (self.running_since, self.owes_pause) = (None, false);
-                    } else if let Some(time_slice) = self.time_slice {
-                        self.owes_pause = now - *self.running_since.get_or_insert(now) > time_slice;
+                        (self.running_since, self.owes_yield) = (None, false);
+                    } else if let Some(bound) = bound.filter(|_| self.yields) {
+                        let running = now - *self.running_since.get_or_insert(now);
+                        self.owes_yield = running > bound / YIELDS;
                     }
                     return outcome;
                 }

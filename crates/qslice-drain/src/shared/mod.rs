@@ -21,7 +21,9 @@ use parking_lot::Mutex;
 pub use self::driver::Driver;
 pub(crate) use self::member::Member;
 use self::state::State;
-use crate::{AsyncJob, CancelToken, Error, Job, Policy, Tracer, WorkQueue, job::Link};
+use crate::{
+    AsyncJob, CancelToken, CostsError, Error, Job, Policy, Tracer, WorkQueue, costs, job::Link,
+};
 
 struct Hub<Q: WorkQueue> {
     queue: Q,
@@ -63,7 +65,8 @@ impl<Q: WorkQueue> Drop for Lease<Q> {
 /// Runs several jobs on one queue: from threads, from async code or from a frame loop.
 ///
 /// Clones share one queue and one policy. A batch belongs to one job, so one job's cancel or
-/// error spares the others. Jobs take turns, batch by batch, and one bound covers them all.
+/// error spares the others. Jobs take turns, batch by batch and by their
+/// [`Priority`](crate::Priority), and one bound covers them all.
 /// A [`Driver`] makes the submits and waits for completions, until the last clone and the last job
 /// are dropped.
 pub struct SharedScheduler<Q: WorkQueue>(Arc<Lease<Q>>);
@@ -131,20 +134,27 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
         &self.0.hub.queue
     }
 
-    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    /// Changes the policy, also of the jobs that are open: every batch that they begin from now on
+    /// follows it. Learned costs are kept if the new one has a bound too.
     ///
     /// # Errors
-    /// [`Error::Argument`] while a job is open.
+    /// None at present.
     pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
-        self.0.hub.with(|state| match state.machine.open_jobs() {
-            0 => {
-                state.machine.set_policy(policy);
-                Ok(())
-            }
-            _ => Err(Error::Argument(
-                "the policy can't change while a job is open".into(),
-            )),
-        })
+        self.0.hub.with(|state| state.change_policy(policy));
+        Ok(())
+    }
+
+    /// See [`Scheduler::save_costs`](crate::Scheduler::save_costs).
+    pub fn save_costs(&self) -> String {
+        let learned = self.0.hub.with(|state| state.machine.learned_costs());
+        costs::write(&self.queue().identity(), &learned)
+    }
+
+    /// See [`Scheduler::load_costs`](crate::Scheduler::load_costs).
+    pub fn load_costs(&self, text: &str) -> Result<(), CostsError> {
+        let saved = costs::read(&self.queue().identity(), text)?;
+        self.0.hub.with(|state| state.machine.start_from(saved));
+        Ok(())
     }
 
     /// Its policy.

@@ -11,6 +11,7 @@ use atomic_waker::AtomicWaker;
 
 use crate::{
     CancelToken, Completion, Error, Fault, JobId, Machine, Policy, Position, Progress, Step,
+    pause::PauseWatch,
 };
 
 pub(super) struct State<B> {
@@ -36,6 +37,7 @@ pub(super) struct State<B> {
 pub(super) struct OpenJob<B> {
     id: JobId,
     cancel: CancelToken,
+    pub(super) pause: Option<PauseWatch>,
     waker: Arc<AtomicWaker>,
     /// A closed buffer that waits for its moment.
     pub(super) buffer: Option<B>,
@@ -82,6 +84,7 @@ impl<B> State<B> {
         self.jobs[id.slot] = Some(OpenJob {
             id,
             cancel: cancel.clone(),
+            pause: None,
             waker: waker.clone(),
             buffer: None,
             progress: VecDeque::new(),
@@ -110,8 +113,16 @@ impl<B> State<B> {
 
     /// Takes the job's next step if that is a submit or an idle, and gives it in any case.
     pub(super) fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
-        let (step, start) = (self.machine.step(job, now), self.machine.submitted_to(job));
-        let entry = self.entry(job);
+        let entry = self.jobs[job.slot]
+            .as_mut()
+            .expect("an open job has an entry");
+        let step = match &mut entry.pause {
+            None => self.machine.step(job, now),
+            Some(watch) => watch.step(&mut self.machine, job, now, |pause| {
+                pause.wake_on_cancel(&entry.waker);
+            }),
+        };
+        let start = self.machine.submitted_to(job);
         match step {
             Ok(step @ (Step::Submit | Step::Probe)) => {
                 let buffer = entry.buffer.take_if(|_| step == Step::Submit);
@@ -133,14 +144,14 @@ impl<B> State<B> {
         step
     }
 
+    /// Wakes the job at `moment`, unless it is due to be woken before.
     pub(super) fn set_alarm(&mut self, job: JobId, moment: Duration) {
-        if moment == Duration::MAX {
+        let alarm = &mut self.entry(job).alarm;
+        if moment >= alarm.unwrap_or(Duration::MAX) {
             return;
         }
-        match self.entry(job).alarm.replace(moment) {
-            Some(earlier) if earlier == moment => return,
-            Some(earlier) => drop(self.alarms.remove(&(earlier, job.slot))),
-            None => {}
+        if let Some(later) = alarm.replace(moment) {
+            self.alarms.remove(&(later, job.slot));
         }
         self.alarms.insert((moment, job.slot));
         self.to_wake.push(self.driver.clone());
@@ -253,11 +264,30 @@ impl<B> State<B> {
     pub(super) fn close_down(&mut self) {
         self.outbox.clear();
         self.sent.clear();
+        self.wake_all();
+    }
+
+    pub(super) fn change_policy(&mut self, policy: Policy) {
+        self.machine.change_policy(policy);
+        self.wake_all();
+        self.to_wake.push(self.driver.clone());
+    }
+
+    fn wake_all(&mut self) {
         (0..self.jobs.len()).for_each(|slot| self.wake(slot));
     }
 
+    /// Tells a job that something has changed. Its pause token hears of it even if the job is away.
     fn wake(&mut self, slot: usize) {
-        let entry = self.jobs[slot].as_ref();
-        self.to_wake.extend(entry.map(|entry| entry.waker.clone()));
+        if let Some(entry) = &mut self.jobs[slot] {
+            self.to_wake.push(entry.waker.clone());
+            if let Some(watch) = entry
+                .pause
+                .as_mut()
+                .filter(|_| !self.machine.has_outstanding(entry.id))
+            {
+                watch.went_idle();
+            }
+        }
     }
 }

@@ -7,13 +7,13 @@ use qslice_sim::{Device, SimQueue};
 
 use crate::{
     US,
-    executor::{Executor, Task, step},
+    executor::{Task, shared, step},
 };
 
 /// How often each of that many jobs is polled, on average.
 fn polls_for_each(jobs: u32, policy: &str) -> f64 {
     let (queue, polls) = (SimQueue::new(Device::LAGGY), Cell::new(0));
-    let (scheduler, mut executor) = Executor::new(&queue, policy);
+    let (scheduler, mut executor) = shared(&queue, policy);
     let task = |_| -> (Duration, Task<'_, ()>) {
         let mut job = scheduler.async_job(&CancelToken::new());
         let mut work = Box::pin(async move {

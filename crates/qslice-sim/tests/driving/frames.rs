@@ -7,7 +7,7 @@ use qslice_sim::{Cost, Device, Mishap, SimQueue};
 
 use crate::{
     MS, US,
-    executor::{Executor, once, step},
+    executor::{once, shared, step},
 };
 
 const FRAME: Duration = Duration::from_nanos(16_666_667);
@@ -32,7 +32,7 @@ fn frames(
     cost: impl Fn(u64) -> Duration,
 ) -> Frames {
     let queue = queue.with_log();
-    let (scheduler, mut executor) = Executor::new(&queue, policy);
+    let (scheduler, mut executor) = shared(&queue, policy);
     let (mut job, mut delays) = (scheduler.async_job(&CancelToken::new()), Vec::new());
     for frame in 0..600 {
         executor.sleep_until(FRAME * frame);
@@ -143,7 +143,7 @@ fn one_stall_of_the_driver_does_not_stop_the_job_for_long() {
 #[test]
 fn time_spent_before_the_first_push_leaves_the_allowance_whole() {
     let queue = SimQueue::new(Device::NATIVE);
-    let (scheduler, _executor) = Executor::new(&queue, "batch=all");
+    let (scheduler, _executor) = shared(&queue, "batch=all");
     let mut job = scheduler.async_job(&CancelToken::new());
     job.begin_frame(MS(4)).unwrap();
     queue.advance(MS(5));
@@ -174,7 +174,7 @@ fn news_that_comes_frames_late_does_not_stall_the_job() {
 #[test]
 fn a_divisible_quantum_and_a_read_go_on_from_frame_to_frame() {
     let queue = SimQueue::new(Device::BROWSER);
-    let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+    let (scheduler, mut executor) = shared(&queue, "bound=16ms");
     let (mut job, mut covered, mut read) = (scheduler.async_job(&CancelToken::new()), 0, None);
     for frame in 0..80 {
         executor.sleep_until(FRAME * frame);
@@ -201,7 +201,7 @@ fn a_divisible_quantum_and_a_read_go_on_from_frame_to_frame() {
 
 #[test]
 fn a_read_that_its_job_abandons_says_so() {
-    let (scheduler, _executor) = Executor::new(&SimQueue::new(Device::NATIVE), "batch=1");
+    let (scheduler, _executor) = shared(&SimQueue::new(Device::NATIVE), "batch=1");
     let mut job = scheduler.async_job(&CancelToken::new());
     let ((), read) = once(job.begin_read_back(|_| ())).unwrap().unwrap();
     assert_eq!(read.is_done(), Ok(false));

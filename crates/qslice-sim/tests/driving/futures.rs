@@ -9,7 +9,7 @@ use qslice_sim::{Cost, Device, SimQueue};
 
 use crate::{
     MS, US,
-    executor::{Executor, once, step},
+    executor::{once, shared, step},
 };
 
 proptest! {
@@ -22,7 +22,7 @@ proptest! {
         calls in prop::collection::vec((0..7, 0..1500_u64), 1..120),
     ) {
         let queue = SimQueue::new(Device::BROWSER);
-        let (scheduler, mut executor) = Executor::new(&queue, policy);
+        let (scheduler, mut executor) = shared(&queue, policy);
         let mut job = scheduler.async_job(&CancelToken::new());
         let (ran, mut encoded, mut pushed, mut reads) = (Arc::new(Mutex::new(Vec::new())), 0, 0, Vec::new());
         let mut append = |encoder: &mut qslice_sim::SimEncoder, items: u64| {
@@ -67,7 +67,7 @@ proptest! {
 
 #[test]
 fn only_the_same_quantum_can_follow_a_dropped_divisible_push() {
-    let (scheduler, mut executor) = Executor::new(&SimQueue::new(Device::NATIVE), "work=10");
+    let (scheduler, mut executor) = shared(&SimQueue::new(Device::NATIVE), "work=10");
     let mut job = scheduler.async_job(&CancelToken::new());
     let quantum = Quantum::new("range").work(100);
     assert!(once(job.push_divisible(quantum, Slices::new(0..100), |_, _| ())).is_none());
@@ -90,7 +90,7 @@ fn only_the_same_quantum_can_follow_a_dropped_divisible_push() {
 #[test]
 fn a_task_that_never_has_to_wait_still_pauses() {
     let queue = SimQueue::new(Device::NATIVE);
-    let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+    let (scheduler, mut executor) = shared(&queue, "bound=16ms");
     let mut job = scheduler.async_job(&CancelToken::new());
     let mut task = Box::pin(async {
         for _ in 0..5000 {
@@ -112,9 +112,8 @@ fn a_task_that_never_has_to_wait_still_pauses() {
 #[test]
 fn a_cancel_wakes_a_task_from_its_idle() {
     let (queue, cancel) = (SimQueue::new(Device::NATIVE), CancelToken::new());
-    let (scheduler, mut executor) = Executor::new(&queue, "batch=1,idle=1day");
+    let (scheduler, mut executor) = shared(&queue, "batch=1,idle=1day");
     queue.cancel_at(MS(10), &cancel);
-    executor.event = MS(10);
     let mut job = scheduler.async_job(&cancel);
     executor.block_on(step(&mut job, MS(1))).unwrap();
     assert!(matches!(
@@ -126,7 +125,7 @@ fn a_cancel_wakes_a_task_from_its_idle() {
 
 #[test]
 fn jobs_fail_when_their_driver_is_gone() {
-    let (scheduler, executor) = Executor::new(&SimQueue::new(Device::NATIVE), "batch=1");
+    let (scheduler, executor) = shared(&SimQueue::new(Device::NATIVE), "batch=1");
     let mut job = scheduler.async_job(&CancelToken::new());
     once(step(&mut job, MS(1))).unwrap().unwrap();
     drop(executor);

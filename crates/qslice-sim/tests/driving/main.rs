@@ -4,7 +4,9 @@ mod crowds;
 mod executor;
 mod frames;
 mod futures;
+mod priorities;
 mod reads;
+mod settings;
 mod stopping;
 mod turns;
 

@@ -1,4 +1,4 @@
-//! A fault or a cancel at any moment of a run, for each way of driving it.
+//! A fault, a cancel or a pause at any moment of a run, for each way of driving it.
 
 use std::{
     sync::Arc,
@@ -8,12 +8,14 @@ use std::{
 
 use parking_lot::Mutex;
 use proptest::prelude::*;
-use qslice_drain::{AsyncJob, CancelToken, Error, Fault, Quantum, Report, Scheduler, WorkQueue};
+use qslice_drain::{
+    AsyncJob, CancelToken, Error, Fault, PauseToken, Quantum, Report, Scheduler, WorkQueue,
+};
 use qslice_sim::{Cost, Device, Mishap, SimQueue, Submission};
 
 use crate::{
     MS, US,
-    executor::{Executor, Task, once},
+    executor::{Executor, Task, once, shared},
 };
 
 const FRAME: Duration = Duration::from_millis(5);
@@ -36,6 +38,7 @@ struct Run {
     /// A stop point comes before every so many quanta.
     token: Option<usize>,
     invalid: Option<usize>,
+    pause: Option<PauseToken>,
 }
 
 fn run() -> impl Strategy<Value = Run> {
@@ -58,6 +61,7 @@ fn run() -> impl Strategy<Value = Run> {
             costs,
             token: None,
             invalid: None,
+            pause: None,
         })
 }
 
@@ -80,6 +84,10 @@ fn batches(queue: &SimQueue) -> impl Iterator<Item = Submission> {
 }
 
 impl Run {
+    fn pausable<'a>(&self, job: AsyncJob<'a, SimQueue>) -> AsyncJob<'a, SimQueue> {
+        self.pause.iter().fold(job, AsyncJob::with_pause)
+    }
+
     /// Pushes from where the job stands, so it can be dropped and called again.
     async fn push_rest(
         &self,
@@ -112,19 +120,21 @@ impl Run {
 
     async fn whole(
         &self,
-        mut job: AsyncJob<'_, SimQueue>,
+        job: AsyncJob<'_, SimQueue>,
         ran: &Arc<Mutex<usize>>,
     ) -> Result<Report, Error> {
+        let mut job = self.pausable(job);
         self.push_rest(&mut job, ran).await?;
         job.finish().await
     }
 
     fn in_frames(
         &self,
-        mut job: AsyncJob<'_, SimQueue>,
+        job: AsyncJob<'_, SimQueue>,
         ran: &Arc<Mutex<usize>>,
         executor: &mut Executor,
     ) -> Result<Report, Error> {
+        let mut job = self.pausable(job);
         for frame in 0..1000 {
             executor.sleep_until(FRAME * frame);
             job.begin_frame(MS(3))?;
@@ -140,11 +150,10 @@ impl Run {
 
     fn on(&self, queue: &SimQueue, cancel_at: Option<Duration>) -> Outcome {
         let (ran, cancel, mut neighbour) = (Arc::new(Mutex::new(0)), CancelToken::new(), None);
-        let (shared, mut executor) = Executor::new(queue, self.policy);
+        let (shared, mut executor) = shared(queue, self.policy);
         let shared = shared.with_wait_limit(WAIT_LIMIT);
         if let Some(moment) = cancel_at {
             queue.cancel_at(moment, &cancel);
-            executor.event = moment;
         }
         let result = match self.way {
             Way::Blocking => {
@@ -230,6 +239,34 @@ proptest! {
             prop_assert_eq!((failure.positions.start.quanta(), failure.report.position.quanta()), (ran, ran));
             prop_assert!(!failure.later_work_may_have_run && neighbour.is_none_or(|result| result.is_ok()));
         }
+    }
+
+    #[test]
+    fn a_pause_at_any_moment_submits_nothing_and_loses_nothing(mut run in run()) {
+        let digest = run.on(&queue(), None).result.unwrap().digest;
+        for moment in run.moments() {
+            let (queue, token, pause) = (queue(), PauseToken::new(), moment..moment + MS(200));
+            queue.pause_during(pause.clone(), &token);
+            run.pause = Some(token.clone());
+            let Outcome { result, ran, neighbour } = run.on(&queue, None);
+            prop_assert_eq!((ran, result?.digest), (run.costs.len() as u64, digest));
+            // The neighbour doesn't hold the token, and so never waits for the resume.
+            prop_assert!(neighbour.transpose()?.is_none_or(|report| report.wall < pause.end));
+            let seen = moment + if run.way == Way::Blocking { MS(0) } else { MS(1) };
+            prop_assert!(batches(&queue).all(|batch| !(seen..pause.end).contains(&batch.submit.start)));
+            prop_assert!(token.is_idle());
+        }
+    }
+
+    #[test]
+    fn a_cancel_ends_a_pause(mut run in run(), token in 0..4_usize) {
+        let (queue, pause) = (queue(), PauseToken::new());
+        queue.pause_during(MS(0)..MS(4000), &pause);
+        (run.token, run.pause) = (Some(token).filter(|&token| token > 0), Some(pause));
+        let Outcome { result, ran, .. } = run.on(&queue, Some(MS(100)));
+        // With stop points it may run on to the next, which may be its end.
+        prop_assert!(token > 0 || (matches!(result, Err(Error::Cancelled(_))) && ran == 0));
+        prop_assert!(queue.now() < MS(130));
     }
 
     #[test]

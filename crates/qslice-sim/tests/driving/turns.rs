@@ -7,7 +7,7 @@ use qslice_sim::{Cost, Device, Mishap, SimQueue};
 
 use crate::{
     MS, US,
-    executor::{Executor, Task, step},
+    executor::{Task, shared, step},
 };
 
 type Outcome = (Result<Report, Error>, Vec<Progress>);
@@ -41,7 +41,7 @@ fn a_short_job_behind_long_ones_starts_within_one_bound() {
         for policy in ["bound=16ms", "bound=16ms,depth=1"] {
             for arrival in (0..60).map(|phase| MS(200) + US(370 * phase)) {
                 let (queue, cancel) = (queue().with_log(), CancelToken::new());
-                let (scheduler, mut executor) = Executor::new(&queue, policy);
+                let (scheduler, mut executor) = shared(&queue, policy);
                 let long = || {
                     (
                         Duration::ZERO,
@@ -69,7 +69,7 @@ fn one_bound_covers_all_jobs_and_they_share_the_time() {
         SimQueue::new(Device::BROWSER).with_log(),
         CancelToken::new(),
     );
-    let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+    let (scheduler, mut executor) = shared(&queue, "bound=16ms");
     let costs = [50, 100, 200, 250, 400, 500, 800, 1000];
     let tasks = costs.map(|cost| {
         (
@@ -96,7 +96,7 @@ fn two_jobs_pipeline_behind_a_delay_that_is_longer_than_the_bound() {
     device.notice = MS(30);
     let ticking = SimQueue::new(Device::BROWSER).with_mishap(Mishap::ReportsEvery(MS(30)));
     for queue in [SimQueue::new(device), ticking] {
-        let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+        let (scheduler, mut executor) = shared(&queue, "bound=16ms");
         let task = || {
             (
                 Duration::ZERO,
@@ -112,7 +112,7 @@ fn two_jobs_pipeline_behind_a_delay_that_is_longer_than_the_bound() {
 fn a_shared_scheduler_runs_one_job_as_fast_as_a_blocking_one() {
     for policy in ["bound=16ms", "batch=8,idle=1ms", "batch=32,depth=2"] {
         let (queue, cancel) = (SimQueue::new(Device::BROWSER), CancelToken::new());
-        let (scheduler, mut executor) = Executor::new(&queue, policy);
+        let (scheduler, mut executor) = shared(&queue, policy);
         let (shared, _) = executor.block_on(steady(&scheduler, &cancel, 5000, US(200)));
         let mut workload = qslice_sim::Workload::new();
         (0..5000).for_each(|_| workload.push("step", 0, Cost::new(US(200))));
@@ -141,7 +141,7 @@ fn jobs_alternate_under_every_policy() {
         "batch=4,duty=50%",
     ] {
         let (queue, cancel) = (SimQueue::new(Device::NATIVE), CancelToken::new());
-        let (scheduler, mut executor) = Executor::new(&queue, policy);
+        let (scheduler, mut executor) = shared(&queue, policy);
         let tasks = [(); 3].map(|()| (Duration::ZERO, steady(&scheduler, &cancel, 400, US(300))));
         for (report, _) in executor.run(tasks.into()) {
             assert!(report.unwrap().wall > queue.now().mul_f64(0.95), "{policy}");
@@ -152,7 +152,7 @@ fn jobs_alternate_under_every_policy() {
 #[test]
 fn a_stream_of_new_jobs_starves_nobody() {
     let (queue, cancel) = (SimQueue::new(Device::NATIVE), CancelToken::new());
-    let (scheduler, mut executor) = Executor::new(&queue, "batch=1");
+    let (scheduler, mut executor) = shared(&queue, "batch=1");
     let churn = || -> Task<'_, Outcome> {
         Box::pin(async {
             for _ in 0..500 {
@@ -176,9 +176,8 @@ fn a_stream_of_new_jobs_starves_nobody() {
 #[test]
 fn a_cancel_and_an_error_spare_the_other_jobs() {
     let (queue, cancel) = (SimQueue::new(Device::BROWSER), CancelToken::new());
-    let (scheduler, mut executor) = Executor::new(&queue, "bound=16ms");
+    let (scheduler, mut executor) = shared(&queue, "bound=16ms");
     queue.cancel_at(MS(100), &cancel);
-    executor.event = MS(100);
     let invalid: Task<'_, Outcome> = Box::pin(async {
         let mut job = scheduler.async_job(&CancelToken::new());
         let _ = job
@@ -199,22 +198,4 @@ fn a_cancel_and_an_error_spare_the_other_jobs() {
     );
     assert_eq!(outcomes[1].0.as_ref().unwrap().tally.quanta, 2000);
     assert!(matches!(outcomes[2].0, Err(Error::Failed(_))));
-}
-
-#[test]
-fn the_policy_changes_only_between_jobs() {
-    let (scheduler, _executor) = Executor::new(&SimQueue::new(Device::NATIVE), "batch=1");
-    let (job, policy) = (
-        scheduler.async_job(&CancelToken::new()),
-        "batch=2".parse().unwrap(),
-    );
-    assert!(matches!(
-        scheduler.set_policy(policy),
-        Err(Error::Argument(_))
-    ));
-    drop(job);
-    assert_eq!(
-        (scheduler.set_policy(policy), scheduler.policy()),
-        (Ok(()), policy)
-    );
 }

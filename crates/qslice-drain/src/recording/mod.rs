@@ -1,12 +1,17 @@
 //! A job's quanta with what each really cost, to ask "what if" of other policies later.
 
+mod recorder;
+mod workload;
+
 use std::{
     collections::HashMap,
     ops::{Range, RangeInclusive},
     time::Duration,
 };
 
-use crate::{Progress, Quantum};
+pub(crate) use self::recorder::{Piece, Recorder};
+pub use self::workload::{RecordedJob, RecordedQuantum};
+use crate::{Priority, Progress, Quantum};
 
 /// A recording stops here, at about 200 MB.
 const MOST_ROWS: usize = 4_000_000;
@@ -25,20 +30,31 @@ pub struct Recording {
     rows: Vec<Row>,
     /// The rows of each drained batch, and how long it ran.
     batches: Vec<(Range<usize>, RangeInclusive<Duration>)>,
+    jobs: Vec<JobStart>,
     truncated: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Row {
     kind: usize,
-    work: u64,
+    piece: Piece,
     dispatches: u32,
     host: Duration,
+    /// Whether the program waited for it before it went on.
+    waited_for: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct JobStart {
+    row: usize,
+    /// On the queue's clock.
+    moment: Duration,
+    priority: Priority,
 }
 
 impl Row {
     fn size(&self) -> f64 {
-        match self.work {
+        match self.piece.work {
             0 => self.dispatches.max(1).into(),
             work => work as f64,
         }
@@ -80,7 +96,7 @@ impl Recording {
             let scale = self.scale(&rates, rows, ran);
             quanta.extend(self.rows[rows.clone()].iter().map(|row| Recorded {
                 kind: &self.names[row.kind],
-                work: row.work,
+                work: row.piece.work,
                 dispatches: row.dispatches,
                 gpu: Duration::from_secs_f64(rates[row.kind] * row.size() * scale),
                 host: row.host,
@@ -89,18 +105,29 @@ impl Recording {
         quanta
     }
 
-    /// Writes it in the workload format that `qslice replay` reads.
-    #[cfg(feature = "csv")]
-    pub fn write_csv(&self, mut out: impl std::io::Write) -> std::io::Result<()> {
-        writeln!(out, "# qslice workload 1")?;
-        let mut csv = csv::Writer::from_writer(out);
-        csv.write_record(["kind", "work", "dispatches", "gpu_ms", "host_ms"])?;
-        let ms = |time: Duration| (time.as_nanos() as f64 / 1e6).to_string();
-        for row in self.quanta() {
-            let (work, dispatches) = (row.work.to_string(), row.dispatches.to_string());
-            csv.write_record([row.kind, &work, &dispatches, &ms(row.gpu), &ms(row.host)])?;
+    /// Adds the jobs of another recording from the same scheduler. Jobs that are open at the same
+    /// time need a recording each, and this joins them for a replay.
+    pub fn append(&mut self, other: &Self) {
+        self.drop_undrained();
+        let (shift, rows) = (self.rows.len(), &other.rows[..other.drained()]);
+        if shift + rows.len() > MOST_ROWS {
+            self.truncated = true;
+            return;
         }
-        csv.flush()
+        self.truncated |= other.truncated;
+        let kinds: Vec<_> = other.names.iter().map(|name| self.kind(name)).collect();
+        self.rows.extend(rows.iter().map(|row| Row {
+            kind: kinds[row.kind],
+            ..*row
+        }));
+        let batches = other.batches.iter();
+        self.batches
+            .extend(batches.map(|(rows, ran)| (rows.start + shift..rows.end + shift, ran.clone())));
+        let jobs = other.jobs.iter().filter(|job| job.row < rows.len());
+        self.jobs.extend(jobs.map(|job| JobStart {
+            row: job.row + shift,
+            ..*job
+        }));
     }
 
     /// Each kind's seconds for a unit of size, by expectation-maximisation.
@@ -148,28 +175,55 @@ impl Recording {
         self.batches.last().map_or(0, |(rows, _)| rows.end)
     }
 
-    /// Forgets what an earlier job accepted and never ran.
-    pub(crate) fn begin_job(&mut self) {
+    /// Forgets what was accepted and never ran.
+    fn drop_undrained(&mut self) {
         self.rows.truncate(self.drained());
+        while self.jobs.pop_if(|job| job.row >= self.rows.len()).is_some() {}
     }
 
-    pub(crate) fn push(&mut self, quantum: &Quantum<'_>, work: u64, host: Duration) {
-        self.truncated |= self.rows.len() == MOST_ROWS;
-        if self.truncated {
-            return;
+    fn begin_job(&mut self, moment: Duration, priority: Priority) {
+        self.drop_undrained();
+        let row = self.rows.len();
+        self.jobs.push(JobStart {
+            row,
+            moment,
+            priority,
+        });
+    }
+
+    pub(crate) fn set_priority(&mut self, priority: Priority) {
+        if let Some(job) = self.jobs.last_mut() {
+            job.priority = priority;
         }
-        let kind = self.kinds.get(quantum.kind()).copied().unwrap_or_else(|| {
-            self.names.push(quantum.kind().to_owned());
-            self.kinds
-                .insert(quantum.kind().to_owned(), self.names.len() - 1);
+    }
+
+    pub(crate) fn mark_wait(&mut self) {
+        if let Some(row) = self.rows.last_mut().filter(|_| !self.truncated) {
+            row.waited_for = true;
+        }
+    }
+
+    fn kind(&mut self, name: &str) -> usize {
+        self.kinds.get(name).copied().unwrap_or_else(|| {
+            self.names.push(name.to_owned());
+            self.kinds.insert(name.to_owned(), self.names.len() - 1);
             self.names.len() - 1
-        });
-        self.rows.push(Row {
-            kind,
-            work,
-            dispatches: quantum.tally().dispatches as u32,
-            host,
-        });
+        })
+    }
+
+    fn push(&mut self, quantum: &Quantum<'_>, piece: Piece, host: Duration) {
+        self.truncated |= self.rows.len() == MOST_ROWS;
+        if !self.truncated {
+            let kind = self.kind(quantum.kind());
+            let dispatches = quantum.tally().dispatches as u32;
+            self.rows.push(Row {
+                kind,
+                piece,
+                dispatches,
+                host,
+                waited_for: false,
+            });
+        }
     }
 
     pub(crate) fn drained_batch(&mut self, batch: &Progress) {
@@ -178,42 +232,7 @@ impl Recording {
             self.batches.push((rows, batch.ran.clone()));
         } else {
             // No later batch may be matched with this one's rows.
-            self.begin_job();
+            self.drop_undrained();
         }
-    }
-}
-
-/// Keeps the program's own time apart from the scheduler's while a job is recorded.
-#[derive(Debug)]
-pub(crate) struct Recorder<'a> {
-    pub(crate) recording: &'a mut Recording,
-    host: Duration,
-    /// `None` while the scheduler has control.
-    since: Option<Duration>,
-}
-
-impl<'a> Recorder<'a> {
-    pub(crate) fn new(recording: &'a mut Recording, now: Duration) -> Self {
-        recording.begin_job();
-        Self {
-            recording,
-            host: Duration::ZERO,
-            since: Some(now),
-        }
-    }
-
-    pub(crate) fn pause(&mut self, now: Duration) {
-        self.host += now.saturating_sub(self.since.take().unwrap_or(now));
-    }
-
-    pub(crate) fn unpause(&mut self, now: Duration) {
-        self.since = Some(now);
-    }
-
-    pub(crate) fn encoded(&mut self, quantum: &Quantum<'_>, work: u64, now: Duration) {
-        self.pause(now);
-        self.unpause(now);
-        self.recording
-            .push(quantum, work, std::mem::take(&mut self.host));
     }
 }
