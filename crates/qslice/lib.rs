@@ -37,6 +37,7 @@
 //! | `coalesce` | | Where batches end: counts, caps and the learned cost model |
 //! | `pace` | | When to idle |
 //! | `drain` | | The scheduler for any queue, and its state machine |
+//! | `wgsl` | `wgsl` | Rewrites a shader to run a part of its grid, for runtimes with their own pipelines |
 //! | `cpu` | `cpu` | A queue on a worker thread |
 //! | `sim` | `sim` | A queue in virtual time |
 //! | `bits` | `bits` | The raw-bit comparator |
@@ -45,6 +46,7 @@
 //! | `tune` | `tune` | Sweeps of knobs, and the layer split |
 //!
 //! The `csv` feature lets a [`Recording`] be written for `qslice replay`.
+//! The `tracing` feature gives events for jobs and batches, under the target `qslice`.
 //! The `files` feature lets `bits` read `.npy`, `.npz` and `.safetensors` files.
 
 #[cfg(feature = "bits")]
@@ -54,8 +56,8 @@ pub use qslice_coalesce as coalesce;
 pub use qslice_cpu as cpu;
 pub use qslice_drain as drain;
 pub use qslice_drain::{
-    CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
-    Recording, Report, Rule, Slices,
+    CancelToken, CostsError, Error, Failure, Fault, Pace, PauseToken, Policy, PolicyError,
+    Position, Priority, Progress, Quantum, Recording, Report, Rule, Slices,
 };
 pub use qslice_pace as pace;
 #[cfg(feature = "sim")]
@@ -68,6 +70,8 @@ pub use qslice_trial as trial;
 pub use qslice_tune as tune;
 #[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
 pub use qslice_wgpu as wgpu;
+#[cfg(feature = "wgsl")]
+pub use qslice_wgsl as wgsl;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]

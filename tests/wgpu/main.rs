@@ -1,6 +1,8 @@
 //! What is particular to wgpu.
 
 mod callbacks;
+mod controls;
+mod dispatches;
 mod failures;
 mod finished;
 mod frames;
@@ -8,6 +10,7 @@ mod futures;
 mod limits;
 mod losses;
 mod model;
+mod random_shaders;
 mod reads;
 mod textures;
 mod threads;

@@ -61,8 +61,8 @@ mod versions;
 
 pub use qslice_drain as drain;
 pub use qslice_drain::{
-    CancelToken, Error, Failure, Fault, Pace, Policy, PolicyError, Position, Progress, Quantum,
-    Recording, Report, Rule, Slices,
+    CancelToken, CostsError, Error, Failure, Fault, Pace, PauseToken, Policy, PolicyError,
+    Position, Priority, Progress, Quantum, Recording, Report, Rule, Slices,
 };
 #[cfg(feature = "wgpu-29")]
 pub use versions::v29;

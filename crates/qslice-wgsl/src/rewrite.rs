@@ -32,7 +32,8 @@ const BUILTINS: [(&str, Option<&str>); 11] = [
 ];
 
 /// The fields of the uniform are those of `GridSlice::uniform`. Padding the arguments of
-/// `@workgroup_size` with ones gives all three sizes, however many were written.
+/// `@workgroup_size` with ones gives all three sizes, however many were written. They are a `var`
+/// because naga fails on a `let` there, in any shader that has an override.
 const ENTRY_POINT: &str = "
 struct $Slice { first: vec3<u32>, len: u32, grid: vec3<u32>, width: u32 }
 @group(#) @binding(#) var<uniform> $slice: $Slice;
@@ -42,7 +43,7 @@ struct $Slice { first: vec3<u32>, len: u32, grid: vec3<u32>, width: u32 }
     let $x = $slice.first.x + $index;
     let $y = $slice.first.y + $x / $slice.grid.x;
     let $id = vec3<u32>($x % $slice.grid.x, $y % $slice.grid.y, $slice.first.z + $y / $slice.grid.y);
-    let $sizes = array(#, 1, 1);
+    var $sizes = array(#, 1, 1);
     let $size = vec3<u32>(u32($sizes[0]), u32($sizes[1]), u32($sizes[2]));
     let $global = $id * $size + $local;
     let $extent = $slice.grid * $size;
@@ -92,7 +93,16 @@ impl Shader<'_> {
 
         let (group, binding) = (group.to_string(), binding.to_string());
         let passed_on = &rewriter.passed_on;
-        let gaps = [&*group, &binding, &attributes, name, passed_on, size, &arguments, ""];
+        let gaps = [
+            &*group,
+            &binding,
+            &attributes,
+            name,
+            passed_on,
+            size,
+            &arguments,
+            "",
+        ];
         let mut source = rewriter.edited();
         for (part, gap) in ENTRY_POINT.split('#').zip(gaps) {
             source.extend([&*rewriter.prefixed(part), gap]);

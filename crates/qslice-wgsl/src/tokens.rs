@@ -123,7 +123,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a pair of brackets, and gives what is between them.
-    pub(crate) fn between(&mut self, open: &'static str, close: &'static str) -> Result<Self, Error> {
+    pub(crate) fn between(
+        &mut self,
+        open: &'static str,
+        close: &'static str,
+    ) -> Result<Self, Error> {
         if !self.accept(open) {
             return Err(self.expected(open));
         }

@@ -22,7 +22,10 @@ fn rewrite(source: &str, entry: Option<&str>) -> Result<String, Error> {
 fn only_the_entry_point_changes_and_every_line_keeps_its_number() {
     let rewritten = rewrite(SHADER, Some("first")).unwrap();
     let lines = SHADER.lines().zip(rewritten.lines());
-    let changed: Vec<_> = lines.filter(|(old, new)| old != new).map(|it| it.1).collect();
+    let changed: Vec<_> = lines
+        .filter(|(old, new)| old != new)
+        .map(|it| it.1)
+        .collect();
     assert_eq!(
         changed,
         [
@@ -56,10 +59,22 @@ fn a_refusal_names_its_reason() {
         (SHADER.into(), Some("third"), "named \"third\""),
         (SHADER.into(), Some("hidden"), "named \"hidden\""),
         (String::new(), None, "has 0 compute entry points"),
-        (entry("@builtin(cluster_id) id: u32"), None, "\"cluster_id\""),
+        (
+            entry("@builtin(cluster_id) id: u32"),
+            None,
+            "\"cluster_id\"",
+        ),
         (entry("") + "alias u32 = i32;", None, "its own \"u32\""),
-        (entry("a: A") + "alias A = A;", None, "line 2: expected a built-in"),
-        (entry("a: A") + "struct A { a: A }", None, "expected a built-in"),
+        (
+            entry("a: A") + "alias A = A;",
+            None,
+            "line 2: expected a built-in",
+        ),
+        (
+            entry("a: A") + "struct A { a: A }",
+            None,
+            "expected a built-in",
+        ),
         (entry("") + "\n/* /* */", None, "line 3: expected an end"),
         ("#import x".into(), None, "line 1: expected a declaration"),
         ("@compute fn main() {}".into(), None, "@workgroup_size"),
@@ -72,7 +87,12 @@ fn a_refusal_names_its_reason() {
 
 #[test]
 fn the_longest_source_is_read_without_recursion_however_it_nests() {
-    for (piece, is_shader) in [("{", false), ("(", false), ("/*", false), ("alias a=b;", true)] {
+    for (piece, is_shader) in [
+        ("{", false),
+        ("(", false),
+        ("/*", false),
+        ("alias a=b;", true),
+    ] {
         let tail = piece.repeat((Shader::MAX_BYTES - 100) / piece.len());
         let source = format!("@compute @workgroup_size(1) fn main() {{}} {tail}");
         assert_eq!(rewrite(&source, None).is_ok(), is_shader);

@@ -44,6 +44,16 @@ impl Gpu {
         let adapter = instance.request_adapter(&options).await?;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
+            required_limits: wgpu::Limits {
+                max_immediate_size: if (adapter.features() & wanted)
+                    .contains(wgpu::Features::IMMEDIATES)
+                {
+                    16
+                } else {
+                    0
+                },
+                ..Default::default()
+            },
             ..Default::default()
         };
         let (device, queue) = adapter.request_device(&descriptor).await?;

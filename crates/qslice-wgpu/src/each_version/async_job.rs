@@ -1,4 +1,8 @@
-use qslice_drain::{Error, MaybeSend, Policy, Position, Progress, Quantum, Recording, Report};
+use std::time::Duration;
+
+use qslice_drain::{
+    Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report,
+};
 
 use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 
@@ -15,22 +19,16 @@ use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 pub struct AsyncJob<'a> {
     pub(crate) inner: qslice_drain::AsyncJob<'a, WgpuQueue>,
     pub(crate) context: Context,
-    pub(crate) upload_cap: Option<u64>,
     /// Its index in the job, and a hash of its target.
     pub(crate) last_upload: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
 }
 
 impl<'a> AsyncJob<'a> {
-    pub(crate) fn new(
-        inner: qslice_drain::AsyncJob<'a, WgpuQueue>,
-        context: &Context,
-        policy: Policy,
-    ) -> Self {
+    pub(crate) fn new(inner: qslice_drain::AsyncJob<'a, WgpuQueue>, context: &Context) -> Self {
         Self {
             inner,
             context: context.clone(),
-            upload_cap: policy.rule().upload_bytes(),
             last_upload: None,
             escrow: Escrow::default(),
         }
@@ -66,6 +64,24 @@ impl<'a> AsyncJob<'a> {
         Self { inner, ..self }
     }
 
+    /// See [`Job::with_priority`](super::Job::with_priority).
+    pub fn with_priority(self, priority: Priority) -> Self {
+        let inner = self.inner.with_priority(priority);
+        Self { inner, ..self }
+    }
+
+    /// See [`Job::with_pause`](super::Job::with_pause).
+    pub fn with_pause(self, token: &PauseToken) -> Self {
+        let inner = self.inner.with_pause(token);
+        Self { inner, ..self }
+    }
+
+    /// See [`Job::with_deadline`](super::Job::with_deadline).
+    pub fn with_deadline(self, from_now: Duration) -> Self {
+        let inner = self.inner.with_deadline(from_now);
+        Self { inner, ..self }
+    }
+
     /// See [`Job::compute`](super::Job::compute).
     #[inline]
     pub async fn compute(
@@ -75,7 +91,9 @@ impl<'a> AsyncJob<'a> {
     ) -> Result<Position, Error> {
         let isolating = self.context.isolating;
         self.inner
-            .push(quantum, |batch| encode(batch.pass(isolating)))
+            .push(quantum, |batch| {
+                encode(batch.pass(quantum.kind(), isolating))
+            })
             .await
     }
 
@@ -88,7 +106,9 @@ impl<'a> AsyncJob<'a> {
     ) -> Result<Position, E> {
         let isolating = self.context.isolating;
         self.inner
-            .try_push(quantum, |batch| encode(batch.pass(isolating)))
+            .try_push(quantum, |batch| {
+                encode(batch.pass(quantum.kind(), isolating))
+            })
             .await
     }
 
@@ -99,7 +119,9 @@ impl<'a> AsyncJob<'a> {
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<Position, Error> {
         self.inner
-            .push(quantum, |batch| encode(batch.commands_for_quantum()))
+            .push(quantum, |batch| {
+                encode(batch.commands_for_quantum(quantum.kind()))
+            })
             .await
     }
 
@@ -110,7 +132,9 @@ impl<'a> AsyncJob<'a> {
         encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<(), E>,
     ) -> Result<Position, E> {
         self.inner
-            .try_push(quantum, |batch| encode(batch.commands_for_quantum()))
+            .try_push(quantum, |batch| {
+                encode(batch.commands_for_quantum(quantum.kind()))
+            })
             .await
     }
 
@@ -132,6 +156,15 @@ impl<'a> AsyncJob<'a> {
     /// See [`Job::wait_for`](super::Job::wait_for).
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         self.inner.wait_for(position).await
+    }
+
+    /// See [`Job::wait_timeout`](super::Job::wait_timeout).
+    pub async fn wait_timeout(
+        &mut self,
+        position: Position,
+        timeout: Duration,
+    ) -> Result<bool, Error> {
+        self.inner.wait_timeout(position, timeout).await
     }
 
     /// See [`Job::finish`](super::Job::finish).

@@ -72,9 +72,11 @@ impl Finished {
     }
 }
 
-fn command_encoder(device: &wgpu::Device) -> wgpu::CommandEncoder {
-    let label = Some("qslice batch");
-    device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label })
+/// The label of what holds no quantum of the program's.
+const OWN_LABEL: &str = "qslice";
+
+fn command_encoder(device: &wgpu::Device, label: &str) -> wgpu::CommandEncoder {
+    device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(label) })
 }
 
 impl Encoder {
@@ -103,9 +105,10 @@ impl Encoder {
         }
     }
 
-    /// The pass that consecutive compute quanta share, or with `isolated` a new one.
+    /// The pass that consecutive compute quanta share, or with `isolated` a new one. A pass and a
+    /// command buffer are labelled with the `kind` of the quantum that opens them.
     #[inline]
-    pub(crate) fn pass(&mut self, isolated: bool) -> &mut wgpu::ComputePass<'static> {
+    pub(crate) fn pass(&mut self, kind: &str, isolated: bool) -> &mut wgpu::ComputePass<'static> {
         if isolated {
             self.end_pass();
         }
@@ -113,11 +116,11 @@ impl Encoder {
             self.passes += 1;
             let first = !std::mem::replace(&mut self.stamped_start, true);
             let descriptor = wgpu::ComputePassDescriptor {
-                label: Some("qslice quanta"),
+                label: Some(kind),
                 timestamp_writes: self.stopwatch.as_ref().map(|watch| watch.writes(first)),
             };
             self.open
-                .get_or_insert_with(|| command_encoder(&self.device))
+                .get_or_insert_with(|| command_encoder(&self.device, kind))
                 .begin_compute_pass(&descriptor)
                 .forget_lifetime()
         })
@@ -132,7 +135,7 @@ impl Encoder {
 
     /// Opens a pass that is only there for its timestamps or its count.
     fn begin_own_pass(&mut self) {
-        self.pass(false);
+        self.pass(OWN_LABEL, false);
         if let (Some(stopwatch), Some(pass)) = (&self.stopwatch, &mut self.pass) {
             stopwatch.fill(pass);
         }
@@ -150,11 +153,13 @@ impl Encoder {
     pub(crate) fn commands(&mut self) -> &mut wgpu::CommandEncoder {
         self.leave_pass();
         self.open
-            .get_or_insert_with(|| command_encoder(&self.device))
+            .get_or_insert_with(|| command_encoder(&self.device, OWN_LABEL))
     }
 
     /// The same for a quantum, which is taken to make one pass.
-    pub(crate) fn commands_for_quantum(&mut self) -> &mut wgpu::CommandEncoder {
+    pub(crate) fn commands_for_quantum(&mut self, kind: &str) -> &mut wgpu::CommandEncoder {
+        self.open
+            .get_or_insert_with(|| command_encoder(&self.device, kind));
         self.passes += 1;
         self.commands()
     }

@@ -8,9 +8,11 @@ use std::{
 
 use bytemuck::{NoUninit, Pod};
 use futures_lite::future::{block_on, poll_once};
-use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Report, Slices};
+use qslice_drain::{
+    Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Report, Slices,
+};
 
-use super::{AsyncJob, Slice, Ticket, wgpu};
+use super::{AsyncJob, BindGroup, Pipeline, Slice, Ticket, wgpu};
 
 /// A job that runs beside a renderer on one queue. None of its calls waits for the GPU.
 ///
@@ -34,6 +36,21 @@ impl<'a> FrameJob<'a> {
     /// See [`Job::with_total`](super::Job::with_total).
     pub fn with_total(self, quanta: u64) -> Self {
         Self(self.0.with_total(quanta))
+    }
+
+    /// See [`Job::with_priority`](super::Job::with_priority).
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self(self.0.with_priority(priority))
+    }
+
+    /// See [`Job::with_pause`](super::Job::with_pause).
+    pub fn with_pause(self, token: &PauseToken) -> Self {
+        Self(self.0.with_pause(token))
+    }
+
+    /// See [`Job::with_deadline`](super::Job::with_deadline).
+    pub fn with_deadline(self, from_now: Duration) -> Self {
+        Self(self.0.with_deadline(from_now))
     }
 
     /// Gives the job `allowance` of the queue's time, after the work that is there. `feed` pushes
@@ -114,6 +131,38 @@ impl Frame<'_, '_> {
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<Option<Position>, Error> {
         attempt(&mut self.spent, self.job.encode(quantum, encode))
+    }
+
+    /// See [`Job::try_compute`](super::Job::try_compute).
+    pub fn try_compute<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut wgpu::ComputePass<'_>) -> Result<(), E>,
+    ) -> Result<Option<Position>, E> {
+        attempt(&mut self.spent, self.job.try_compute(quantum, encode))
+    }
+
+    /// See [`Job::try_encode`](super::Job::try_encode).
+    pub fn try_encode<E: From<Error>>(
+        &mut self,
+        quantum: Quantum<'_>,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<(), E>,
+    ) -> Result<Option<Position>, E> {
+        attempt(&mut self.spent, self.job.try_encode(quantum, encode))
+    }
+
+    /// See [`Job::dispatch`](super::Job::dispatch).
+    pub fn dispatch(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&BindGroup],
+        workgroups: [u32; 3],
+    ) -> Result<Option<Position>, Error> {
+        attempt(
+            &mut self.spent,
+            self.job.dispatch(quantum, pipeline, groups, workgroups),
+        )
     }
 
     /// See [`Job::compute_divisible`](super::Job::compute_divisible).
@@ -207,10 +256,10 @@ impl Frame<'_, '_> {
     }
 }
 
-fn attempt<T>(
+fn attempt<T, E>(
     spent: &mut bool,
-    call: impl Future<Output = Result<T, Error>>,
-) -> Result<Option<T>, Error> {
+    call: impl Future<Output = Result<T, E>>,
+) -> Result<Option<T>, E> {
     let outcome = if *spent { None } else { now_or_never(call) };
     *spent = outcome.is_none();
     outcome.transpose()

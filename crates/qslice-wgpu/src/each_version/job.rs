@@ -1,10 +1,12 @@
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use bytemuck::{NoUninit, Pod};
 use futures_lite::future::block_on;
-use qslice_drain::{Error, MaybeSend, Position, Progress, Quantum, Recording, Report, Slices};
+use qslice_drain::{
+    Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report, Slices,
+};
 
-use super::{AsyncJob, Refused, Slice, wgpu};
+use super::{AsyncJob, BindGroup, Pipeline, Refused, Slice, wgpu};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -46,9 +48,26 @@ impl<'a> Job<'a> {
         Self(self.0.with_recording(recording))
     }
 
-    /// Says how many quanta the job has in all. That only feeds [`Progress::total`].
+    /// Says how many quanta the job has in all. That only feeds [`Progress::total`] and
+    /// [`Progress::time_left`].
     pub fn with_total(self, quanta: u64) -> Self {
         Self(self.0.with_total(quanta))
+    }
+
+    /// Sets which other jobs of its scheduler this one goes ahead of.
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self(self.0.with_priority(priority))
+    }
+
+    /// Lets `token` pause and resume the job. It replaces any earlier one.
+    pub fn with_pause(self, token: &PauseToken) -> Self {
+        Self(self.0.with_pause(token))
+    }
+
+    /// Stops the job once this much time has passed, as a cancel would, with
+    /// [`Error::DeadlineExceeded`]. The time runs on during a pause.
+    pub fn with_deadline(self, from_now: Duration) -> Self {
+        Self(self.0.with_deadline(from_now))
     }
 
     /// Pushes a quantum of dispatches. It shares a pass with its neighbours, so it must set
@@ -93,7 +112,27 @@ impl<'a> Job<'a> {
         block_on(self.0.try_encode(quantum, encode))
     }
 
-    /// Pushes a divisible quantum, the only cure for one dispatch that is longer than the bound.
+    /// Pushes one dispatch of `workgroups`, and cuts it into slices if it is too long for the policy.
+    ///
+    /// `groups` come from [`Pipeline::bind_group`], in any order. A dispatch that is known to fit
+    /// runs whole, with the original shader, and the first of each kind starts with small slices.
+    /// Its cost is taken to follow the quantum's work figure or, without one, its number of
+    /// workgroups. It is a divisible quantum, unless its pipeline has a [refusal](Pipeline::refusal).
+    ///
+    /// # Errors
+    /// [`Error::Argument`] if the device allows fewer workgroups in one dimension.
+    pub fn dispatch(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&BindGroup],
+        workgroups: [u32; 3],
+    ) -> Result<Position, Error> {
+        block_on(self.0.dispatch(quantum, pipeline, groups, workgroups))
+    }
+
+    /// Pushes a divisible quantum, for a shader that is written to run in slices. For any other, see
+    /// [`dispatch`](Self::dispatch).
     ///
     /// `encode` is called for slices that fit the policy, starting small. They come in order
     /// and cover the range exactly once. An item's result must not depend on where the cuts
@@ -210,6 +249,12 @@ impl<'a> Job<'a> {
     /// [`Error::Argument`] if `position` lies past the last push.
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         block_on(self.0.wait_for(position))
+    }
+
+    /// Like [`wait_for`](Self::wait_for), for at most `timeout`. It says whether all before
+    /// `position` is done. Either way the job goes on.
+    pub fn wait_timeout(&mut self, position: Position, timeout: Duration) -> Result<bool, Error> {
+        block_on(self.0.wait_timeout(position, timeout))
     }
 
     /// Runs the job to its end, and gives its report.

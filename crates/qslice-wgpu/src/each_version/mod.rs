@@ -3,11 +3,13 @@
 mod async_job;
 mod context;
 mod counter;
+mod dispatch;
 mod encoder;
 mod escrow;
 mod frame;
 #[cfg(not(target_family = "wasm"))]
 mod job;
+mod pipeline;
 mod queue;
 mod read;
 #[cfg(not(target_family = "wasm"))]
@@ -28,6 +30,7 @@ use super::{mapped, wgpu};
 pub use async_job::AsyncJob;
 pub use escrow::Refused;
 pub use frame::{Frame, FrameJob};
+pub use pipeline::{BindGroup, Pipeline, PipelineBuilder};
 pub use read::Ticket;
 pub use shared::SharedScheduler;
 pub use slice::{Slice, SliceUniform};

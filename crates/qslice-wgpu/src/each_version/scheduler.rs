@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use qslice_drain::{CancelToken, Policy, Tracer};
+use qslice_drain::{CancelToken, CostsError, Policy, Tracer};
 
 use super::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue, wgpu};
 
@@ -62,9 +62,8 @@ impl Scheduler {
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
-        let policy = self.policy();
         let inner = self.inner.job(cancel).into_async();
-        Job(AsyncJob::new(inner, &self.context, policy))
+        Job(AsyncJob::new(inner, &self.context))
     }
 
     /// The uniform through which a shader reads the bounds of its slice.
@@ -75,6 +74,22 @@ impl Scheduler {
     /// Changes the policy. Learned costs are kept if the new one has a bound too.
     pub fn set_policy(&mut self, policy: Policy) {
         self.inner.set_policy(policy);
+    }
+
+    /// What it has learned of each kind's cost, as text for [`load_costs`](Self::load_costs) in a
+    /// later process. Only a policy with a bound learns costs.
+    pub fn save_costs(&self) -> String {
+        self.inner.save_costs()
+    }
+
+    /// Starts from saved costs. They are only a first guess: each is checked when its kind first
+    /// runs, and all are dropped if they prove wrong.
+    ///
+    /// # Errors
+    /// If the text is damaged, or from another adapter, another driver or a later qslice. The
+    /// scheduler is then unchanged.
+    pub fn load_costs(&mut self, text: &str) -> Result<(), CostsError> {
+        self.inner.load_costs(text)
     }
 
     /// Its policy.

@@ -62,6 +62,18 @@ impl Scopes {
         Ok(())
     }
 
+    /// Like [`catching`](Self::catching), and waits for a browser's answers.
+    pub(crate) async fn checked<T>(
+        device: &wgpu::Device,
+        call: impl FnOnce() -> T,
+    ) -> Result<T, Fault> {
+        let mut scopes = Self::default();
+        let value = scopes.catching(device, call);
+        #[cfg(target_family = "wasm")]
+        scopes.answers().await?;
+        value
+    }
+
     /// Creates a buffer of qslice's own. One for writing comes mapped.
     pub(crate) fn buffer(
         &mut self,

@@ -1,6 +1,6 @@
 use std::{io, time::Duration};
 
-use qslice_drain::{CancelToken, Error, Policy, Tracer};
+use qslice_drain::{CancelToken, CostsError, Error, Policy, Tracer};
 
 use super::{
     AsyncJob, FrameJob, SliceUniform,
@@ -12,8 +12,8 @@ use super::{
 /// Runs jobs on a wgpu queue from async code, a browser, a frame loop or several threads.
 ///
 /// Clones share one queue and one policy. Each job encodes where it is called, and a batch belongs
-/// to one job, so one job's cancel or error spares the others. Jobs take turns, batch by batch,
-/// and one bound covers them all. A new job goes first.
+/// to one job, so one job's cancel or error spares the others. Jobs take turns, batch by batch
+/// and by their [`Priority`](qslice_drain::Priority), and one bound covers them all.
 ///
 /// Natively it has one thread, which makes its submits, polls the device and keeps its timers, so
 /// your wgpu callbacks may run there. In a browser a task of the event loop does that. Either ends
@@ -61,12 +61,12 @@ impl SharedScheduler {
     #[cfg(not(target_family = "wasm"))]
     pub fn job<'a>(&self, cancel: &CancelToken) -> super::Job<'a> {
         let inner = self.inner.job(cancel).into_async();
-        super::Job(AsyncJob::new(inner, &self.context, self.policy()))
+        super::Job(AsyncJob::new(inner, &self.context))
     }
 
     /// Begins a job whose calls are futures.
     pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a> {
-        AsyncJob::new(self.inner.async_job(cancel), &self.context, self.policy())
+        AsyncJob::new(self.inner.async_job(cancel), &self.context)
     }
 
     /// Begins a job that a renderer pumps once a frame.
@@ -79,12 +79,23 @@ impl SharedScheduler {
         self.context.slice_uniform()
     }
 
-    /// Changes the policy. Learned costs are kept if the new one has a bound too.
+    /// Changes the policy, also of the jobs that are open: every batch that they begin from now on
+    /// follows it. Learned costs are kept if the new one has a bound too.
     ///
     /// # Errors
-    /// [`Error::Argument`] while a job is open.
+    /// None at present.
     pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
         self.inner.set_policy(policy)
+    }
+
+    /// See [`Scheduler::save_costs`](super::Scheduler::save_costs).
+    pub fn save_costs(&self) -> String {
+        self.inner.save_costs()
+    }
+
+    /// See [`Scheduler::load_costs`](super::Scheduler::load_costs).
+    pub fn load_costs(&self, text: &str) -> Result<(), CostsError> {
+        self.inner.load_costs(text)
     }
 
     /// Its policy.

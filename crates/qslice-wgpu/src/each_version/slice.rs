@@ -183,7 +183,7 @@ impl AsyncJob<'_> {
                         dynamic_offset,
                         uniform,
                     };
-                    encode(batch.pass(isolating), &slice);
+                    encode(batch.pass(quantum.kind(), isolating), &slice);
                 }
             })
             .await

@@ -127,7 +127,8 @@ impl AsyncJob<'_> {
     }
 
     fn upload_granule(&self) -> u64 {
-        self.upload_cap.map_or(GRANULE, |cap| cap.min(GRANULE))
+        let cap = self.inner.policy().rule().upload_bytes();
+        cap.map_or(GRANULE, |cap| cap.min(GRANULE))
     }
 
     async fn upload(

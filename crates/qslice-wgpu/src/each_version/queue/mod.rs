@@ -40,6 +40,19 @@ pub(crate) fn submit(
     queue.submit(buffers).into()
 }
 
+fn identity(device: &wgpu::Device) -> String {
+    let wgpu::AdapterInfo {
+        name,
+        vendor,
+        device,
+        backend,
+        driver,
+        driver_info,
+        ..
+    } = device.adapter_info();
+    format!("{name} {vendor:x}:{device:x} {backend} {driver} {driver_info}")
+}
+
 /// On WebGL2 nothing completes unless the device is polled, so a job would wait until its limit.
 /// Its limits tell it apart in every browser, where the adapter's name may be missing.
 #[cfg(any(test, target_family = "wasm"))]

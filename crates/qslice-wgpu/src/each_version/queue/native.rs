@@ -155,6 +155,10 @@ impl WorkQueue for WgpuQueue {
         Encoder::new(&self.device, stopwatch, prover.map(|it| it.counter.clone()))
     }
 
+    fn identity(&self) -> String {
+        super::identity(&self.device)
+    }
+
     fn time_all(&self) {
         self.stopwatches.time_all();
     }

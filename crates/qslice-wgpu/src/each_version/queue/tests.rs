@@ -14,7 +14,7 @@ fn queue() -> Option<WgpuQueue> {
 fn batch_of(queue: &WgpuQueue, passes: u32) -> Encoder {
     let mut batch = queue.begin(Purpose::Batch);
     for _ in 0..passes {
-        batch.pass(false);
+        batch.pass("test", false);
         batch.add_held(&Default::default());
     }
     batch
@@ -55,7 +55,7 @@ fn batches_that_are_dropped_or_invalid_leave_the_proof_of_later_ones_intact() {
     queue.prove_batches();
     drop(queue.close(batch_of(&queue, 2)).unwrap());
     let mut invalid = batch_of(&queue, 2);
-    invalid.pass(false).dispatch_workgroups(1, 1, 1);
+    invalid.pass("test", false).dispatch_workgroups(1, 1, 1);
     assert!(matches!(queue.close(invalid), Err(Fault::Invalid(_))));
     run(&queue, queue.close(batch_of(&queue, 1)).unwrap()).unwrap();
 }

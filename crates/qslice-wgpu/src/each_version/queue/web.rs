@@ -181,6 +181,10 @@ impl WorkQueue for WgpuQueue {
         encoder.is_full()
     }
 
+    fn identity(&self) -> String {
+        super::identity(&self.0.device)
+    }
+
     fn time_all(&self) {
         self.0.stopwatches.time_all();
     }

@@ -1,0 +1,349 @@
+//! Pipelines whose dispatches can be sliced: the shader as it was written, and a rewritten twin.
+
+use std::sync::Arc;
+
+use bytemuck::NoUninit;
+use qslice_drain::{Error, Fault};
+use qslice_wgsl::{GridSlice, Shader};
+
+use super::{scopes::Scopes, wgpu};
+
+/// A compute pipeline for [`Job::dispatch`](super::Job::dispatch), which cuts a dispatch that is too
+/// long into slices. The shader needs no change.
+///
+/// Slices run a rewritten copy of the shader, which sees the built-in values of the whole dispatch.
+/// It takes one more uniform buffer, at a free binding of group 0. The results are those of the whole
+/// dispatch, unless workgroups wait for each other, which WebGPU doesn't promise to allow.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub(super) compiled: Arc<Compiled>,
+    pub(super) immediates: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub(super) struct Compiled {
+    device: wgpu::Device,
+    pub(super) max_per_dimension: u32,
+    pub(super) original: wgpu::ComputePipeline,
+    /// Or why there is none.
+    pub(super) twin: Result<Twin, String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Twin {
+    pub(super) pipeline: wgpu::ComputePipeline,
+    binding: u32,
+    uniform: wgpu::Buffer,
+    /// Present if the program has nothing in group 0.
+    pub(super) first_group: Option<TwinGroup>,
+}
+
+/// A bind group of a twin, and the uniform that it binds if it is group 0.
+#[derive(Clone, Debug)]
+pub(super) struct TwinGroup {
+    pub(super) group: wgpu::BindGroup,
+    pub(super) uniform: wgpu::Buffer,
+}
+
+/// The resources of one group of a [`Pipeline`]. As in wgpu, it serves other pipelines too if their
+/// layouts were given and are equal.
+#[derive(Clone, Debug)]
+pub struct BindGroup {
+    pub(super) index: u32,
+    pub(super) original: wgpu::BindGroup,
+    pub(super) twin: Option<TwinGroup>,
+    pub(super) offsets: Vec<u32>,
+}
+
+/// Describes a [`Pipeline`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PipelineBuilder<'a> {
+    source: &'a str,
+    label: Option<&'a str>,
+    entry_point: Option<&'a str>,
+    options: wgpu::PipelineCompilationOptions<'a>,
+    layout: Option<&'a [&'a [wgpu::BindGroupLayoutEntry]]>,
+    immediate_size: u32,
+}
+
+impl Pipeline {
+    /// Begins a pipeline from WGSL source.
+    pub fn builder(source: &str) -> PipelineBuilder<'_> {
+        PipelineBuilder {
+            source,
+            label: None,
+            entry_point: None,
+            options: Default::default(),
+            layout: None,
+            immediate_size: 0,
+        }
+    }
+
+    /// Why its dispatches always run whole, if they do.
+    pub fn refusal(&self) -> Option<&str> {
+        self.compiled.twin.as_ref().err().map(String::as_str)
+    }
+
+    /// Makes the bind group with this index. Errors go where those of
+    /// [`wgpu::Device::create_bind_group`] do.
+    pub fn bind_group(&self, index: u32, entries: &[wgpu::BindGroupEntry<'_>]) -> BindGroup {
+        let Compiled {
+            device,
+            original,
+            twin,
+            ..
+        } = &*self.compiled;
+        BindGroup {
+            index,
+            original: create_group(device, original, index, entries),
+            // It can only fail as the original has, and that error was raised already.
+            twin: twin.as_ref().ok().and_then(|twin| {
+                let create = || twin.group(device, index, entries);
+                Scopes::default().catching(device, create).ok()
+            }),
+            offsets: Vec::new(),
+        }
+    }
+
+    /// The same pipeline, which sets this immediate data before each dispatch.
+    #[must_use]
+    pub fn with_immediates<T: NoUninit>(&self, data: &[T]) -> Self {
+        Self {
+            compiled: self.compiled.clone(),
+            immediates: bytemuck::cast_slice(data).to_vec(),
+        }
+    }
+}
+
+impl BindGroup {
+    /// The same group, bound with these dynamic offsets.
+    #[must_use]
+    pub fn with_offsets(&self, offsets: &[u32]) -> Self {
+        Self {
+            offsets: offsets.to_vec(),
+            ..self.clone()
+        }
+    }
+}
+
+fn create_group(
+    device: &wgpu::Device,
+    pipeline: &wgpu::ComputePipeline,
+    index: u32,
+    entries: &[wgpu::BindGroupEntry<'_>],
+) -> wgpu::BindGroup {
+    let layout = &pipeline.get_bind_group_layout(index);
+    device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout,
+        entries,
+    })
+}
+
+impl Twin {
+    fn group(
+        &self,
+        device: &wgpu::Device,
+        index: u32,
+        entries: &[wgpu::BindGroupEntry<'_>],
+    ) -> TwinGroup {
+        let mut entries = entries.to_vec();
+        if index == 0 {
+            let resource = self.uniform.as_entire_binding();
+            entries.push(wgpu::BindGroupEntry {
+                binding: self.binding,
+                resource,
+            });
+        }
+        TwinGroup {
+            group: create_group(device, &self.pipeline, index, &entries),
+            uniform: self.uniform.clone(),
+        }
+    }
+}
+
+impl<'a> PipelineBuilder<'a> {
+    /// Its name in errors and GPU debuggers.
+    pub fn label(self, label: &'a str) -> Self {
+        Self {
+            label: Some(label),
+            ..self
+        }
+    }
+
+    /// The entry point. It can be left out if the shader has only one for compute.
+    pub fn entry_point(self, name: &'a str) -> Self {
+        Self {
+            entry_point: Some(name),
+            ..self
+        }
+    }
+
+    /// The values of its overrides, and wgpu's other options.
+    pub fn compilation_options(self, options: wgpu::PipelineCompilationOptions<'a>) -> Self {
+        Self { options, ..self }
+    }
+
+    /// The entries of each bind group's layout, and the bytes of immediate data. Without this call
+    /// the layout is derived from the shader.
+    pub fn layout(
+        self,
+        groups: &'a [&'a [wgpu::BindGroupLayoutEntry]],
+        immediate_size: u32,
+    ) -> Self {
+        Self {
+            layout: Some(groups),
+            immediate_size,
+            ..self
+        }
+    }
+
+    /// Compiles the shader, and its rewritten copy. A browser needs [`build_async`](Self::build_async).
+    ///
+    /// # Errors
+    /// [`Error::Argument`] with wgpu's message, if the pipeline is invalid as it was written. One that
+    /// only can't be sliced has a [refusal](Pipeline::refusal).
+    #[cfg(not(target_family = "wasm"))]
+    pub fn build(self, device: &wgpu::Device) -> Result<Pipeline, Error> {
+        futures_lite::future::block_on(self.build_async(device))
+    }
+
+    /// Like [`build`](Self::build), and waits for a browser to say whether the pipelines are valid.
+    pub async fn build_async(self, device: &wgpu::Device) -> Result<Pipeline, Error> {
+        let original = self.compile(device, self.source, None).await;
+        let compiled = Compiled {
+            original: original
+                .map_err(|cause| Error::Argument(format!("can't build the pipeline: {cause}")))?,
+            twin: self.twin(device).await,
+            max_per_dimension: device.limits().max_compute_workgroups_per_dimension,
+            device: device.clone(),
+        };
+        Ok(Pipeline {
+            compiled: Arc::new(compiled),
+            immediates: Vec::new(),
+        })
+    }
+
+    async fn twin(&self, device: &wgpu::Device) -> Result<Twin, String> {
+        let shader = Shader::parse(self.source).map_err(|error| error.to_string())?;
+        let laid_out = self
+            .layout
+            .and_then(<[_]>::first)
+            .copied()
+            .unwrap_or_default();
+        let is_free = |&binding: &u32| {
+            !shader.declares_binding(binding)
+                && laid_out.iter().all(|entry| entry.binding != binding)
+        };
+        // Counting down gives pipelines with one layout the same binding, whatever their shaders use.
+        let limit = device.limits().max_bindings_per_bind_group;
+        let binding =
+            (0..limit.min(wgpu::Limits::defaults().max_bindings_per_bind_group)).rfind(is_free);
+        let binding = binding.ok_or("group 0 has no free binding")?;
+        let source = shader
+            .rewrite(self.entry_point, 0, binding)
+            .map_err(|error| error.to_string())?;
+        let refused = |cause| format!("the device refuses the rewritten shader: {cause}");
+        let pipeline = self
+            .compile(device, &source, Some(binding))
+            .await
+            .map_err(refused)?;
+        let create = || Twin {
+            pipeline,
+            binding,
+            uniform: device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("qslice slice"),
+                size: GridSlice::UNIFORM_SIZE,
+                usage: wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            }),
+            first_group: None,
+        };
+        let mut twin = Scopes::checked(device, create).await.map_err(cause)?;
+        // Only the device knows what a derived layout holds.
+        twin.first_group = Scopes::checked(device, || twin.group(device, 0, &[]))
+            .await
+            .ok();
+        Ok(twin)
+    }
+
+    /// `slice_binding` is where the source has the uniform, if it is the rewritten one.
+    async fn compile(
+        &self,
+        device: &wgpu::Device,
+        source: &str,
+        slice_binding: Option<u32>,
+    ) -> Result<wgpu::ComputePipeline, String> {
+        let (label, source, mut module) =
+            (self.label, wgpu::ShaderSource::Wgsl(source.into()), None);
+        let create = || {
+            let layout = self
+                .layout
+                .map(|groups| self.create_layout(device, groups, slice_binding));
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: layout.as_ref(),
+                module: module.insert(
+                    device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                ),
+                entry_point: self.entry_point,
+                compilation_options: self.options.clone(),
+                cache: None,
+            })
+        };
+        match (Scopes::checked(device, create).await, module) {
+            (Err(fault), Some(module)) => {
+                // Since version 31, only this says what is wrong with a shader.
+                let mut messages = module.get_compilation_info().await.messages.into_iter();
+                let error =
+                    messages.find(|it| it.message_type == wgpu::CompilationMessageType::Error);
+                Err(error.map_or_else(|| cause(fault), |error| error.message))
+            }
+            (outcome, _) => outcome.map_err(cause),
+        }
+    }
+
+    fn create_layout(
+        &self,
+        device: &wgpu::Device,
+        groups: &[&[wgpu::BindGroupLayoutEntry]],
+        slice_binding: Option<u32>,
+    ) -> wgpu::PipelineLayout {
+        let (label, mut groups) = (
+            self.label,
+            groups
+                .iter()
+                .map(|group| group.to_vec())
+                .collect::<Vec<_>>(),
+        );
+        groups.resize(groups.len().max(1), Vec::new());
+        groups[0].extend(slice_binding.map(|binding| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Uniform,
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        }));
+        let create = |entries: &Vec<_>| {
+            let descriptor = wgpu::BindGroupLayoutDescriptor { label, entries };
+            (!entries.is_empty()).then(|| device.create_bind_group_layout(&descriptor))
+        };
+        let layouts: Vec<_> = groups.iter().map(create).collect();
+        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &layouts.iter().map(Option::as_ref).collect::<Vec<_>>(),
+            immediate_size: self.immediate_size,
+        })
+    }
+}
+
+fn cause(fault: Fault) -> String {
+    match fault {
+        Fault::Invalid(message) => message,
+        fault => fault.to_string(),
+    }
+}
