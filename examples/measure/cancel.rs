@@ -16,11 +16,11 @@ use rand::{RngExt, SeedableRng};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[arg(long, default_value = "small")]
-    scale: Scale,
+    pub(crate) scale: Scale,
     #[arg(long, default_value_t = 200)]
-    count: usize,
+    pub(crate) count: usize,
     #[arg(long, default_value = "bound=16ms")]
-    policy: Policy,
+    pub(crate) policy: Policy,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
@@ -78,7 +78,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         }
     }
 
-    let bound = ms(args.policy.bound().unwrap_or(Duration::from_millis(16)));
+    print_times(args.policy, &times);
+    Ok(())
+}
+
+pub(crate) fn print_times(policy: Policy, times: &[f64]) {
+    let bound = ms(policy.bound().unwrap_or(Duration::from_millis(16)));
     let at = |share| format!("{:.1}", percentile(times.iter().copied(), share));
     let within = times.iter().filter(|&&time| time <= bound).count();
     crate::print_table(
@@ -90,12 +95,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             "Longest ms",
         ],
         [[
-            args.policy.to_string(),
+            policy.to_string(),
             format!("{within} of {}", times.len()),
             at(0.5),
             at(0.99),
             at(1.0),
         ]],
     );
-    Ok(())
 }

@@ -1,7 +1,10 @@
 //! Takes the figures of `docs/performance.md`. Run it on an idle machine.
 
 mod cancel;
+mod hashing;
 mod jobs;
+mod pause;
+mod priority;
 mod read;
 #[path = "../own_encoder/runtime.rs"]
 mod runtime;
@@ -26,7 +29,11 @@ enum Command {
     Speed(speed::Args),
     /// Cancels the DiT graph at random moments from another thread, and times the return
     Cancel(cancel::Args),
-    /// Times one long dispatch, whole and as a divisible quantum
+    /// Pauses the DiT graph at random moments from another thread, and times the queue's emptying
+    Pause(cancel::Args),
+    /// Times an urgent job behind many of low priority
+    Priority(priority::Args),
+    /// Times one long dispatch, whole and in slices
     Slices(slices::Args),
     /// Times many open async jobs
     Jobs(jobs::Args),
@@ -83,6 +90,8 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Speed(args) => speed::run(&args),
         Command::Cancel(args) => cancel::run(&args),
+        Command::Pause(args) => pause::run(&args),
+        Command::Priority(args) => priority::run(&args),
         Command::Slices(args) => slices::run(&args),
         Command::Jobs(args) => jobs::run(&args),
         Command::Read(args) => read::run(&args),

@@ -23,7 +23,8 @@ pub(crate) struct Args {
     scale: Scale,
     #[arg(long, default_value_t = 21)]
     rounds: usize,
-    /// The first is the baseline. POLICY starts cold, warm:POLICY keeps its scheduler, own:POLICY
+    /// The first is the baseline. POLICY starts cold, warm:POLICY keeps its scheduler,
+    /// loaded:POLICY starts from saved costs, own:POLICY
     /// and warm:own:POLICY use the own_encoder runtime, shared:POLICY a SharedScheduler, proving:POLICY
     /// has each batch prove that it ran, as on Metal, 256x2 is a hand-written size and depth, and
     /// `peers` stands for every peer's rule
@@ -56,6 +57,8 @@ impl Arm {
         } else if let Some(policy) = name.strip_prefix("proving:") {
             let scheduler = Scheduler::new(&gpu.device, &gpu.queue, policy.parse()?);
             Self::Scheduler(Box::new(scheduler.proving()))
+        } else if let Some(policy) = name.strip_prefix("loaded:") {
+            Self::new(policy, gpu)?
         } else if let Some((quanta, depth)) = name.split_once('x') {
             Self::ByHand(Peer::tuned(quanta.parse()?, depth.parse()?))
         } else {
@@ -125,15 +128,28 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     )?;
     for (_, arm) in arms
         .iter_mut()
-        .filter(|(name, _)| name.starts_with("warm:"))
+        .filter(|(name, _)| name.starts_with("warm:") || name.starts_with("loaded:"))
     {
         arm.run(&gpu, &model, &graph, |_| ())?;
     }
+
+    let saved: Vec<_> = arms
+        .iter()
+        .map(|(name, arm)| match arm {
+            Arm::Scheduler(scheduler) if name.starts_with("loaded:") => {
+                Some(scheduler.save_costs())
+            }
+            _ => None,
+        })
+        .collect();
 
     let samples = interleave(arms.len(), args.rounds, |index| {
         let (name, arm) = &mut arms[index];
         if !matches!(arm, Arm::ByHand(_)) && !name.starts_with("warm:") {
             *arm = Arm::new(name, &gpu)?;
+        }
+        if let (Arm::Scheduler(scheduler), Some(saved)) = (&mut *arm, &saved[index]) {
+            scheduler.load_costs(saved)?;
         }
         stage::reset(&gpu, &model);
         let (start, mut stops) = (Instant::now(), Vec::new());

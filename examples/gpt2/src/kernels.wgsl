@@ -5,14 +5,12 @@
 struct Batch { past: u32, count: u32 }
 // Sizes are in vec4s.
 struct Op { inputs: u32, outputs: u32, ending: u32, first_row: u32 }
-struct Slice { start: u32, end: u32 }
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var<uniform> op: Op;
 @group(0) @binding(2) var<storage, read> weights: array<vec4f>;
 @group(0) @binding(3) var<storage, read> input: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> output: array<vec4f>;
-@group(1) @binding(0) var<uniform> slice: Slice;
 
 const INTO_CACHE = 1u;
 const GELU = 2u;
@@ -22,8 +20,8 @@ const STRIP = 8u;
 // An item is a token.
 @compute @workgroup_size(64)
 fn norm(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= slice.end - slice.start { return; }
-    let row = (slice.start + id.x) * WIDTH;
+    if id.x >= batch.count { return; }
+    let row = id.x * WIDTH;
     var sum = vec4f();
     for (var i = 0u; i < WIDTH; i++) { sum += input[row + i]; }
     let mean = dot(sum, vec4f(1.0)) / f32(4u * WIDTH);
@@ -49,9 +47,9 @@ fn finish(token: u32, column: u32, sum: vec4f) {
 // An item is four outputs of four tokens. The weights are in strips, and the bias follows them.
 @compute @workgroup_size(64)
 fn product(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= slice.end - slice.start { return; }
-    let column = (slice.start + id.x) % op.outputs;
-    let token = (slice.start + id.x) / op.outputs * 4u;
+    if id.x >= (batch.count + 3u) / 4u * op.outputs { return; }
+    let column = id.x % op.outputs;
+    let token = id.x / op.outputs * 4u;
     let bias = weights[4u * op.inputs * op.outputs + column];
     var sums = mat4x4f(bias, bias, bias, bias);
     let top = column / STRIP * 4u * op.inputs * STRIP + column % STRIP;
@@ -67,9 +65,9 @@ fn product(@builtin(global_invocation_id) id: vec3u) {
 // An item is one head of one token. The cache has each token's queries, keys and values.
 @compute @workgroup_size(64)
 fn attend(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= slice.end - slice.start { return; }
-    let token = (slice.start + id.x) * HEAD / WIDTH;
-    let head = (slice.start + id.x) * HEAD % WIDTH;
+    if id.x >= batch.count * WIDTH / HEAD { return; }
+    let token = id.x * HEAD / WIDTH;
+    let head = id.x * HEAD % WIDTH;
     let query = (batch.past + token) * 3u * WIDTH + head;
     var mixed: array<vec4f, HEAD>;
     var highest = -1e30;
@@ -90,13 +88,13 @@ fn attend(@builtin(global_invocation_id) id: vec3u) {
 // An item is the logits of four words, for the micro-batch's last token.
 @compute @workgroup_size(64)
 fn project(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= slice.end - slice.start { return; }
-    let row = 4u * (slice.start + id.x) * WIDTH;
+    if id.x >= op.outputs { return; }
+    let row = 4u * id.x * WIDTH;
     var sums = vec4f();
     for (var i = 0u; i < WIDTH; i++) {
         let w = row + i;
         sums += input[(batch.count - 1u) * WIDTH + i]
             * mat4x4f(weights[w], weights[w + WIDTH], weights[w + 2u * WIDTH], weights[w + 3u * WIDTH]);
     }
-    output[op.first_row + slice.start + id.x] = sums;
+    output[op.first_row + id.x] = sums;
 }

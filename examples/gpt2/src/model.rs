@@ -61,7 +61,7 @@ impl<'a> Model<'a> {
             width <= 2048 && context <= 4096,
             "the model is too large for default limits"
         );
-        let (kernels, mut uploads) = (Kernels::new(device, &config), Vec::new());
+        let (kernels, mut uploads) = (Kernels::new(device, &config)?, Vec::new());
         let [stream, normed, wide] =
             [1, 1, 4].map(|times| storage(device, context * times * width));
         let mut weights = |name: &str, rows: usize, outputs: usize| -> Result<wgpu::Buffer> {

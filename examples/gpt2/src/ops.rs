@@ -1,16 +1,12 @@
-//! The kernels, each bound to its buffers as a divisible quantum.
+//! The kernels, each bound to its buffers.
 
 use qslice::{
-    Error, Quantum, Slices,
-    wgpu::v31::{Job, SliceUniform},
+    Error, Quantum,
+    wgpu::v31::{BindGroup, Job, Pipeline},
 };
 use wgpu::{BufferBindingType, BufferUsages, util::DeviceExt};
 
 use crate::Config;
-
-/// The workgroups in a granule. An odd one at the end of a slice would run with the rest of the
-/// device idle.
-const GRANULE: u32 = 2;
 
 /// What becomes of a product, by the shader's numbers.
 #[derive(Clone, Copy, Debug)]
@@ -40,30 +36,25 @@ pub(crate) enum Kernel {
 pub(crate) struct Op {
     kind: &'static str,
     kernel: Kernel,
-    pipeline: wgpu::ComputePipeline,
-    bindings: wgpu::BindGroup,
+    pipeline: Pipeline,
+    bindings: BindGroup,
 }
 
 #[derive(Debug)]
 pub(crate) struct Kernels {
     device: wgpu::Device,
-    layout: wgpu::BindGroupLayout,
-    pipelines: [wgpu::ComputePipeline; 4],
+    pipelines: Vec<Pipeline>,
     /// The tokens before the micro-batch, and those in it.
     pub(crate) batch: wgpu::Buffer,
 }
 
 impl Kernels {
-    pub(crate) fn new(device: &wgpu::Device, config: &Config) -> Self {
+    pub(crate) fn new(device: &wgpu::Device, config: &Config) -> Result<Self, Error> {
         let (width, epsilon) = (config.n_embd / 4, config.layer_norm_epsilon);
         let source = format!(
             "const WIDTH = {width}u; const EPSILON = {epsilon:?}f; {}",
             include_str!("kernels.wgsl")
         );
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: Some("gpt2"),
-            source: wgpu::ShaderSource::Wgsl(source.into()),
-        });
         let entries = [0, 1, 2, 3, 4].map(|binding| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
@@ -80,31 +71,18 @@ impl Kernels {
             },
             count: None,
         });
-        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-            label: None,
-            entries: &entries,
-        });
-        let both = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label: None,
-            bind_group_layouts: &[Some(&layout), Some(&SliceUniform::layout(device))],
-            immediate_size: 0,
-        });
-        let pipelines = ["norm", "product", "attend", "project"].map(|entry| {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(entry),
-                layout: Some(&both),
-                module: &module,
-                entry_point: Some(entry),
-                compilation_options: Default::default(),
-                cache: None,
-            })
-        });
-        Self {
+        let build = |entry| {
+            let pipeline = Pipeline::builder(&source).label(entry).entry_point(entry);
+            pipeline.layout(&[&entries], 0).build(device)
+        };
+        let pipelines = ["norm", "product", "attend", "project"]
+            .into_iter()
+            .map(build);
+        Ok(Self {
             device: device.clone(),
-            layout,
-            pipelines,
+            pipelines: pipelines.collect::<Result<_, _>>()?,
             batch: uniform(device, [0; 4]),
-        }
+        })
     }
 
     /// `buffers` are the weights, the input and the output.
@@ -117,7 +95,7 @@ impl Kernels {
                 ending,
             } => (1, [inputs / 4, outputs / 4, ending as usize, 0]),
             Kernel::Attend => (2, [0; 4]),
-            Kernel::Project { first, .. } => (3, [0, 0, 0, first / 4]),
+            Kernel::Project { first, words } => (3, [0, words.div_ceil(4), 0, first / 4]),
         };
         let own = uniform(&self.device, words.map(|word| word as u32));
         let entries = (0..).zip([&self.batch, &own].into_iter().chain(buffers));
@@ -127,16 +105,11 @@ impl Kernels {
                 resource: buffer.as_entire_binding(),
             })
             .collect();
-        let descriptor = wgpu::BindGroupDescriptor {
-            label: Some(kind),
-            layout: &self.layout,
-            entries: &entries,
-        };
         Op {
             kind,
             kernel,
             pipeline: self.pipelines[pipeline].clone(),
-            bindings: self.device.create_bind_group(&descriptor),
+            bindings: self.pipelines[pipeline].bind_group(0, &entries),
         }
     }
 }
@@ -164,16 +137,8 @@ impl Op {
             Kernel::Project { words, .. } => (words.div_ceil(4), 1),
         };
         let quantum = Quantum::new(self.kind).work((items * work_each) as u64);
-        job.compute_divisible(
-            quantum,
-            Slices::new(0..items as u64).granularity(64 * u64::from(GRANULE)),
-            |pass, slice| {
-                pass.set_pipeline(&self.pipeline);
-                pass.set_bind_group(0, &self.bindings, &[]);
-                slice.bind(pass, 1);
-                pass.dispatch_workgroups(GRANULE * slice.workgroups(), 1, 1);
-            },
-        )
-        .map(drop)
+        let workgroups = [items.div_ceil(64) as u32, 1, 1];
+        job.dispatch(quantum, &self.pipeline, &[&self.bindings], workgroups)
+            .map(drop)
     }
 }
