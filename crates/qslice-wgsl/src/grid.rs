@@ -6,7 +6,6 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GridSlice {
     uniform: [u32; 8],
-    workgroups: [u32; 3],
 }
 
 impl GridSlice {
@@ -30,12 +29,10 @@ impl GridSlice {
         if !fits || len == 0 || len > Self::max_len(max_per_dimension) {
             return None;
         }
-        let height = len.div_ceil(max_per_dimension.into());
-        let (width, first) = (len.div_ceil(height), range.start);
+        let (width, first) = (len.min(max_per_dimension.into()), range.start);
         let uniform = [first % x, first / x % y, first / x / y, len, x, y, z, width];
         Some(Self {
             uniform: uniform.map(|word| word as u32),
-            workgroups: [width as u32, height as u32, 1],
         })
     }
 
@@ -44,8 +41,10 @@ impl GridSlice {
         self.uniform
     }
 
-    /// The arguments of the dispatch. Any workgroups past the range's end return at once.
-    pub fn workgroups(&self) -> [u32; 3] {
-        self.workgroups
+    /// The arguments of its dispatches. There is one, or past the limit of one dimension two: the full
+    /// rows, and the rest. They cover the range exactly, since an early return can slow a whole shader down.
+    pub fn dispatches(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
+        let [_, _, _, len, _, _, _, width] = self.uniform;
+        [[width, len / width, 1], [len % width, 1, 1]].into_iter().filter(|grid| grid[0] > 0)
     }
 }

@@ -19,7 +19,7 @@
 //! // The workgroups 250 to 1,249 of a dispatch of 100 × 75.
 //! let slice = GridSlice::new([100, 75, 1], 250..1250, 65_535).expect("the range is in the grid");
 //! let _words = slice.uniform(); // write these to the uniform
-//! assert_eq!(slice.workgroups(), [1000, 1, 1]); // and dispatch this
+//! assert!(slice.dispatches().eq([[1000, 1, 1]])); // and dispatch these
 //! # Ok::<(), qslice_wgsl::Error>(())
 //! ```
 //!

@@ -37,9 +37,10 @@ const BUILTINS: [(&str, Option<&str>); 11] = [
 const ENTRY_POINT: &str = "
 struct $Slice { first: vec3<u32>, len: u32, grid: vec3<u32>, width: u32 }
 @group(#) @binding(#) var<uniform> $slice: $Slice;
-# fn #(@builtin(workgroup_id) $own: vec3<u32>, @builtin(local_invocation_id) $local: vec3<u32>#) {
-    let $index = $own.x + $own.y * $slice.width;
-    if $index >= $slice.len { return; }
+# fn #(@builtin(workgroup_id) $own: vec3<u32>, @builtin(num_workgroups) $count: vec3<u32>,
+    @builtin(local_invocation_id) $local: vec3<u32>#) {
+    var $index = $own.x + $own.y * $slice.width;
+    if $count.x != $slice.width { $index += $slice.len - $count.x; }
     let $x = $slice.first.x + $index;
     let $y = $slice.first.y + $x / $slice.grid.x;
     let $id = vec3<u32>($x % $slice.grid.x, $y % $slice.grid.y, $slice.first.z + $y / $slice.grid.y);

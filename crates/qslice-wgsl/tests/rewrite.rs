@@ -138,9 +138,9 @@ proptest! {
         let start = start % (x * y * z);
         let len = len.min(x * y * z - start).min(GridSlice::max_len(limit));
         let slice = GridSlice::new(grid, start..start + len, limit).unwrap();
-        let [width, height, _] = slice.workgroups().map(u64::from);
-        prop_assert!(width.max(height) <= limit.into());
-        prop_assert!((len..len + height).contains(&(width * height)));
+        let dispatches: Vec<_> = slice.dispatches().collect();
+        prop_assert!(dispatches.len() <= 2 && dispatches.concat().iter().all(|&side| side <= limit));
+        prop_assert_eq!(dispatches.iter().map(|grid| u64::from(grid[0] * grid[1])).sum::<u64>(), len);
         let [first_x, first_y, first_z, ..] = slice.uniform().map(u64::from);
         prop_assert_eq!(first_x + x * (first_y + y * first_z), start);
         prop_assert_eq!(GridSlice::new(grid, start..x * y * z + 1, limit), None);

@@ -75,7 +75,7 @@ impl Dispatch<'_> {
                 &group.offsets,
             );
         }
-        self.launch(pass, slice.workgroups());
+        slice.dispatches().for_each(|grid| self.launch(pass, grid));
         Ok(())
     }
 
