@@ -127,6 +127,8 @@ fn a_given_layout_takes_dynamic_offsets_and_another_pipeline_s_group() {
             .unwrap()
     };
     let (first, second, buffer) = (build(), build(), storage(&gpu.device, 512).0);
+    // wgpu 29 overlooks dynamic offsets when it tracks which memory it has yet to zero.
+    gpu.queue.write_buffer(&buffer, 0, &[0; 512]);
     let half = wgpu::BufferBinding {
         buffer: &buffer,
         offset: 0,

@@ -45,6 +45,8 @@ impl GridSlice {
     /// rows, and the rest. They cover the range exactly, since an early return can slow a whole shader down.
     pub fn dispatches(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         let [_, _, _, len, _, _, _, width] = self.uniform;
-        [[width, len / width, 1], [len % width, 1, 1]].into_iter().filter(|grid| grid[0] > 0)
+        [[width, len / width, 1], [len % width, 1, 1]]
+            .into_iter()
+            .filter(|grid| grid[0] > 0)
     }
 }
