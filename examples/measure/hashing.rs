@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use qslice::{
     CancelToken, Error, Policy, Position, Quantum,
-    wgpu::v31::{BindGroup, Job, Pipeline, Scheduler},
+    wgpu::v31::{Bindings, Job, Pipeline, Scheduler},
 };
 use qslice_workloads::{adapter::Gpu, setup::storage};
 
@@ -21,7 +21,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid:
 pub(crate) struct Hashing {
     pub(crate) words: wgpu::Buffer,
     pipeline: Pipeline,
-    group: BindGroup,
+    group: Bindings,
     side: u32,
 }
 

@@ -1,12 +1,14 @@
 //! Pipelines that are made through qslice.
 
-use qslice::{CancelToken, Error, Position, Quantum};
+use std::time::Duration;
+
+use qslice::{CancelToken, Error, PauseToken, Position, Quantum};
 use qslice_workloads::{
-    on_wgpu::{BindGroup, Pipeline},
+    on_wgpu::{Bindings, Pipeline},
     setup::storage,
 };
 
-use super::{Gpu, gpu, scheduler};
+use super::{Gpu, gpu, scheduler, shared};
 
 /// Each workgroup adds one more than its index to a word of its own.
 const COUNT: &str = "
@@ -17,7 +19,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) 
     words[index] += index + 1u;
 }";
 
-fn bind(pipeline: &Pipeline, buffer: &wgpu::Buffer) -> BindGroup {
+fn bind(pipeline: &Pipeline, buffer: &wgpu::Buffer) -> Bindings {
     let resource = buffer.as_entire_binding();
     pipeline.bind_group(
         0,
@@ -51,7 +53,7 @@ fn run(
     gpu: &Gpu,
     policy: &str,
     pipeline: &Pipeline,
-    (group, buffer): (&BindGroup, &wgpu::Buffer),
+    (group, buffer): (&Bindings, &wgpu::Buffer),
     grid: [u32; 3],
 ) -> (Vec<u32>, u64) {
     let mut scheduler = scheduler(gpu, policy);
@@ -250,4 +252,27 @@ fn every_slice_gets_the_immediates() {
         ),
         ((7..37).collect(), 3)
     );
+}
+
+#[test]
+fn a_half_pushed_dispatch_is_not_finished_by_another() {
+    let Some(gpu) = gpu() else { return };
+    let pipeline = Pipeline::builder(COUNT).build(&gpu.device).unwrap();
+    let [first, second] = [(); 2].map(|()| bind(&pipeline, &storage(&gpu.device, 400).0));
+    let pause = PauseToken::new();
+    pause.pause();
+    let mut job = shared(&gpu, "work=10")
+        .frame_job(&CancelToken::new())
+        .with_pause(&pause);
+    let quantum = Quantum::new("count").work(100);
+    let mut dispatch = |group| {
+        job.pump(Duration::from_secs(60), |frame| {
+            frame.dispatch(quantum, &pipeline, &[group], [10, 10, 1])
+        })
+    };
+    assert_eq!(dispatch(&first), Ok(None));
+    assert!(
+        matches!(dispatch(&second), Err(Error::Argument(message)) if message.contains("half pushed"))
+    );
+    assert_eq!(dispatch(&first), Ok(None));
 }

@@ -130,6 +130,12 @@ fn each_job_gets_its_time_from_its_arrival() {
 }
 
 #[test]
+fn version_1_still_passes_over_the_columns_of_version_2() {
+    let extra = "# qslice workload 1\nkind,gpu_ms,wait,items\na,100,0.3,4096\n";
+    assert_eq!(json(extra, &[]), json("kind,gpu_ms\na,100\n", &[]));
+}
+
+#[test]
 fn oversized_quanta_get_advice_that_works() {
     let policy = ["--policy", "bound=16ms"];
     let text = replay("kind,gpu_ms\nadd,1\nbake,200\n", &policy).unwrap();

@@ -83,7 +83,9 @@ impl Timing {
                 since: 0,
             };
             let whole = self.model.consider(&[], Sums::default(), query);
-            let fits = !whole.unknown && self.allows(&whole.sums);
+            let fits = !whole.unknown
+                && whole.sums.can_rest_on_saved(self.limits.worst)
+                && self.allows(&whole.sums);
             return if fits { (most, false) } else { (1, true) };
         }
         let since = self.model.slices_since(kind);

@@ -1,12 +1,14 @@
 //! The text that carries learned costs from one process to the next. `docs/formats.md` defines it.
 
-use std::fmt::Write;
+use std::{fmt::Write, num::NonZeroU64};
 
 use qslice_coalesce::SavedCosts;
 
 use crate::Machine;
 
 const VERSION: &str = "1";
+/// All numbers are whole, since reading and printing floats would add a tenth to the npm package.
+const PICOSECOND: f64 = 1e-12;
 /// Four times what the most rows take.
 const MOST_BYTES: usize = 4 << 20;
 
@@ -59,9 +61,11 @@ fn one_line(identity: &str) -> String {
 
 pub(crate) fn write(identity: &str, costs: &SavedCosts) -> String {
     let mut text = format!("qslice costs {VERSION}\nadapter {}\n", one_line(identity));
-    let rows = costs.rows();
+    let mut rows = costs.rows();
+    rows.retain(|&(_, size, _)| size >= 1.0);
     for (kind, size, seconds) in &rows {
-        let _ = writeln!(text, "{kind:016x} {size:e} {seconds:.4e}");
+        let [size, time] = [*size, seconds / PICOSECOND].map(|it| (it.round() as u64).max(1));
+        let _ = writeln!(text, "{kind:016x} {size} {time}");
     }
     text + &format!("end {}\n", rows.len())
 }
@@ -108,13 +112,7 @@ pub(crate) fn read(identity: &str, text: &str) -> Result<SavedCosts, CostsError>
 fn read_row(row: &str) -> Option<(u64, f64, f64)> {
     let mut words = row.split_whitespace();
     let kind = u64::from_str_radix(words.next()?, 16).ok()?;
-    let mut number = || {
-        words
-            .next()?
-            .parse()
-            .ok()
-            .filter(|it| (1e-30..=1e30).contains(it))
-    };
-    let row = (kind, number()?, number()?);
+    let mut number = || Some(words.next()?.parse::<NonZeroU64>().ok()?.get() as f64);
+    let row = (kind, number()?, number()? * PICOSECOND);
     words.next().is_none().then_some(row)
 }

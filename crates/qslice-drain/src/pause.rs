@@ -49,7 +49,8 @@ impl PauseToken {
         self.0.state.lock().pause.is_some()
     }
 
-    /// Whether the queue holds no work of its open jobs. During a pause that stays so.
+    /// Whether the queue holds no work of its open jobs. During a pause that stays so, unless a
+    /// cancel makes a job run on to a stop point. A job that was dropped no longer counts.
     ///
     /// A job of a [`Scheduler`](crate::Scheduler) learns of completions only inside its own calls.
     pub fn is_idle(&self) -> bool {
@@ -58,6 +59,7 @@ impl PauseToken {
 
     /// Blocks until [`is_idle`](Self::is_idle), or for `timeout`, and says whether it is idle.
     #[cfg(not(target_family = "wasm"))]
+    #[must_use = "it may have timed out"]
     pub fn wait_until_idle(&self, timeout: Duration) -> bool {
         let mut state = self.0.state.lock();
         let is_busy = |state: &mut State| state.busy_jobs > 0;
@@ -99,6 +101,9 @@ impl PauseWatch {
         let step = machine.step(job, now);
         if !matches!(step, Ok(Step::Submit | Step::Probe)) && !machine.has_outstanding(job) {
             self.went_idle();
+        } else if !std::mem::replace(&mut self.is_busy, true) {
+            // It runs on to a stop point, or had work on the queue before it got the token.
+            self.token.0.state.lock().busy_jobs += 1;
         }
         step
     }

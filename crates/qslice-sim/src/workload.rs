@@ -65,7 +65,7 @@ impl Workload {
 
     /// Makes later quanta belong to the job with this name, which is added if it is new. Quanta that
     /// come before any such call belong to one whose name is empty.
-    pub fn job(&mut self, name: &str) -> &mut WorkloadJob {
+    pub fn select_job(&mut self, name: &str) -> &mut WorkloadJob {
         self.current_job = self.job_indices.get(name).copied().unwrap_or_else(|| {
             self.job_indices.insert(name.to_owned(), self.jobs.len());
             self.jobs.push(WorkloadJob {
@@ -86,7 +86,7 @@ impl Workload {
     /// time once, and encodes its dispatches for each slice.
     pub fn push_divisible(&mut self, kind: &str, work: u64, cost: Cost, items: u64) {
         if self.jobs.is_empty() {
-            self.job("");
+            self.select_job("");
         }
         let kind = self.kinds.get(kind).cloned().unwrap_or_else(|| {
             let kind = Arc::<str>::from(kind);
@@ -158,7 +158,7 @@ impl From<&Recording> for Workload {
     fn from(recording: &Recording) -> Self {
         let mut workload = Self::new();
         for (number, recorded) in (1_u64..).zip(recording.jobs()) {
-            let job = workload.job(&number.to_string());
+            let job = workload.select_job(&number.to_string());
             (job.priority, job.arrival) = (recorded.priority, recorded.arrival);
             for quantum in recorded.quanta {
                 let row = quantum.sums;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use qslice_drain::Priority;
+use qslice_drain::{CancelToken, Priority, Quantum, Recording, Scheduler};
 use qslice_sim::{Cost, Device, Replay, SimQueue, Workload};
 
 const US: fn(u64) -> Duration = Duration::from_micros;
@@ -73,7 +73,7 @@ fn jobs_begin_at_their_arrivals_and_go_by_priority() {
         ("query", Priority::High, 50),
         ("late", Priority::Normal, 1000),
     ] {
-        let job = workload.job(name);
+        let job = workload.select_job(name);
         (job.priority, job.arrival) = (priority, MS(arrival));
         workload.push_divisible(name, 0, Cost::new(MS(100)), 10_000);
     }
@@ -85,4 +85,30 @@ fn jobs_begin_at_their_arrivals_and_go_by_priority() {
         .collect();
     assert_eq!(ends, [200, 150, 1100]);
     assert!((MS(1100)..replay.wall()).contains(&workload.floor(Device::NATIVE)));
+}
+
+#[test]
+fn recorded_jobs_that_followed_each_other_are_replayed_in_a_row() {
+    let (queue, mut recording) = (SimQueue::new(Device::NATIVE), Recording::new());
+    let mut scheduler = Scheduler::new(queue.clone(), "batch=1".parse().unwrap());
+    for _ in 0..3 {
+        let mut job = scheduler
+            .job(&CancelToken::new())
+            .with_recording(&mut recording);
+        job.push(Quantum::new("token"), |encoder| {
+            encoder.run(Cost::new(MS(2)))
+        })
+        .unwrap();
+        job.finish().unwrap();
+        queue.advance(MS(100));
+    }
+    let replay = replay(&Workload::from(&recording), Device::NATIVE, "batch=all");
+    assert_eq!(
+        (
+            replay.report.tally.quanta,
+            replay.batches.len(),
+            replay.wall().as_millis()
+        ),
+        (3, 3, 6)
+    );
 }

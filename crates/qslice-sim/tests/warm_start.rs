@@ -135,7 +135,7 @@ fn a_bad_file_gets_its_cause_and_changes_nothing() {
             r#"saved on "Another GPU", and this is "simulator""#,
         ),
         (FROZEN.replace("costs 1", "costs 2"), r#"version "2""#),
-        (FROZEN.replacen("e-", "x", 1), "line 3"),
+        (FROZEN.replacen(" 1 ", " x ", 1), "line 3"),
         ("kind,gpu_ms".into(), "not saved costs"),
         (FROZEN.repeat(10_000), "at most 4 MiB"),
     ] {

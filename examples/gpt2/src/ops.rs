@@ -2,7 +2,7 @@
 
 use qslice::{
     Error, Quantum,
-    wgpu::v31::{BindGroup, Job, Pipeline},
+    wgpu::v31::{Bindings, Job, Pipeline},
 };
 use wgpu::{BufferBindingType, BufferUsages, util::DeviceExt};
 
@@ -37,7 +37,7 @@ pub(crate) struct Op {
     kind: &'static str,
     kernel: Kernel,
     pipeline: Pipeline,
-    bindings: BindGroup,
+    bindings: Bindings,
 }
 
 #[derive(Debug)]

@@ -30,7 +30,7 @@ const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
     let text = read_text(path)?;
-    check_version(&text, "workload", 2)?;
+    let version = check_version(&text, "workload", 2)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     let [
         kind,
@@ -43,7 +43,12 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         job,
         priority,
         arrival,
-    ] = sheet.columns(COLUMNS)?;
+    ] = if version == 1 {
+        let first = sheet.columns(std::array::from_fn::<_, 5, _>(|index| COLUMNS[index]))?;
+        std::array::from_fn(|index| first.get(index).copied().flatten())
+    } else {
+        sheet.columns(COLUMNS)?
+    };
 
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
     let mut has_priority = Vec::new();
@@ -58,7 +63,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
 
         let (name, known) = (text(job), workload.jobs().len());
         let (priority, arrival) = (read_priority(text(priority))?, time(row, arrival)?);
-        workload.job(name);
+        workload.select_job(name);
         let (work, items) = (row.count(work, u64::MAX)?, row.count(items, u64::MAX)?);
         workload.push_divisible(text(kind), work.unwrap_or(0), cost, items.unwrap_or(1));
         if read_wait(text(wait))? {
@@ -71,11 +76,11 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
                 known == 0 || !(name.is_empty() || workload.jobs()[0].name.is_empty()),
                 "some rows name a job and some don't: name it in every row"
             );
-            workload.job(name).arrival = arrival.unwrap_or_default();
+            workload.select_job(name).arrival = arrival.unwrap_or_default();
             has_priority.push(false);
         }
         if let Some(priority) = priority {
-            let before = std::mem::replace(&mut workload.job(name).priority, priority);
+            let before = std::mem::replace(&mut workload.select_job(name).priority, priority);
             let was_given = std::mem::replace(&mut has_priority[index], true);
             ensure!(
                 !was_given || before == priority,

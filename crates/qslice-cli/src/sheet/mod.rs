@@ -48,9 +48,9 @@ pub(crate) fn column_name(cell: &str) -> String {
         .replace([' ', '-'], "_")
 }
 
-/// Refuses a file that says it is in a later version of its format. Call it before looking for the
+/// Gives a file's version of its format, and refuses a later one. Call it before looking for the
 /// header, since such a version may have other columns.
-pub(crate) fn check_version(text: &str, format: &str, latest: u32) -> Result<()> {
+pub(crate) fn check_version(text: &str, format: &str, latest: u32) -> Result<u32> {
     let prefix = format!("# qslice {format} ");
     let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
     let found = lines.take(HEADER_SEARCH).find_map(|line| {
@@ -68,7 +68,7 @@ pub(crate) fn check_version(text: &str, format: &str, latest: u32) -> Result<()>
                 "it is in version {found:?} of the {format} format, and the latest that this qslice reads is version {latest}"
             )
         }
-        _ => Ok(()),
+        found => Ok(found.and_then(|found| found.parse().ok()).unwrap_or(latest)),
     }
 }
 

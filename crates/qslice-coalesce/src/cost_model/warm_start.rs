@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{Belief, CostModel, Term};
+use super::{Belief, CostModel, Sums, Term};
 use crate::{Observation, SavedCosts, cost_table::State};
 
 /// The relative deviation of a saved cost. Its margin of 66 times keeps the work in flight within
@@ -14,6 +14,13 @@ use crate::{Observation, SavedCosts, cost_table::State};
 const DOUBT: f64 = 20.0;
 /// Saved costs that are off by this factor are all dropped.
 const REFUTED: f64 = 4.0;
+
+impl Sums {
+    /// Whether a dispatch may run whole on the word of its saved cost.
+    pub(crate) fn can_rest_on_saved(&self, limit: f64) -> bool {
+        DOUBT * crate::Estimate::MARGIN * self.saved <= limit
+    }
+}
 
 impl CostModel {
     pub(crate) fn start_from(&mut self, saved: Option<Arc<SavedCosts>>) {

@@ -50,6 +50,8 @@ struct JobStart {
     /// On the queue's clock.
     moment: Duration,
     priority: Priority,
+    /// Whether it began after the one before had ended.
+    follows: bool,
 }
 
 impl Row {
@@ -106,7 +108,8 @@ impl Recording {
     }
 
     /// Adds the jobs of another recording from the same scheduler. Jobs that are open at the same
-    /// time need a recording each, and this joins them for a replay.
+    /// time need a recording each, and this joins them for a replay. Jobs of one priority that follow each other
+    /// in one recording are replayed as one, which waits where each ended.
     pub fn append(&mut self, other: &Self) {
         self.drop_undrained();
         let (shift, rows) = (self.rows.len(), &other.rows[..other.drained()]);
@@ -186,6 +189,7 @@ impl Recording {
         let row = self.rows.len();
         self.jobs.push(JobStart {
             row,
+            follows: !self.jobs.is_empty(),
             moment,
             priority,
         });

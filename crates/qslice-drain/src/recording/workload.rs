@@ -43,8 +43,17 @@ impl Recording {
             .skip(1)
             .map(|job| job.row)
             .chain([pieces.len()]);
-        let jobs = starts.zip(ends).map(|(start, end)| {
-            let mut quanta: Vec<RecordedQuantum<'_>> = Vec::new();
+        let mut jobs: Vec<RecordedJob<'_>> = Vec::new();
+        for (start, end) in starts.zip(ends) {
+            let earlier = jobs.pop_if(|job| start.follows && job.priority == start.priority);
+            let (arrival, mut quanta) = earlier
+                .map_or((start.moment - origin, Vec::new()), |job| {
+                    (job.arrival, job.quanta)
+                });
+            quanta
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.waited_for = true);
             for (row, &piece) in self.rows[start.row..end]
                 .iter()
                 .zip(&pieces[start.row..end])
@@ -69,13 +78,13 @@ impl Recording {
                 .last_mut()
                 .into_iter()
                 .for_each(|last| last.waited_for = false);
-            RecordedJob {
+            jobs.push(RecordedJob {
                 priority: start.priority,
-                arrival: start.moment - origin,
+                arrival,
                 quanta,
-            }
-        });
-        jobs.collect()
+            });
+        }
+        jobs
     }
 
     /// Writes it in the workload format that `qslice replay` reads.

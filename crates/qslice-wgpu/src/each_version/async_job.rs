@@ -1,4 +1,7 @@
-use std::time::Duration;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    time::Duration,
+};
 
 use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report,
@@ -10,7 +13,7 @@ use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 /// they are `Send` if their closures are.
 ///
 /// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
-/// an upload or a divisible quantum keeps the slices that it had encoded: make the same call again,
+/// an upload, a dispatch or a divisible quantum keeps the slices that it had encoded: make the same call again,
 /// with the same data, for the rest. Until then other pushes and reads are refused.
 ///
 /// Under a bound it lets other tasks run a few times in each bound, even if it never has to wait.
@@ -19,8 +22,8 @@ use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 pub struct AsyncJob<'a> {
     pub(crate) inner: qslice_drain::AsyncJob<'a, WgpuQueue>,
     pub(crate) context: Context,
-    /// Its index in the job, and a hash of its target.
-    pub(crate) last_upload: Option<(u64, u64)>,
+    /// The index of the latest upload or dispatch, and a hash of its target.
+    last_target: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
 }
 
@@ -29,9 +32,26 @@ impl<'a> AsyncJob<'a> {
         Self {
             inner,
             context: context.clone(),
-            last_upload: None,
+            last_target: None,
             escrow: Escrow::default(),
         }
+    }
+
+    /// Uploads or dispatches of one size may have one descriptor, so only the target tells the rest of
+    /// an unfinished one from another.
+    pub(crate) fn check_same_target(&mut self, target: impl Hash) -> Result<(), Error> {
+        let (target, position) = (
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(target),
+            self.position(),
+        );
+        let differs = |(index, other)| index == position.quanta() && other != target;
+        if position.offset() > 0 && self.last_target.is_some_and(differs) {
+            return Err(Error::Argument(
+                "an upload or a dispatch with another target is half pushed: make that call again first".into(),
+            ));
+        }
+        self.last_target = Some((position.quanta(), target));
+        Ok(())
     }
 
     /// See [`Job::resume_at`](super::Job::resume_at).

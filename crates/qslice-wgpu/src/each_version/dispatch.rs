@@ -6,7 +6,7 @@ use qslice_drain::{Error, Fault, Position, Quantum, Slices};
 use qslice_wgsl::GridSlice;
 
 use super::{
-    AsyncJob, BindGroup, Pipeline,
+    AsyncJob, Bindings, Pipeline,
     encoder::Encoder,
     pipeline::{Twin, TwinGroup},
     wgpu,
@@ -15,7 +15,7 @@ use super::{
 struct Dispatch<'a> {
     kind: &'a str,
     pipeline: &'a Pipeline,
-    groups: &'a [&'a BindGroup],
+    groups: &'a [&'a Bindings],
     grid: [u32; 3],
     isolating: bool,
 }
@@ -93,7 +93,7 @@ impl AsyncJob<'_> {
         &mut self,
         quantum: Quantum<'_>,
         pipeline: &Pipeline,
-        groups: &[&BindGroup],
+        groups: &[&Bindings],
         workgroups: [u32; 3],
     ) -> Result<Position, Error> {
         let limit = pipeline.compiled.max_per_dimension;
@@ -103,6 +103,17 @@ impl AsyncJob<'_> {
         let count = count.ok_or_else(|| {
             Error::Argument(format!("can't dispatch {workgroups:?} workgroups: the device allows {limit} in each dimension"))
         })?;
+        if pipeline.refusal().is_none() && groups.iter().any(|group| group.twin.is_none()) {
+            return Err(Error::Argument(
+                "a bind group is invalid, or was made by a pipeline that has a refusal".into(),
+            ));
+        }
+        self.check_same_target((
+            &pipeline.compiled.original,
+            &pipeline.immediates,
+            groups,
+            workgroups,
+        ))?;
         let dispatch = Dispatch {
             kind: quantum.kind(),
             pipeline,

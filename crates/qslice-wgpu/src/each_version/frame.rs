@@ -12,7 +12,7 @@ use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Report, Slices,
 };
 
-use super::{AsyncJob, BindGroup, Pipeline, Slice, Ticket, wgpu};
+use super::{AsyncJob, Bindings, Pipeline, Slice, Ticket, wgpu};
 
 /// A job that runs beside a renderer on one queue. None of its calls waits for the GPU.
 ///
@@ -152,11 +152,14 @@ impl Frame<'_, '_> {
     }
 
     /// See [`Job::dispatch`](super::Job::dispatch).
+    ///
+    /// Frames are rendered between its slices. So keep its inputs as they are, and don't use its
+    /// outputs, until [`FrameJob::is_submitted`] holds for its position.
     pub fn dispatch(
         &mut self,
         quantum: Quantum<'_>,
         pipeline: &Pipeline,
-        groups: &[&BindGroup],
+        groups: &[&Bindings],
         workgroups: [u32; 3],
     ) -> Result<Option<Position>, Error> {
         attempt(

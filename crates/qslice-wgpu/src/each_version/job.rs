@@ -6,7 +6,7 @@ use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report, Slices,
 };
 
-use super::{AsyncJob, BindGroup, Pipeline, Refused, Slice, wgpu};
+use super::{AsyncJob, Bindings, Pipeline, Refused, Slice, wgpu};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -120,12 +120,13 @@ impl<'a> Job<'a> {
     /// workgroups. It is a divisible quantum, unless its pipeline has a [refusal](Pipeline::refusal).
     ///
     /// # Errors
-    /// [`Error::Argument`] if the device allows fewer workgroups in one dimension.
+    /// [`Error::Argument`] if the device allows fewer workgroups in one dimension, or a group can't
+    /// serve the rewritten shader.
     pub fn dispatch(
         &mut self,
         quantum: Quantum<'_>,
         pipeline: &Pipeline,
-        groups: &[&BindGroup],
+        groups: &[&Bindings],
         workgroups: [u32; 3],
     ) -> Result<Position, Error> {
         block_on(self.0.dispatch(quantum, pipeline, groups, workgroups))

@@ -30,7 +30,7 @@ use super::{mapped, wgpu};
 pub use async_job::AsyncJob;
 pub use escrow::Refused;
 pub use frame::{Frame, FrameJob};
-pub use pipeline::{BindGroup, Pipeline, PipelineBuilder};
+pub use pipeline::{Bindings, Pipeline, PipelineBuilder};
 pub use read::Ticket;
 pub use shared::SharedScheduler;
 pub use slice::{Slice, SliceUniform};

@@ -39,7 +39,7 @@ pub(super) struct Twin {
 }
 
 /// A bind group of a twin, and the uniform that it binds if it is group 0.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) struct TwinGroup {
     pub(super) group: wgpu::BindGroup,
     pub(super) uniform: wgpu::Buffer,
@@ -47,8 +47,8 @@ pub(super) struct TwinGroup {
 
 /// The resources of one group of a [`Pipeline`]. As in wgpu, it serves other pipelines too if their
 /// layouts were given and are equal.
-#[derive(Clone, Debug)]
-pub struct BindGroup {
+#[derive(Clone, Debug, Hash)]
+pub struct Bindings {
     pub(super) index: u32,
     pub(super) original: wgpu::BindGroup,
     pub(super) twin: Option<TwinGroup>,
@@ -87,14 +87,14 @@ impl Pipeline {
 
     /// Makes the bind group with this index. Errors go where those of
     /// [`wgpu::Device::create_bind_group`] do.
-    pub fn bind_group(&self, index: u32, entries: &[wgpu::BindGroupEntry<'_>]) -> BindGroup {
+    pub fn bind_group(&self, index: u32, entries: &[wgpu::BindGroupEntry<'_>]) -> Bindings {
         let Compiled {
             device,
             original,
             twin,
             ..
         } = &*self.compiled;
-        BindGroup {
+        Bindings {
             index,
             original: create_group(device, original, index, entries),
             // It can only fail as the original has, and that error was raised already.
@@ -116,7 +116,7 @@ impl Pipeline {
     }
 }
 
-impl BindGroup {
+impl Bindings {
     /// The same group, bound with these dynamic offsets.
     #[must_use]
     pub fn with_offsets(&self, offsets: &[u32]) -> Self {

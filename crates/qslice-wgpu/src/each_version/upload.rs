@@ -2,10 +2,7 @@
 //!
 //! Each is a divisible quantum, so a large one keeps the bound and the cap on upload bytes.
 
-use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    ops::Range,
-};
+use std::ops::Range;
 
 use bytemuck::NoUninit;
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
@@ -51,7 +48,7 @@ impl AsyncJob<'_> {
         let data: &[u8] = bytemuck::cast_slice(data);
         let target = offset..offset.saturating_add(data.len() as u64);
         let size = check_range("write", buffer, BufferUsages::COPY_DST, &target)?;
-        self.aim_upload((buffer, offset))?;
+        self.check_same_target((buffer, offset))?;
         let granule = (self.upload_granule() & !3).max(COPY_BUFFER_ALIGNMENT);
         self.upload("write_buffer", size, size, granule, |batch, bytes| {
             let size = bytes.end - bytes.start;
@@ -75,7 +72,7 @@ impl AsyncJob<'_> {
         let rows = Rows::new(texture, data, layout, size)
             .map_err(|problem| Error::Argument(format!("can't write the texture: {problem}")))?;
         let origin = texture.origin;
-        self.aim_upload((
+        self.check_same_target((
             texture.texture,
             texture.mip_level,
             [origin.x, origin.y, origin.z],
@@ -102,28 +99,6 @@ impl AsyncJob<'_> {
             },
         )
         .await
-    }
-
-    /// All uploads of one size have one descriptor, so only the target tells the rest of an
-    /// unfinished one from another.
-    fn aim_upload(&mut self, target: impl Hash) -> Result<(), Error> {
-        let (target, position) = (
-            BuildHasherDefault::<DefaultHasher>::default().hash_one(target),
-            self.position(),
-        );
-        match self.last_upload {
-            Some((index, other))
-                if position.offset() > 0 && index == position.quanta() && other != target =>
-            {
-                Err(Error::Argument(
-                    "an upload to another target is half pushed: make that call again first".into(),
-                ))
-            }
-            _ => {
-                self.last_upload = Some((position.quanta(), target));
-                Ok(())
-            }
-        }
     }
 
     fn upload_granule(&self) -> u64 {
