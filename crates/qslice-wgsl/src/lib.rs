@@ -28,10 +28,12 @@
 
 mod error;
 mod grid;
+mod resources;
 mod rewrite;
 mod shader;
 mod tokens;
 
 pub use error::Error;
 pub use grid::GridSlice;
+pub use resources::Resource;
 pub use shader::Shader;

@@ -11,7 +11,7 @@ pub struct Shader<'a> {
     pub(crate) source: &'a str,
     tokens: Vec<Token>,
     /// Sorted by name.
-    declarations: Vec<Declaration>,
+    pub(crate) declarations: Vec<Declaration>,
     /// The arguments of `@binding` that are plain numbers.
     bindings: Vec<u32>,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Declaration {
 }
 
 /// The value of an integer literal.
-fn literal(text: &str) -> Option<u32> {
+pub(crate) fn literal(text: &str) -> Option<u32> {
     let digits = text.trim_end_matches(['u', 'i']);
     match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
         Some(hex) => u32::from_str_radix(hex, 16).ok(),
