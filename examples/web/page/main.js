@@ -20,7 +20,8 @@ const policyPicker = element("policy", HTMLSelectElement);
 const typed = element("typed", HTMLInputElement);
 const cancel = element("cancel", HTMLButtonElement);
 const progress = element("progress", HTMLProgressElement);
-const frames = new Frames(element("frames", HTMLCanvasElement), element("frame-time", HTMLElement));
+/** @type {Frames} */
+let frames;
 const results = new Results(element("results", HTMLTableElement));
 const runners = { page: new LocalRunner(), worker: new WorkerRunner() };
 
@@ -126,6 +127,9 @@ form.onsubmit = async (event) => {
 try {
   say("adapter", `Adapter: ${await describeAdapter()}.`);
   await init();
+  frames = await Frames.start(element("frames", HTMLCanvasElement), element("frame-time", HTMLElement));
+  // On a software adapter the animation takes much of the machine.
+  if (location.search === "?still") frames.stop();
   checkChoices();
   choices.disabled = false;
   say("status", "Ready.");

@@ -127,7 +127,7 @@ async function chromium() {
   const { browser, url } = await launch({ isolated: !values["no-isolation"] });
   try {
     const page = await browser.newPage();
-    await page.goto(url);
+    await page.goto(mode === "speed" ? `${url}?still` : url);
     await ready(page);
     await (mode === "speed" ? speed(page) : frames(page));
     console.log(`Headless Chromium ${browser.version()}. ${await page.textContent("#adapter")}`);

@@ -1,28 +1,15 @@
 // Drives the page in headless Chromium as a user would, for the tests and the benchmark.
 
-import { existsSync } from "node:fs";
-import path from "node:path";
 import { chromium } from "playwright-core";
+import { chromiumOptions } from "./chromium.js";
 import { serve } from "./serve.js";
 
 /** @import { Page } from "playwright-core" */
 /** @import { Row } from "../page/results.js" */
 
-const QUIET = ["--disable-quic", "--no-first-run", "--disable-background-networking",
-  "--disable-component-update", "--disable-sync"];
-
-function findChromium() {
-  const onPath = (process.env.PATH ?? "").split(path.delimiter)
-    .flatMap((directory) => ["chromium", "google-chrome"].map((name) => path.join(directory, name)));
-  const found = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!found) throw new Error("Put chromium on PATH, or set CHROMIUM to a Chrome program.");
-  return found;
-}
-
 /** Starts a browser, and a server for it. @param {Parameters<typeof serve>[1]} [options] */
 export async function launch(options) {
-  const args = ["--enable-unsafe-webgpu", ...QUIET];
-  const browser = await chromium.launch({ executablePath: findChromium(), args });
+  const browser = await chromium.launch(chromiumOptions());
   const { url, server } = await serve(0, options);
   browser.on("disconnected", () => server.close());
   return { browser, url };

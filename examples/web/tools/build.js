@@ -1,45 +1,10 @@
 // Builds the Rust side into page/pkg. With --cases, also the tests' build into page/pkg/cases.
 
-import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import path from "node:path";
-import { fileURLToPath } from "node:url";
-
-const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const WASM = "wasm32-unknown-unknown";
-// A directory of its own, since the wasm toolchain may be another version than the native one.
-const TARGET = path.join(ROOT, "target", "web");
-
-/** @param {string} program @param {string[]} args */
-function run(program, ...args) {
-  const { status, error } = spawnSync(program, args, { cwd: ROOT, stdio: "inherit" });
-  if (status === 0) return;
-  console.error(`${program} failed${error ? `: ${error.message}` : ""}`);
-  process.exit(1);
-}
-
-/** The wasm-bindgen program must have its library's version. One is built if none has. */
-function bindgen() {
-  const lock = readFileSync(path.join(ROOT, "Cargo.lock"), "utf8");
-  const version = lock.match(/name = "wasm-bindgen"\s+version = "(.+)"/)?.[1];
-  if (!version) throw new Error("Cargo.lock has no wasm-bindgen");
-  const home = path.join(TARGET, "bindgen");
-  const own = path.join(home, "bin", "wasm-bindgen");
-  for (const program of ["wasm-bindgen", own]) {
-    const { stdout } = spawnSync(program, ["--version"], { encoding: "utf8" });
-    if (stdout?.trim().split(" ")[1] === version) return program;
-  }
-  run("cargo", "install", "wasm-bindgen-cli", "--version", version, "--bin", "wasm-bindgen",
-    "--debug", "--config", "profile.dev.debug=false", "--root", home);
-  return own;
-}
+import { buildWasm } from "./wasm.js";
 
 /** @param {string} directory @param {string[]} flags */
 function build(directory, ...flags) {
-  run("cargo", "build", "--release", "-p", "qslice-web", "--target", WASM,
-    "--target-dir", TARGET, ...flags);
-  run(bindgen(), "--target", "web", "--out-dir", path.join("examples/web/page", directory),
-    path.join(TARGET, WASM, "release", "qslice_web.wasm"));
+  buildWasm("qslice-web", "release", flags, ["--out-dir", `examples/web/page/${directory}`]);
 }
 
 if (process.argv.includes("--cases")) build("pkg/cases", "--features", "cases");

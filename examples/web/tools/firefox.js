@@ -1,4 +1,4 @@
-// Runs the graph in headless Firefox. Playwright can't drive it, so a page posts its results.
+// Runs a function in headless Firefox. Playwright can't drive it, so a page posts its results.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -11,7 +11,6 @@ import { serve } from "./serve.js";
 /**
  * @typedef {{ policy: string, scale: string, cancelAfterMs?: number }} Job
  * @typedef {import("../page/runner.js").Outcome & { cancelMs?: number }} Result
- * @typedef {{ browser: string, results: Result[] } | { error: string }} Post
  */
 
 const PREFERENCES = {
@@ -27,39 +26,48 @@ const PREFERENCES = {
 };
 
 /** This runs in the page. @param {Job[]} jobs */
-async function inPage(jobs) {
-  /** @param {Post} message */
-  const post = (message) => fetch("/results", { method: "POST", body: JSON.stringify(message) });
-  try {
-    /** @type {typeof import("../page/runner.js")} */
-    const { LocalRunner } = await import(`${location.origin}/runner.js`);
-    const runner = new LocalRunner();
-    const results = [];
-    for (const { policy, scale, cancelAfterMs } of jobs) {
-      await runner.open(scale);
-      /** @type {number | undefined} */
-      let cancelledAt;
-      const timer = cancelAfterMs && setTimeout(() => {
-        cancelledAt = performance.now();
-        runner.cancel();
-      }, cancelAfterMs);
-      const outcome = await runner.run(policy, () => {});
-      clearTimeout(timer);
-      results.push({ ...outcome, cancelMs: cancelledAt && performance.now() - cancelledAt });
-    }
-    await post({ browser: navigator.userAgent.replace(/.* /, ""), results });
-  } catch (error) {
-    await post({ error: String(error) });
+async function runJobs(jobs) {
+  /** @type {typeof import("../page/runner.js")} */
+  const { LocalRunner } = await import(`${location.origin}/runner.js`);
+  const runner = new LocalRunner();
+  /** @type {Result[]} */
+  const results = [];
+  for (const { policy, scale, cancelAfterMs } of jobs) {
+    await runner.open(scale);
+    /** @type {number | undefined} */
+    let cancelledAt;
+    const timer = cancelAfterMs && setTimeout(() => {
+      cancelledAt = performance.now();
+      runner.cancel();
+    }, cancelAfterMs);
+    const outcome = await runner.run(policy, () => {});
+    clearTimeout(timer);
+    results.push({ ...outcome, cancelMs: cancelledAt && performance.now() - cancelledAt });
   }
+  return { browser: navigator.userAgent.replace(/.* /, ""), results };
 }
 
-/** Runs the jobs in order. @param {Job[]} jobs @param {AbortSignal} [signal] */
-export async function runInFirefox(jobs, signal) {
+/** Runs the graph for each job, in order. @param {Job[]} jobs @param {AbortSignal} [signal] */
+export function runInFirefox(jobs, signal) {
+  return callInFirefox(runJobs, jobs, signal);
+}
+
+/**
+ * @template Argument, Value
+ * @param {(argument: Argument) => Promise<Value>} inPage It is sent as its source.
+ * @param {Argument} argument
+ * @param {AbortSignal} [signal]
+ * @param {Parameters<typeof serve>[1]} [site]
+ */
+export async function callInFirefox(inPage, argument, signal, site) {
+  /** @typedef {{ value: Value } | { error: string }} Post */
   /** @type {(post: Post) => void} */
   let resolve;
   /** @type {Promise<Post>} */
   const posted = new Promise((done) => (resolve = done));
-  const script = `<!doctype html><script type="module">(${inPage})(${JSON.stringify(jobs)})</script>`;
+  const script = `<!doctype html><script type="module">(${inPage})(${JSON.stringify(argument)})
+    .then((value) => ({ value }), (error) => ({ error: String(error) }))
+    .then((post) => fetch("/results", { method: "POST", body: JSON.stringify(post) }))</script>`;
   /** @type {Map<string, import("node:http").RequestListener>} */
   const routes = new Map();
   routes.set("/jobs", (_, response) => response.setHeader("Content-Type", "text/html").end(script));
@@ -67,7 +75,7 @@ export async function runInFirefox(jobs, signal) {
     resolve(/** @type {Post} */ (await json(request)));
     response.end();
   });
-  const { url, server } = await serve(0, { routes });
+  const { url, server } = await serve(0, { ...site, routes });
   const port = Number(new URL(url).port);
   const profile = await mkdtemp(path.join(tmpdir(), "qslice-firefox-"));
   const preferences = { ...PREFERENCES, "network.proxy.http_port": port, "network.proxy.ssl_port": port };
@@ -84,5 +92,5 @@ export async function runInFirefox(jobs, signal) {
   server.close().closeAllConnections();
   await rm(profile, { recursive: true, force: true, maxRetries: 10 });
   if ("error" in post) throw new Error(post.error);
-  return post;
+  return post.value;
 }

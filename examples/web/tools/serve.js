@@ -1,4 +1,4 @@
-// Serves page/ to this machine only.
+// Serves page/, or other folders, to this machine only.
 
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
@@ -12,6 +12,7 @@ const TYPES = new Map([
   [".css", "text/css"],
   [".html", "text/html; charset=utf-8"],
   [".js", "text/javascript"],
+  [".mjs", "text/javascript"],
   [".wasm", "application/wasm"],
 ]);
 
@@ -24,17 +25,19 @@ export const HEADERS = {
 
 /**
  * @param {number} port 0 takes any free one.
- * @param {{ isolated?: boolean, routes?: Map<string, import("node:http").RequestListener> }} options
+ * @param {{ isolated?: boolean, routes?: Map<string, import("node:http").RequestListener>,
+ *   folders?: Record<string, string> }} options `folders` are named by paths that end in a slash.
  */
-export async function serve(port, { isolated = true, routes } = {}) {
+export async function serve(port, { isolated = true, routes, folders = { "/": PAGE } } = {}) {
   const headers = isolated ? HEADERS : { "Cache-Control": HEADERS["Cache-Control"] };
   const server = createServer(async (request, response) => {
     const route = routes?.get(request.url ?? "");
     if (route) return route(request, response.setHeaders(new Map(Object.entries(headers))));
     try {
-      // Parsing removes dot segments, and nothing is decoded afterwards, so this stays in PAGE.
+      // Parsing removes dot segments, and nothing is decoded afterwards, so this stays in its folder.
       const { pathname } = new URL(request.url ?? "/", "http://localhost");
-      const file = path.join(PAGE, pathname === "/" ? "index.html" : pathname);
+      const prefix = Object.keys(folders).sort().findLast((prefix) => pathname.startsWith(prefix)) ?? "/";
+      const file = path.join(folders[prefix], pathname.slice(prefix.length) || "index.html");
       const body = await readFile(file);
       const type = TYPES.get(path.extname(file)) ?? "text/plain";
       response.writeHead(200, { ...headers, "Content-Type": type }).end(body);
