@@ -1,0 +1,49 @@
+//! The shader rewriter.
+
+use qslice_wgsl::{GridSlice, Shader};
+use wasm_bindgen::prelude::*;
+
+/// The source with the entry point rewritten to read its slice from this binding of group 0.
+#[wasm_bindgen]
+pub fn rewrite(source: &str, entry_point: Option<String>, binding: u32) -> Result<String, JsError> {
+    Ok(Shader::parse(source)?.rewrite(entry_point.as_deref(), 0, binding)?)
+}
+
+/// Four numbers for each resource: its group, its binding, and whether it may be read and written.
+/// Nothing if the shader can't be read that far.
+#[wasm_bindgen]
+pub fn resources(source: &str) -> Option<Vec<u32>> {
+    let resources = Shader::parse(source).ok()?.resources()?;
+    Some(
+        resources
+            .iter()
+            .flat_map(|it| {
+                [
+                    it.group,
+                    it.binding,
+                    it.is_read.into(),
+                    it.is_written.into(),
+                ]
+            })
+            .collect(),
+    )
+}
+
+/// The eight words of the uniform, and then the three arguments of each dispatch.
+#[wasm_bindgen(js_name = gridSlice)]
+pub fn grid_slice(
+    x: u32,
+    y: u32,
+    z: u32,
+    start: f64,
+    end: f64,
+    limit: u32,
+) -> Result<Vec<u32>, JsError> {
+    let slice = GridSlice::new([x, y, z], start as u64..end as u64, limit);
+    let slice = slice.ok_or_else(|| JsError::new("the slice is outside its grid"))?;
+    Ok(slice
+        .uniform()
+        .into_iter()
+        .chain(slice.dispatches().flatten())
+        .collect())
+}

@@ -1,0 +1,92 @@
+// Which memory a command reads and writes.
+
+import { isGpuObject, Slot } from "./hooks.js";
+import { expiring, groups, layoutEntries, samplers, type Usage } from "./objects.js";
+import { recordings } from "./recording.js";
+
+/** A buffer, a texture, a query set, or `UNSEEN`. */
+export type Resource = object;
+
+/** It stands for all that was made before `attach`, where a bind group or a view of that time hides it. */
+export const UNSEEN: Resource = {};
+
+export interface Access extends Usage {
+  readonly resource: Resource;
+  /** The bytes of a buffer. Anything else is accessed as a whole. */
+  readonly start: number;
+  readonly end: number;
+}
+
+export const READ: Usage = { reads: true, writes: false };
+export const WRITE: Usage = { reads: false, writes: true };
+export const READ_WRITE: Usage = { reads: true, writes: true };
+/** It is bound, so it must stay valid, and the shader doesn't declare it. */
+export const UNUSED: Usage = { reads: false, writes: false };
+
+/** `GPUBufferUsage.STORAGE` and `GPUTextureUsage.STORAGE_BINDING`. Node has no such globals. */
+const STORAGE = { buffer: 0x80, texture: 0x08 };
+
+export const viewedTextures = new Slot<GPUTexture>();
+
+export function access(resource: Resource, { reads, writes }: Usage, start = 0, size = Infinity): Access {
+  return { resource, reads, writes, start, end: start + size };
+}
+
+export function isBuffer(resource: object): resource is GPUBuffer {
+  return "mapAsync" in resource;
+}
+
+/** Undefined for an object that holds no memory. */
+function resourceOf(object: object): Resource | undefined {
+  if ("destroy" in object || expiring.get(object)) return object;
+  if ("getBindGroupLayout" in object || samplers.get(object)) return undefined;
+  return viewedTextures.get(object) ?? UNSEEN;
+}
+
+/** All that a shader could do, where it is not known. */
+function mostUsage(resource: Resource): Usage {
+  const { usage = -1 } = resource as { usage?: number };
+  return usage & (isBuffer(resource) ? STORAGE.buffer : STORAGE.texture) && !expiring.get(resource) ? READ_WRITE : READ;
+}
+
+function isReadOnly(layout: GPUBindGroupLayout, binding: number): boolean {
+  const entry = layoutEntries.get(layout)?.find((entry) => entry.binding === binding);
+  return entry !== undefined && entry.buffer?.type !== "storage" && !entry.storageTexture;
+}
+
+/** Adds what a bind group lets a shader do. `usageOf` is given if the shader is known. */
+export function addGroup(accesses: Access[], group: object, offsets: readonly number[] = [], usageOf?: (binding: number) => Usage): void {
+  const info = groups.get(group);
+  if (!info) {
+    accesses.push(access(UNSEEN, READ_WRITE));
+    return;
+  }
+  const laidOut = offsets.length > 0 ? layoutEntries.get(info.layout) : [];
+  const dynamic = laidOut?.filter((entry) => entry.buffer?.hasDynamicOffset).map((entry) => entry.binding).sort((a, b) => a - b);
+  for (const { binding, resource: bound } of info.entries) {
+    const range = isGpuObject(bound) ? undefined : (bound as GPUBufferBinding);
+    const resource = range?.buffer ?? resourceOf(bound);
+    if (!resource) continue;
+    const usage = usageOf?.(binding) ?? (isReadOnly(info.layout, binding) ? READ : mostUsage(resource));
+    const start = (range?.offset ?? 0) + (offsets[dynamic?.indexOf(binding) ?? -1] ?? 0);
+    accesses.push(dynamic ? access(resource, usage, start, range?.size) : access(resource, usage));
+  }
+}
+
+/** Adds every resource that an argument refers to, at any depth. */
+export function addAll(accesses: Access[], value: unknown, usage: Usage): void {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return;
+  if (!isGpuObject(value)) {
+    for (const member of Object.values(value)) addAll(accesses, member, usage);
+    return;
+  }
+  const bundle = recordings.get(value);
+  if (bundle) {
+    for (const call of bundle.calls) addAll(accesses, call.args, usage);
+  } else if (groups.get(value)) {
+    addGroup(accesses, value, [], usage === UNUSED ? () => UNUSED : undefined);
+  } else {
+    const resource = resourceOf(value);
+    if (resource) accesses.push(access(resource, resource === UNSEEN ? READ_WRITE : usage));
+  }
+}

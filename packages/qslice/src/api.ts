@@ -1,0 +1,96 @@
+// The public types.
+
+export interface Options {
+  /** The bound, in milliseconds: how long other work, a pause or an abort may have to wait for the GPU. */
+  stopWithin: number;
+  /** The share of the time that the queue may be busy, from 0.01 to 1. The default is 1. */
+  duty?: number;
+  /** What `saveCosts` gave earlier. Text that can't be used only adds a warning to the report. */
+  costs?: string | null;
+}
+
+/**
+ * Controls the device of `attach`, or all those since `install`. A method that concerns one device takes
+ * the latest unless it is given another.
+ */
+export interface Handle {
+  /** The devices that it bounds, oldest first. */
+  readonly devices: readonly GPUDevice[];
+  /**
+   * Calls `work`. Once the signal aborts, the dispatches that were submitted since are dropped, and this
+   * rejects with the reason as soon as `work` has returned. It rejects with a `DroppedWorkError` if
+   * `work` reads what an earlier abort dropped.
+   */
+  run<T>(work: () => T | Promise<T>, options?: { signal?: AbortSignal }): Promise<T>;
+  /** Submits no more, and loses nothing. It resolves once the GPU is free. */
+  pause(): Promise<void>;
+  resume(): void;
+  /** Changes the bound, the duty or both, also for the work that is held. */
+  configure(policy: Partial<Omit<Options, "costs">>): void;
+  /** With `reset`, the next report and the timeline start from here. */
+  report(options?: { reset?: boolean }): Report;
+  /** The latest 10,000 batches, as CSV for `qslice gaps`. */
+  timeline(device?: GPUDevice): string;
+  /** What has been learned, for the `costs` option of a later visit. */
+  saveCosts(device?: GPUDevice): string;
+  createJob(descriptor?: JobDescriptor, device?: GPUDevice): Job;
+  createFrameJob(descriptor?: JobDescriptor, device?: GPUDevice): FrameJob;
+  /** Submits all that is held at once, and gives WebGPU its own methods back. */
+  detach(): void;
+}
+
+/** What has run since `attach` or `install`. Times are milliseconds. */
+export interface Report {
+  /** The batches that are done. */
+  batches: number;
+  /** The slices of dispatches in them. */
+  slices: number;
+  /** From a batch's submit until its completion was known, over each device's latest 10,000. */
+  stopTime: { median: number; p99: number; max: number };
+  /** The batches whose stop time passed the bound. */
+  overruns: number;
+  /** Submits that went ahead whatever the bound, since a canvas or an invalid call depended on them. */
+  forcedSubmits: number;
+  /** Why a dispatch can't be sliced, or saved costs were not loaded. */
+  warnings: string[];
+}
+
+export interface JobDescriptor {
+  /** Higher work goes first at every batch, and lower work is never starved. The device's own queue is "normal". */
+  priority?: "low" | "normal" | "high";
+  /** Drops the job's dispatches that are not submitted yet. Its promises reject with the reason. */
+  signal?: AbortSignal;
+}
+
+/**
+ * A queue of its own on the device. Its work runs in order, and behind any earlier work of other jobs
+ * or of the device's queue that uses the same memory.
+ */
+export interface Job {
+  /** Like `GPUQueue.submit`. It resolves once the GPU has been given all of it, so await it to stay just ahead. */
+  submit(commandBuffers: Iterable<GPUCommandBuffer>): Promise<void>;
+  writeBuffer(...args: Parameters<GPUQueue["writeBuffer"]>): void;
+  writeTexture(...args: Parameters<GPUQueue["writeTexture"]>): void;
+  /** Resolves once the job's work so far is done. It rejects after an abort, or if the device is lost. */
+  onSubmittedWorkDone(): Promise<void>;
+  /** Waits like `onSubmittedWorkDone`, and ends the job. */
+  finish(): Promise<void>;
+}
+
+/** A job that runs only within the time that each frame gives it. */
+export interface FrameJob extends Job {
+  /** Whether it holds no work, so that the next should be submitted. */
+  readonly isEmpty: boolean;
+  /** Gives it this many milliseconds of the GPU. Call it once a frame, after the frame's own submit. It never waits. */
+  pump(allowance: number): void;
+}
+
+/** Says that a result rests on work that an abort dropped. */
+export class DroppedWorkError extends Error {
+  override readonly name = "DroppedWorkError";
+
+  constructor() {
+    super("qslice: this result needs GPU work that an abort dropped. If the library had cached that work, as " +
+      "many do in their first run, create its model or session again. Use pause to stop without losing work.");
+  }
+}

@@ -1,0 +1,18 @@
+// Loads the WebAssembly. It is embedded in the module, so no bundler or server needs to know of it.
+
+import init from "./generated/core.js";
+import gzipped from "./generated/wasm.js";
+
+export * from "./generated/core.js";
+
+let loading: Promise<unknown> | undefined;
+
+async function instantiate(): Promise<unknown> {
+  const bytes = Uint8Array.from(atob(gzipped), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return init({ module_or_path: await new Response(stream).arrayBuffer() });
+}
+
+export async function loadCore(): Promise<void> {
+  await (loading ??= instantiate());
+}

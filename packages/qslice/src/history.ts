@@ -1,0 +1,37 @@
+// Which work has proved short, and which long. The scheduler sizes every batch; this only spares
+// short work the price of being ready for a cut.
+
+/** Past this many entries all is forgotten, and found again. */
+const MOST_ENTRIES = 16_384;
+/** A dispatch of so few workgroups is rarely worth a twin, so it gets one only once it has proved long. */
+const FEW_WORKGROUPS = 8;
+
+export class History {
+  readonly #shortSubmits = new Set<number>();
+  readonly #longKinds = new Set<string>();
+
+  /** Whether a submit with this signature has fitted in one batch. */
+  isShort(signature: number): boolean {
+    return this.#shortSubmits.has(signature);
+  }
+
+  needsTwin(kind: string, workgroups: number): boolean {
+    return workgroups > (this.#longKinds.has(kind) ? 1 : FEW_WORKGROUPS);
+  }
+
+  fitted(signature: number): void {
+    if (this.#shortSubmits.size === MOST_ENTRIES) this.forgetShort();
+    this.#shortSubmits.add(signature);
+  }
+
+  /** A batch that held nothing but one quantum was long. `kind` is given if that was one step. */
+  wasLong(signature: number, kind?: string): void {
+    this.#shortSubmits.delete(signature);
+    if (this.#longKinds.size === MOST_ENTRIES) this.#longKinds.clear();
+    if (kind) this.#longKinds.add(kind);
+  }
+
+  forgetShort(): void {
+    this.#shortSubmits.clear();
+  }
+}

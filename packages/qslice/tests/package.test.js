@@ -1,0 +1,97 @@
+// The packed tarball in a fresh project, and the demo.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { findModel, MINILM } from "../tools/models.js";
+import { launch } from "../tools/site.js";
+
+// Node's WebGPU refuses Debian's lavapipe, so it gets Chromium's SwiftShader.
+const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
+if (existsSync(SWIFTSHADER)) process.env.VK_DRIVER_FILES ??= SWIFTSHADER;
+
+const here = fileURLToPath(new URL("..", import.meta.url));
+const project = mkdtempSync(path.join(tmpdir(), "qslice-fresh-"));
+const write = (file, text) => writeFileSync(path.join(project, file), text);
+const run = (program, args, cwd = project) => execFileSync(program, args, { cwd, encoding: "utf8", timeout: 300_000 });
+
+// The package has been built, so this skips `prepack`.
+const tarball = path.join(project, run("npm", ["pack", "--silent", "--ignore-scripts", "--pack-destination", project], here).trim());
+write("package.json", '{ "type": "module" }');
+run("npm", ["install", "--offline", "--no-audit", "--no-fund", tarball]);
+
+const { browser, open } = await launch({ "/project/": project, "/model/": await findModel(MINILM) });
+const timeout = 600_000;
+after(async () => {
+  await browser.close();
+  rmSync(project, { recursive: true });
+});
+
+const snippets = [...readFileSync(path.join(here, "README.md"), "utf8").matchAll(/```js\n(.*?)```/gs)].map((match) => match[1]);
+
+test("it is small, and has no dependency", (t) => {
+  t.diagnostic(`${statSync(tarball).size} bytes`);
+  assert(statSync(tarball).size <= 150_000);
+  assert.deepEqual(Object.keys(JSON.parse(readFileSync(path.join(project, "package-lock.json"))).packages), ["", "node_modules/qslice"]);
+});
+
+test("the README's first snippet runs through an import map, and through a bundler", { timeout }, async () => {
+  write("main.js", snippets[0]);
+  const runtime = "onnxruntime-web/webgpu";
+  await build({ absWorkingDir: project, entryPoints: ["main.js"], outfile: "bundle.js", bundle: true, format: "esm", minify: true, external: [runtime] });
+  for (const [script, qslice] of [["main.js", "/project/node_modules/qslice/dist/index.js"], ["bundle.js", undefined]]) {
+    const imports = { qslice, [runtime]: "/node_modules/onnxruntime-web/dist/ort.webgpu.min.mjs" };
+    write("index.html", `<!doctype html><base href="/model/"><script type="importmap">${JSON.stringify({ imports })}</script>`);
+    const { page } = await open("project/index.html");
+    const logged = page.waitForEvent("console", { predicate: (message) => message.type() === "log", timeout });
+    await page.evaluate((url) => import(url), `/project/${script}`);
+    const [dims, report] = await Promise.all((await logged).args().map((value) => value.jsonValue()));
+    assert.deepEqual(dims, [1, 4, 384]);
+    assert(report.batches > 1);
+    await page.close();
+  }
+});
+
+test("the README's snippet for jobs runs in Node, and its types check", { timeout }, () => {
+  const webgpu = JSON.stringify(import.meta.resolve("webgpu"));
+  const kit = JSON.stringify(import.meta.resolve("./page/kit.js"));
+  const snippet = snippets.find((snippet) => snippet.includes("createJob"));
+  write("set-up.js", `import { create, globals } from ${webgpu}; import * as kit from ${kit};
+    Object.assign(globalThis, globals, { instance: create([]) });
+    const device = await (await instance.requestAdapter()).requestDevice();
+    let buffers, increment;
+    const encodeStep = () => {
+      increment ??= kit.incrementer(device, 100);
+      buffers = buffers?.toReversed() ?? [kit.storage(device, 4000), kit.storage(device, 4000)];
+      return increment(...buffers);
+    };
+    Object.assign(globalThis, { device, signal: new AbortController().signal, encodeStep, result: () => kit.read(device, buffers[1]) });`);
+  write("node.js", `${snippet}; console.log([...new Set(await result())].join(), gpu.report().slices > 0); device.destroy(); process.exit(0);`);
+  assert.equal(run(process.execPath, ["--import", "./set-up.js", "node.js"]).trim(), "100 true");
+
+  write("typed.ts", `declare const device: GPUDevice, signal: AbortSignal, encodeStep: (step: number) => GPUCommandBuffer; ${snippet}`);
+  run(process.execPath, [path.join(here, "node_modules/typescript/bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022", "typed.ts"]);
+});
+
+test("without WebGPU, install says so", () => {
+  const script = 'import("qslice").then((it) => it.install({ stopWithin: 16 })).catch((error) => console.log(error.message))';
+  assert.match(run(process.execPath, ["--eval", script]), /there is no WebGPU here/);
+});
+
+test("the demo finds the nearest line, also after an abort", { timeout }, async () => {
+  const { page, errors } = await open("demo/index.html");
+  page.setDefaultTimeout(timeout);
+  await page.fill("#lines", "My dog barks.\nTrains run late.\nA puppy howls.");
+  await page.click("#run");
+  await page.click("#abort");
+  await page.click("#run");
+  await page.waitForSelector("#runs tbody tr:nth-child(2), #error:not(:empty)");
+  assert.match(await page.textContent("#status"), /^Nearest.*A puppy howls/);
+  assert.match(await page.textContent("#runs tbody"), /With qslice at \d+ ms, aborted/);
+  assert.deepEqual(errors, []);
+});

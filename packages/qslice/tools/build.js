@@ -1,0 +1,25 @@
+// Builds dist: one module with the Rust core inside it as WebAssembly, and its types.
+
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { buildWasm, ROOT, run } from "../../../examples/web/tools/wasm.js";
+
+const here = (...parts) => path.join(fileURLToPath(new URL("..", import.meta.url)), ...parts);
+
+if (!existsSync(here("node_modules/typescript"))) run("npm", "--prefix", here(), "ci", "--no-audit", "--no-fund");
+for (const folder of ["dist", "src/generated"]) rmSync(here(folder), { recursive: true, force: true });
+
+buildWasm("qslice-js", "small", [], ["--out-dir", here("src/generated"), "--out-name", "core", "--omit-default-module-path",
+  "--remove-name-section", "--remove-producers-section"]);
+const gzipped = gzipSync(readFileSync(here("src/generated/core_bg.wasm")), { level: 9 }).toString("base64");
+writeFileSync(here("src/generated/wasm.ts"), `export default "${gzipped}" as string;\n`);
+
+run(process.execPath, here("node_modules/typescript/bin/tsc"), "--project", here());
+for (const file of readdirSync(here("dist"))) {
+  if (!["index.d.ts", "api.d.ts"].includes(file)) rmSync(here("dist", file), { recursive: true });
+}
+const { build } = await import("esbuild");
+await build({ entryPoints: [here("src/index.ts")], outfile: here("dist/index.js"), bundle: true, format: "esm", minify: true });
+for (const file of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(path.join(ROOT, file), here("dist", file));
