@@ -85,6 +85,8 @@ export function snapshot<T>(value: T, depth = 0): T {
     if ("next" in value) iteratorsUsedUp++;
     return Array.from(value as Iterable<unknown>, (member) => snapshot(member, depth + 1)) as T;
   }
+  // It belongs to the browser, as a video does.
+  if (Symbol.toStringTag in value) return value;
   const copy: Partial<T> = {};
   for (const key in value) copy[key] = snapshot(value[key], depth + 1);
   return copy as T;

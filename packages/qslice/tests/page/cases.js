@@ -301,6 +301,21 @@ export const cases = {
     equal(await read(device, a), all(2));
   }),
 
+  "an external texture is used at once, and its source is not looked into": attached(async ({ device, queue, gpu, a }) => {
+    const canvas = new OffscreenCanvas(1, 1);
+    Object.assign(canvas.getContext("2d"), { fillStyle: "#f00" }).fillRect(0, 0, 1, 1);
+    const source = new VideoFrame(canvas, { timestamp: 0 });
+    Object.defineProperty(source, "trap", { enumerable: true, get: () => check(false, "the source was copied") });
+    const pipeline = compile(device, `@group(0) @binding(0) var frame: texture_external; @group(0) @binding(1) var<storage, read_write> red: u32;
+      @compute @workgroup_size(1) fn main() { red = u32(round(textureLoad(frame, vec2u()).r)); }`);
+    await gpu.pause();
+    const group = bind(device, pipeline.getBindGroupLayout(0), device.importExternalTexture({ source }), a);
+    queue.submit([commands(device, (encoder) => dispatch(encoder, pipeline, [group], [1]))]);
+    source.close();
+    gpu.resume();
+    equal(await read(device, a, 4), [1]);
+  }),
+
   "a frame job runs only when it is pumped": attached(async ({ device, gpu, a, b, increment }) => {
     const job = gpu.createFrameJob();
     void job.submit([increment(a, b), increment(b, a)]);
