@@ -210,6 +210,7 @@ impl<'a> PipelineBuilder<'a> {
     }
 
     /// Like [`build`](Self::build), and waits for a browser to say whether the pipelines are valid.
+    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
     pub async fn build_async(self, device: &wgpu::Device) -> Result<Pipeline, Error> {
         let original = self.compile(device, self.source, None).await;
         let compiled = Compiled {
