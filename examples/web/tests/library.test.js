@@ -22,7 +22,7 @@ function check(name, body) {
     const page = await browser.newPage();
     t.after(() => page.close());
     await page.route(url, (route) => route.fulfill({ headers: HEADERS, contentType: "text/html", body: "" }));
-    await page.goto(url);
+    await page.goto(`${url}?still`);
     await page.evaluate(() => {
       const { requestDevice } = GPUAdapter.prototype;
       GPUAdapter.prototype.requestDevice = async function (descriptor) {

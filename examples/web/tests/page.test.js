@@ -19,7 +19,8 @@ async function visit(t, prepare) {
     assert.deepEqual(uncaught, []);
   });
   if (prepare) await page.addInitScript(prepare);
-  await page.goto(url);
+  // The animation would take much of a software adapter, so only one test has it.
+  await page.goto(t.name.startsWith("a lost device") ? url : `${url}?still`);
   return page;
 }
 
