@@ -24,7 +24,9 @@ const DRAW = `
   @fragment fn texel(@builtin(position) at: vec4f) -> @location(0) u32 { return input[u32(at.x) + ${SIDE}u * u32(at.y)] + 1u; }`;
 
 function describe(error) {
-  return error && `${error.constructor.name} ${error.name ?? ""}: ${error instanceof DOMException ? "" : error.message.split("\n")[0]}`;
+  // Which of the two WebGPU says depends on whether the GPU has finished, with the layer or without.
+  const cause = error?.message.split("\n")[0].replace("pending map", "mapped");
+  return error && `${error.constructor.name} ${error.name ?? ""}: ${error instanceof DOMException ? "" : cause}`;
 }
 
 function setUp(device) {
