@@ -34,6 +34,7 @@
 //! | Module | Feature | Its job |
 //! |---|---|---|
 //! | `wgpu::v31`, `v30`, `v29` | `wgpu-31`, `wgpu-30`, `wgpu-29` | The scheduler on that version of wgpu. Start here |
+//! | `wrap::v31`, `v30` | `wrap`, with `wgpu-31` or `wgpu-30` | A wrapped device, for a library that you don't own |
 //! | `coalesce` | | Where batches end: counts, caps and the learned cost model |
 //! | `pace` | | When to idle |
 //! | `drain` | | The scheduler for any queue, and its state machine |
@@ -72,6 +73,8 @@ pub use qslice_tune as tune;
 pub use qslice_wgpu as wgpu;
 #[cfg(feature = "wgsl")]
 pub use qslice_wgsl as wgsl;
+#[cfg(feature = "wrap")]
+pub use qslice_wrap as wrap;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]

@@ -4,6 +4,9 @@
 
 extern crate wgpu_30 as wgpu;
 
-use qslice::wgpu::v30 as on_wgpu;
+use qslice::{wgpu::v30 as on_wgpu, wrap::v30 as wrapped};
+
+#[path = "../wrap/suite/mod.rs"]
+mod wrap;
 
 include!("suites.rs");

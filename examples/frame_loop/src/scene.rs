@@ -90,6 +90,10 @@ impl Scene {
     }
 
     /// Submits one frame.
+    #[allow(
+        clippy::useless_conversion,
+        reason = "the vello peer compiles this for wgpu 30"
+    )]
     pub(crate) fn draw(
         &self,
         target: &wgpu::Texture,
@@ -115,6 +119,6 @@ impl Scene {
         pass.set_bind_group(0, &self.bindings, &[]);
         pass.draw(0..4, 0..14);
         drop(pass);
-        self.queue.submit([encoder.finish()])
+        self.queue.submit([encoder.finish()]).into()
     }
 }

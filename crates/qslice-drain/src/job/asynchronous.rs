@@ -213,6 +213,14 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         }
     }
 
+    /// Gives up the rest of a half-pushed quantum, so that the next can be pushed.
+    #[doc(hidden)]
+    pub fn drop_remaining_slices(&mut self) {
+        self.unfinished = None;
+        self.link
+            .tell(|machine| machine.drop_remaining_slices(self.local.id));
+    }
+
     /// See [`Job::stop_point`].
     pub async fn stop_point(&mut self) -> Result<(), Error> {
         self.link
@@ -335,6 +343,12 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self.link
             .ask(|machine| machine.report(self.local.id).map(read))
             .unwrap_or_default()
+    }
+
+    /// What its scheduler knows it by.
+    #[doc(hidden)]
+    pub fn id(&self) -> JobId {
+        self.local.id
     }
 
     /// Its scheduler's policy.

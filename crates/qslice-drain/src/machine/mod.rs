@@ -289,6 +289,16 @@ impl Machine {
         Some(slice)
     }
 
+    /// Counts a half-accepted quantum as complete, without the rest of its slices.
+    pub(crate) fn drop_remaining_slices(&mut self, job: JobId) {
+        self.change(job, |slot| {
+            let accepted = &mut slot.job.accepted;
+            if accepted.offset() > 0 {
+                *accepted = Position::new(accepted.quanta().saturating_add(1), 0);
+            }
+        });
+    }
+
     /// Whether [`step`](Self::step) could have anything to say after a quantum was encoded.
     /// Asking first spares most quanta a reading of the clock.
     #[inline]

@@ -22,7 +22,8 @@ pub use self::driver::Driver;
 pub(crate) use self::member::Member;
 use self::state::State;
 use crate::{
-    AsyncJob, CancelToken, CostsError, Error, Job, Policy, Tracer, WorkQueue, costs, job::Link,
+    AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Report, Tracer, WorkQueue, costs,
+    job::Link,
 };
 
 struct Hub<Q: WorkQueue> {
@@ -127,6 +128,18 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a, Q> {
         let (member, id) = Member::join(self.0.clone(), cancel);
         AsyncJob::new(Link::Shared(member), id, cancel)
+    }
+
+    /// The report so far of one of its jobs, while that is open.
+    #[doc(hidden)]
+    pub fn report_of(&self, job: JobId) -> Option<Report> {
+        self.0.hub.with(|state| state.machine.report(job).cloned())
+    }
+
+    /// Whether this is a callback on its own thread, where no wait for a job could end.
+    #[doc(hidden)]
+    pub fn is_in_callback(&self) -> bool {
+        self.0.hub.is_in_callback()
     }
 
     /// Its queue.

@@ -12,17 +12,17 @@ use super::{
     wgpu,
 };
 
-struct Dispatch<'a> {
-    kind: &'a str,
-    pipeline: &'a Pipeline,
-    groups: &'a [&'a Bindings],
-    grid: [u32; 3],
-    isolating: bool,
+pub(super) struct Dispatch<'a> {
+    pub(super) kind: &'a str,
+    pub(super) pipeline: &'a Pipeline,
+    pub(super) groups: &'a [&'a Bindings],
+    pub(super) grid: [u32; 3],
+    pub(super) isolating: bool,
 }
 
 impl Dispatch<'_> {
     /// The twin and its group 0, if it has all its groups.
-    fn twin(&self) -> Option<(&Twin, &TwinGroup)> {
+    pub(super) fn twin(&self) -> Option<(&Twin, &TwinGroup)> {
         let twin = self.pipeline.compiled.twin.as_ref().ok()?;
         let mut first = twin.first_group.as_ref();
         for group in self.groups {
@@ -44,7 +44,7 @@ impl Dispatch<'_> {
     }
 
     /// The uniform is filled just ahead of each slice, so jobs can share a pipeline.
-    fn slice(
+    pub(super) fn slice(
         &self,
         batch: &mut Encoder,
         (twin, first): (&Twin, &TwinGroup),

@@ -126,6 +126,12 @@ impl Encoder {
         })
     }
 
+    /// Whether [`pass`](Self::pass) would give one that already has a pipeline and bindings.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn has_open_pass(&self) -> bool {
+        self.pass.is_some()
+    }
+
     fn end_pass(&mut self) {
         if let (Some(mut pass), Some(counter)) = (self.pass.take(), &self.counter) {
             counter.count(&mut pass);

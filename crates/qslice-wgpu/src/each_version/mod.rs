@@ -13,6 +13,9 @@ mod pipeline;
 mod queue;
 mod read;
 #[cfg(not(target_family = "wasm"))]
+#[doc(hidden)]
+pub mod replay;
+#[cfg(not(target_family = "wasm"))]
 mod scheduler;
 mod scopes;
 mod shared;

@@ -89,14 +89,24 @@ impl Pipeline {
     /// [`wgpu::Device::create_bind_group`] do.
     pub fn bind_group(&self, index: u32, entries: &[wgpu::BindGroupEntry<'_>]) -> Bindings {
         let Compiled {
-            device,
-            original,
-            twin,
-            ..
+            device, original, ..
         } = &*self.compiled;
+        let original = create_group(device, original, index, entries);
+        self.bind_group_around(original, index, entries)
+    }
+
+    /// The same for a group that has been made already, from these entries.
+    #[doc(hidden)]
+    pub fn bind_group_around(
+        &self,
+        original: wgpu::BindGroup,
+        index: u32,
+        entries: &[wgpu::BindGroupEntry<'_>],
+    ) -> Bindings {
+        let Compiled { device, twin, .. } = &*self.compiled;
         Bindings {
             index,
-            original: create_group(device, original, index, entries),
+            original,
             // It can only fail as the original has, and that error was raised already.
             twin: twin.as_ref().ok().and_then(|twin| {
                 let create = || twin.group(device, index, entries);
@@ -210,20 +220,31 @@ impl<'a> PipelineBuilder<'a> {
     }
 
     /// Like [`build`](Self::build), and waits for a browser to say whether the pipelines are valid.
-    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
     pub async fn build_async(self, device: &wgpu::Device) -> Result<Pipeline, Error> {
         let original = self.compile(device, self.source, None).await;
+        let original = original
+            .map_err(|cause| Error::Argument(format!("can't build the pipeline: {cause}")))?;
+        Ok(self.build_around(device, original).await)
+    }
+
+    /// The same for a pipeline that has been made already, from this description.
+    #[doc(hidden)]
+    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
+    pub async fn build_around(
+        self,
+        device: &wgpu::Device,
+        original: wgpu::ComputePipeline,
+    ) -> Pipeline {
         let compiled = Compiled {
-            original: original
-                .map_err(|cause| Error::Argument(format!("can't build the pipeline: {cause}")))?,
+            original,
             twin: self.twin(device).await,
             max_per_dimension: device.limits().max_compute_workgroups_per_dimension,
             device: device.clone(),
         };
-        Ok(Pipeline {
+        Pipeline {
             compiled: Arc::new(compiled),
             immediates: Vec::new(),
-        })
+        }
     }
 
     async fn twin(&self, device: &wgpu::Device) -> Result<Twin, String> {

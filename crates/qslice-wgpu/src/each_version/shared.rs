@@ -20,7 +20,7 @@ use super::{
 /// when the last clone and the last job are dropped.
 #[derive(Clone, Debug)]
 pub struct SharedScheduler {
-    inner: qslice_drain::SharedScheduler<WgpuQueue>,
+    pub(super) inner: qslice_drain::SharedScheduler<WgpuQueue>,
     context: Context,
 }
 

@@ -160,9 +160,9 @@ fn check_target(
 }
 
 /// A texture upload as rows of blocks, numbered through all its images.
-struct Rows<'a> {
+pub(super) struct Rows<'a> {
     texture: wgpu::TexelCopyTextureInfo<'a>,
-    data: &'a [u8],
+    pub(super) data: &'a [u8],
     width: u32,
     block_height: u32,
     count: u64,
@@ -176,7 +176,7 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(
+    pub(super) fn new(
         texture: wgpu::TexelCopyTextureInfo<'a>,
         data: &'a [u8],
         layout: wgpu::TexelCopyBufferLayout,
@@ -227,7 +227,7 @@ impl<'a> Rows<'a> {
         }
         Ok(Self {
             texture,
-            data: &data[layout.offset as usize..],
+            data: &data[layout.offset as usize..needed as usize],
             width: size.width,
             block_height,
             count,

@@ -52,6 +52,10 @@ fn witness(device: &wgpu::Device) -> Result<wgpu::Buffer, Fault> {
 }
 
 impl WgpuQueue {
+    pub(crate) fn handles(&self) -> (&wgpu::Device, &wgpu::Queue) {
+        (&self.device, &self.queue)
+    }
+
     pub(crate) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let this = Self {
             device: device.clone(),

@@ -1,0 +1,393 @@
+//! Bind groups and their layouts, and samplers.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    buffer::Buffer,
+    context::{Context, Owned},
+    errors::Foreign,
+    texture::View,
+    wgpu::{self, BindingResource, BindingType, custom::*},
+};
+use crate::{
+    digest::Digest,
+    resource::{Access, Use},
+};
+
+/// Finding which entries share a resource takes quadratic time, so wgpu checks each use of a larger group.
+const MOST_COMPARED_ENTRIES: usize = 64;
+
+#[derive(Debug)]
+pub(super) struct Sampler(pub(super) wgpu::Sampler);
+
+impl SamplerInterface for Sampler {}
+
+#[derive(Debug)]
+pub(super) struct GroupLayout {
+    pub(super) real: wgpu::BindGroupLayout,
+    /// Layouts with one key are interchangeable.
+    pub(super) key: Digest,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Origin {
+    /// In the order of their bindings.
+    Entries(Arc<[wgpu::BindGroupLayoutEntry]>),
+    /// It was derived from the shader of the pipeline with this id.
+    Pipeline(Digest),
+}
+
+impl GroupLayout {
+    pub(super) fn new(context: &Context, desc: &wgpu::BindGroupLayoutDescriptor<'_>) -> Self {
+        let real = context.forward(|| context.device.create_bind_group_layout(desc));
+        let mut entries = desc.entries.to_vec();
+        entries.sort_by_key(|entry| entry.binding);
+        Self {
+            real,
+            key: Digest::of(&entries),
+            origin: Origin::Entries(entries.into()),
+        }
+    }
+
+    fn binding_type(&self, binding: u32) -> Option<BindingType> {
+        let Origin::Entries(entries) = &self.origin else {
+            return None;
+        };
+        let index = entries.binary_search_by_key(&binding, |entry| entry.binding);
+        Some(entries[index.ok()?].ty)
+    }
+}
+
+impl BindGroupLayoutInterface for GroupLayout {}
+
+#[derive(Debug)]
+enum Object {
+    Buffer(wgpu::Buffer, Use),
+    View(wgpu::TextureView, Use),
+    Sampler(wgpu::Sampler),
+}
+
+/// An entry, or one element of an entry's array.
+#[derive(Debug)]
+pub(super) struct Element {
+    pub(super) binding: u32,
+    object: Object,
+    /// What its dynamic offset must be a multiple of, if it has one.
+    pub(super) dynamic_alignment: Option<u32>,
+    /// The access of a shader that writes it and doesn't read it.
+    pub(super) write_access: Access,
+}
+
+impl Element {
+    /// Its access is the most that a shader could do.
+    #[inline]
+    pub(super) fn memory(&self) -> Option<&Use> {
+        match &self.object {
+            Object::Buffer(_, memory) | Object::View(_, memory) => Some(memory),
+            Object::Sampler(_) => None,
+        }
+    }
+
+    /// Whether the two bind one resource. It is `None` for a texture, where subresources would matter.
+    #[inline]
+    pub(super) fn aliases(&self, other: &Self) -> Option<bool> {
+        match (&self.object, &other.object) {
+            (Object::Buffer(_, this), Object::Buffer(_, other)) => {
+                Some(Arc::ptr_eq(&this.resource, &other.resource))
+            }
+            (Object::View(_, this), Object::View(_, other))
+                if Arc::ptr_eq(&this.resource, &other.resource) =>
+            {
+                None
+            }
+            _ => Some(false),
+        }
+    }
+
+    #[inline]
+    fn resource(&self) -> BindingResource<'_> {
+        match &self.object {
+            Object::Buffer(buffer, memory) => {
+                BindingResource::Buffer(buffer_binding(buffer, memory))
+            }
+            Object::View(view, _) => BindingResource::TextureView(view),
+            Object::Sampler(sampler) => BindingResource::Sampler(sampler),
+        }
+    }
+}
+
+#[inline]
+fn buffer_binding<'a>(buffer: &'a wgpu::Buffer, memory: &Use) -> wgpu::BufferBinding<'a> {
+    wgpu::BufferBinding {
+        buffer,
+        offset: memory.range.start,
+        size: wgpu::BufferSize::new(memory.len()),
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Group {
+    pub(super) real: wgpu::BindGroup,
+    pub(super) is_valid: bool,
+    pub(super) layout_key: Digest,
+    /// The id of the pipeline that its layout was derived from, if it was.
+    pub(super) derived_from: Option<Digest>,
+    /// In the order of their bindings.
+    pub(super) elements: Vec<Element>,
+    has_arrays: bool,
+    /// All that decides whether a dispatch with it is valid: the layout, the sizes, and which entries share
+    /// a buffer. It is `None` if there is more to it.
+    pub(super) shape: Option<Digest>,
+}
+
+#[derive(Debug)]
+pub(super) struct BindGroup {
+    context: Arc<Context>,
+    pub(super) group: Arc<Group>,
+}
+
+impl Owned for BindGroup {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl BindGroupInterface for BindGroup {}
+
+impl BindGroup {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        desc: &wgpu::BindGroupDescriptor<'_>,
+    ) -> Result<Self, Foreign> {
+        let layout: &GroupLayout = desc.layout.as_custom().ok_or(Foreign)?;
+        let (mut elements, mut has_arrays) = (Vec::with_capacity(desc.entries.len()), false);
+        for entry in desc.entries {
+            has_arrays |= add_elements(context, layout, entry, &mut elements)?;
+        }
+        let (real, is_valid) = with_real_entries(desc.entries, &elements, has_arrays, |entries| {
+            let desc = wgpu::BindGroupDescriptor {
+                label: desc.label,
+                layout: &layout.real,
+                entries,
+            };
+            context.create(|| context.device.create_bind_group(&desc))
+        });
+        elements.sort_by_key(|element| element.binding);
+        let group = Group {
+            real,
+            is_valid,
+            layout_key: layout.key,
+            derived_from: match layout.origin {
+                Origin::Pipeline(id) => Some(id),
+                Origin::Entries(_) => None,
+            },
+            shape: shape(layout.key, &elements),
+            elements,
+            has_arrays,
+        };
+        Ok(Self {
+            context: context.clone(),
+            group: Arc::new(group),
+        })
+    }
+}
+
+impl Group {
+    /// The entries to make it again for another layout, unless it has arrays.
+    pub(super) fn entries(&self) -> Option<Vec<wgpu::BindGroupEntry<'_>>> {
+        (!self.has_arrays).then(|| entries_of(&self.elements))
+    }
+
+    /// Each element with its memory, moved by its dynamic offset.
+    pub(super) fn uses(&self, offsets: &[u32]) -> impl Iterator<Item = (&Element, Use)> {
+        let mut offsets = offsets.iter();
+        self.elements.iter().filter_map(move |element| {
+            let offset = element
+                .dynamic_alignment
+                .and_then(|_| offsets.next().copied());
+            let memory = element.memory()?;
+            let start = memory
+                .range
+                .start
+                .saturating_add(offset.unwrap_or(0).into());
+            Some((
+                element,
+                Use::new(&memory.resource, start, memory.len(), memory.access),
+            ))
+        })
+    }
+
+    /// Whether it is valid, and can be bound with these dynamic offsets.
+    #[inline]
+    pub(super) fn allows(&self, offsets: &[u32]) -> bool {
+        let mut offsets = offsets.iter();
+        let fits = |element: &Element| {
+            let (Some(alignment), Some(memory)) = (element.dynamic_alignment, element.memory())
+            else {
+                return true;
+            };
+            offsets.next().is_some_and(|&offset| {
+                offset.is_multiple_of(alignment)
+                    && memory.range.end + u64::from(offset) <= memory.resource.size
+            })
+        };
+        self.is_valid && self.elements.iter().all(fits) && offsets.next().is_none()
+    }
+}
+
+fn shape(layout: Digest, elements: &[Element]) -> Option<Digest> {
+    if elements.len() > MOST_COMPARED_ENTRIES {
+        return None;
+    }
+    let mut shape = layout;
+    for (index, element) in elements.iter().enumerate() {
+        shape = shape.and(element.memory().map_or(0, Use::len));
+        for (earlier, other) in elements[..index].iter().enumerate() {
+            if element.aliases(other)? {
+                shape = shape.and(!(earlier as u64));
+                break;
+            }
+        }
+    }
+    Some(shape)
+}
+
+/// Gives whether the entry is an array.
+#[inline]
+fn add_elements(
+    context: &Context,
+    layout: &GroupLayout,
+    entry: &wgpu::BindGroupEntry<'_>,
+    elements: &mut Vec<Element>,
+) -> Result<bool, Foreign> {
+    use wgpu::{BufferBindingType::*, StorageTextureAccess::ReadOnly};
+
+    let (binding, limits) = (entry.binding, &context.limits);
+    let (can_write, dynamic_alignment) = match layout.binding_type(binding) {
+        Some(BindingType::Buffer {
+            ty,
+            has_dynamic_offset,
+            ..
+        }) => {
+            let alignment = match ty {
+                Uniform => limits.min_uniform_buffer_offset_alignment,
+                Storage { .. } => limits.min_storage_buffer_offset_alignment,
+            };
+            (
+                ty == Storage { read_only: false },
+                has_dynamic_offset.then_some(alignment),
+            )
+        }
+        Some(BindingType::StorageTexture { access, .. }) => (access != ReadOnly, None),
+        other => (other.is_none(), None),
+    };
+    let access = |is_storage| {
+        if can_write && is_storage {
+            Access::ReadWrite
+        } else {
+            Access::Read
+        }
+    };
+    let element = |object, write_access| {
+        Ok(Element {
+            binding,
+            object,
+            dynamic_alignment,
+            write_access,
+        })
+    };
+    let buffer = |part: &wgpu::BufferBinding<'_>| {
+        let buffer: &Buffer = context.own(part.buffer.as_custom())?;
+        let access = access(buffer.real.usage().contains(wgpu::BufferUsages::STORAGE));
+        let memory = buffer.part(part.offset, part.size.map(u64::from), access);
+        element(
+            Object::Buffer(buffer.real_or_destroyed().into_owned(), memory),
+            Access::Write,
+        )
+    };
+    let view = |view: &&wgpu::TextureView| {
+        let view: &View = context.own(view.as_custom())?;
+        let access = access(
+            view.texture
+                .real
+                .usage()
+                .contains(wgpu::TextureUsages::STORAGE_BINDING),
+        );
+        element(
+            Object::View(Cow::into_owned(view.real_or_destroyed()), view.used(access)),
+            view.write_access,
+        )
+    };
+    let sampler = |sampler: &&wgpu::Sampler| {
+        let Sampler(sampler) = sampler.as_custom().ok_or(Foreign)?;
+        element(Object::Sampler(sampler.clone()), Access::None)
+    };
+    let mut add = |element: Result<_, _>| element.map(|element| elements.push(element));
+    match &entry.resource {
+        BindingResource::Buffer(it) => add(buffer(it)).map(|()| false),
+        BindingResource::TextureView(it) => add(view(it)).map(|()| false),
+        BindingResource::Sampler(it) => add(sampler(it)).map(|()| false),
+        BindingResource::BufferArray(it) => it.iter().map(buffer).try_for_each(add).map(|()| true),
+        BindingResource::TextureViewArray(it) => {
+            it.iter().map(view).try_for_each(add).map(|()| true)
+        }
+        BindingResource::SamplerArray(it) => {
+            it.iter().map(sampler).try_for_each(add).map(|()| true)
+        }
+        _ => Err(Foreign),
+    }
+}
+
+#[inline]
+fn entries_of(elements: &[Element]) -> Vec<wgpu::BindGroupEntry<'_>> {
+    let entries = elements.iter().map(|it| wgpu::BindGroupEntry {
+        binding: it.binding,
+        resource: it.resource(),
+    });
+    entries.collect()
+}
+
+/// Calls `create` with the program's entries, in which the real objects have taken the wrapped ones' places.
+#[inline]
+fn with_real_entries<T>(
+    entries: &[wgpu::BindGroupEntry<'_>],
+    elements: &[Element],
+    has_arrays: bool,
+    create: impl FnOnce(&[wgpu::BindGroupEntry<'_>]) -> T,
+) -> T {
+    if !has_arrays {
+        return create(&entries_of(elements));
+    }
+    let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
+    for element in elements {
+        match &element.object {
+            Object::Buffer(buffer, memory) => buffers.push(buffer_binding(buffer, memory)),
+            Object::View(view, _) => views.push(view),
+            Object::Sampler(sampler) => samplers.push(sampler),
+        }
+    }
+    fn take<'a, T>(rest: &mut &'a [T], len: usize) -> &'a [T] {
+        rest.split_off(..len).unwrap_or_default()
+    }
+    let (buffers, views, samplers) = (&mut &buffers[..], &mut &views[..], &mut &samplers[..]);
+    let real = entries.iter().map(|entry| wgpu::BindGroupEntry {
+        binding: entry.binding,
+        resource: match &entry.resource {
+            BindingResource::Buffer(_) => BindingResource::Buffer(take(buffers, 1)[0].clone()),
+            BindingResource::TextureView(_) => BindingResource::TextureView(take(views, 1)[0]),
+            BindingResource::Sampler(_) => BindingResource::Sampler(take(samplers, 1)[0]),
+            BindingResource::BufferArray(it) => {
+                BindingResource::BufferArray(take(buffers, it.len()))
+            }
+            BindingResource::TextureViewArray(it) => {
+                BindingResource::TextureViewArray(take(views, it.len()))
+            }
+            BindingResource::SamplerArray(it) => {
+                BindingResource::SamplerArray(take(samplers, it.len()))
+            }
+            other => other.clone(),
+        },
+    });
+    create(&real.collect::<Vec<_>>())
+}

@@ -1,0 +1,154 @@
+//! Recorded work. It holds real objects, so it can be encoded on the real device as it is.
+
+use std::{fmt, ops::Range};
+
+use super::{compute_pass::Pass, texture::TextureCorner, wgpu};
+use crate::resource::{Resource, Use};
+
+/// Roughly what wgpu and a driver hold for a command, and for a submit.
+const COMMAND_BYTES: u64 = 4 << 10;
+const SUBMIT_BYTES: u64 = 64 << 10;
+
+/// An entry of the backlog.
+#[derive(Debug)]
+pub(super) enum Work {
+    Submit(Vec<Command>),
+    WriteBuffer {
+        buffer: wgpu::Buffer,
+        target: Use,
+        data: Vec<u8>,
+    },
+    WriteTexture {
+        corner: TextureCorner,
+        target: Use,
+        data: Vec<u8>,
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    },
+}
+
+impl Work {
+    /// About how much memory it holds until it is done.
+    pub(super) fn bytes(&self) -> u64 {
+        match self {
+            Self::Submit(commands) => {
+                SUBMIT_BYTES + COMMAND_BYTES * commands.iter().map(Command::count).sum::<u64>()
+            }
+            Self::WriteBuffer { data, .. } | Self::WriteTexture { data, .. } => {
+                COMMAND_BYTES + data.len() as u64
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn for_each_resource(&self, mut visit: impl FnMut(&Resource)) {
+        match self {
+            Self::Submit(commands) => commands
+                .iter()
+                .for_each(|it| it.for_each_resource(&mut visit)),
+            Self::WriteBuffer { target, .. } | Self::WriteTexture { target, .. } => {
+                visit(&target.resource)
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Command {
+    Compute(Pass),
+    Transfer(Transfer),
+    Whole(Whole),
+}
+
+impl Command {
+    /// How many dispatches, draws or copies it stands for.
+    fn count(&self) -> u64 {
+        match self {
+            Self::Compute(pass) => pass.kinds.len().max(1) as u64,
+            Self::Transfer(_) => 1,
+            Self::Whole(whole) => whole.count,
+        }
+    }
+
+    #[inline]
+    pub(super) fn for_each_resource(&self, visit: &mut impl FnMut(&Resource)) {
+        let uses = match self {
+            Self::Compute(pass) => return pass.for_each_resource(visit),
+            Self::Transfer(transfer) => &transfer.uses,
+            Self::Whole(whole) => &whole.uses,
+        };
+        uses.iter().for_each(|it| visit(&it.resource));
+    }
+
+    /// Encodes it just as the program did.
+    pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
+        match self {
+            Self::Compute(pass) => pass.encode(encoder),
+            Self::Transfer(transfer) => transfer.encode(encoder, None),
+            Self::Whole(whole) => (whole.encode)(encoder),
+        }
+    }
+}
+
+/// A copy between buffers, or a clear of one. It can be cut anywhere.
+#[derive(Debug)]
+pub(super) struct Transfer {
+    /// With their offsets. A clear has no source.
+    pub(super) source: Option<(wgpu::Buffer, u64)>,
+    pub(super) target: (wgpu::Buffer, u64),
+    pub(super) size: Option<u64>,
+    /// The target's comes first.
+    pub(super) uses: Vec<Use>,
+    /// If it isn't, wgpu is asked.
+    pub(super) is_known_valid: bool,
+}
+
+impl Transfer {
+    /// Encodes some of its bytes, or all.
+    pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder, part: Option<Range<u64>>) {
+        let (skipped, size) = part.map_or((0, self.size), |part| {
+            (part.start, Some(part.end - part.start))
+        });
+        let (target, offset) = (&self.target.0, self.target.1 + skipped);
+        match &self.source {
+            Some((source, start)) => {
+                encoder.copy_buffer_to_buffer(source, start + skipped, target, offset, size)
+            }
+            None => encoder.clear_buffer(target, offset, size),
+        }
+    }
+}
+
+/// A command that is never cut, such as a render pass.
+pub(super) struct Whole {
+    pub(super) kind: String,
+    /// Zero if its cost follows no figure.
+    pub(super) work: u64,
+    pub(super) count: u64,
+    pub(super) uses: Vec<Use>,
+    pub(super) encode: Box<dyn Fn(&mut wgpu::CommandEncoder) + Send + Sync>,
+}
+
+impl Whole {
+    pub(super) fn new(
+        kind: impl Into<String>,
+        uses: Vec<Use>,
+        encode: impl Fn(&mut wgpu::CommandEncoder) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            kind: kind.into(),
+            work: 0,
+            count: 1,
+            uses,
+            encode: Box::new(encode),
+        }
+    }
+}
+
+impl fmt::Debug for Whole {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Whole")
+            .field("kind", &self.kind)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,249 @@
+//! Records a compute pass.
+
+use std::sync::Arc;
+
+use super::{
+    bind_group::{BindGroup, Group},
+    buffer::Buffer,
+    command::Command,
+    encoder::OpenPass,
+    errors::Foreign,
+    pipeline::{Compute, ComputePipeline, Kind},
+    texture::{QuerySet, View},
+    wgpu::{self, custom::*},
+};
+use crate::resource::{Access, Resource, Use};
+
+/// The size of an indirect dispatch's arguments.
+const INDIRECT_BYTES: u64 = size_of::<wgpu::util::DispatchIndirectArgs>() as u64;
+
+#[derive(Debug)]
+pub(super) enum Step {
+    Pipeline(Arc<Compute>),
+    Group(u32, Option<Arc<Group>>, Box<[u32]>),
+    Immediates(u32, Box<[u8]>),
+    Dispatch([u32; 3]),
+    Indirect(Box<(wgpu::Buffer, Use)>),
+    Timestamp(wgpu::QuerySet, u32),
+    BeginStatistics(wgpu::QuerySet, u32),
+    EndStatistics,
+    /// Debug groups are left out, since a cut could split one. These two keep their errors.
+    PushWithoutPop,
+    PopWithoutPush,
+}
+
+#[derive(Debug)]
+pub(super) struct Timestamps {
+    pub(super) set: wgpu::QuerySet,
+    pub(super) beginning: Option<u32>,
+    pub(super) end: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Pass {
+    pub(super) label: Option<String>,
+    pub(super) timestamps: Option<Timestamps>,
+    pub(super) steps: Vec<Step>,
+    /// The resources that are in no bind group.
+    others: Vec<Use>,
+    /// One for each dispatch, once its encoder is finished.
+    pub(super) kinds: Vec<Arc<Kind>>,
+    /// A query of statistics can't span a cut.
+    pub(super) has_statistics: bool,
+}
+
+impl Pass {
+    #[inline]
+    pub(super) fn for_each_resource(&self, visit: &mut impl FnMut(&Resource)) {
+        for step in &self.steps {
+            if let Step::Group(_, Some(group), _) = step {
+                group
+                    .elements
+                    .iter()
+                    .filter_map(|it| it.memory())
+                    .for_each(|it| visit(&it.resource));
+            }
+        }
+        self.others.iter().for_each(|it| visit(&it.resource));
+    }
+
+    /// Encodes it as one pass.
+    pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: self.label.as_deref(),
+            timestamp_writes: self
+                .timestamps
+                .as_ref()
+                .map(|it| wgpu::ComputePassTimestampWrites {
+                    query_set: &it.set,
+                    beginning_of_pass_write_index: it.beginning,
+                    end_of_pass_write_index: it.end,
+                }),
+        });
+        self.steps.iter().for_each(|step| step.encode(&mut pass));
+    }
+}
+
+impl Step {
+    #[inline]
+    pub(super) fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
+        match self {
+            Self::Pipeline(pipeline) => pass.set_pipeline(&pipeline.real),
+            Self::Group(index, group, offsets) => {
+                pass.set_bind_group(*index, group.as_ref().map(|it| &it.real), offsets)
+            }
+            Self::Immediates(offset, data) => pass.set_immediates(*offset, data),
+            Self::Dispatch([x, y, z]) => pass.dispatch_workgroups(*x, *y, *z),
+            Self::Indirect(arguments) => {
+                pass.dispatch_workgroups_indirect(&arguments.0, arguments.1.range.start)
+            }
+            Self::Timestamp(set, index) => pass.write_timestamp(set, *index),
+            Self::BeginStatistics(set, index) => pass.begin_pipeline_statistics_query(set, *index),
+            Self::EndStatistics => pass.end_pipeline_statistics_query(),
+            Self::PushWithoutPop => pass.push_debug_group(""),
+            Self::PopWithoutPush => pass.pop_debug_group(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct ComputePass {
+    open: OpenPass,
+    pass: Pass,
+    debug_depth: u32,
+}
+
+impl ComputePass {
+    pub(super) fn new(open: OpenPass, desc: &wgpu::ComputePassDescriptor<'_>) -> Self {
+        let pass = Pass {
+            label: desc.label.map(Into::into),
+            ..Pass::default()
+        };
+        let mut this = Self {
+            open,
+            pass,
+            debug_depth: 0,
+        };
+        if let Some(writes) = &desc.timestamp_writes {
+            let set = this.query_set(writes.query_set.as_custom());
+            this.pass.timestamps = this.open.accept(set).map(|set| Timestamps {
+                set,
+                beginning: writes.beginning_of_pass_write_index,
+                end: writes.end_of_pass_write_index,
+            });
+        }
+        this
+    }
+
+    #[inline]
+    fn record(&mut self, step: Result<Step, Foreign>) {
+        if let Some(step) = self.open.accept(step) {
+            self.pass.steps.push(step);
+        }
+    }
+
+    fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
+        Ok(self.open.context().own(set)?.add_to(&mut self.pass.others))
+    }
+}
+
+impl ComputePassInterface for ComputePass {
+    fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
+        let pipeline = self
+            .open
+            .context()
+            .own::<ComputePipeline>(pipeline.as_custom());
+        self.record(pipeline.map(|it| Step::Pipeline(it.compute.clone())));
+    }
+
+    fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
+        let group = group
+            .map(|it| self.open.context().own::<BindGroup>(it.as_custom()))
+            .transpose();
+        self.record(
+            group.map(|it| Step::Group(index, it.map(|it| it.group.clone()), offsets.into())),
+        );
+    }
+
+    fn set_immediates(&mut self, offset: u32, data: &[u8]) {
+        self.record(Ok(Step::Immediates(offset, data.into())));
+    }
+
+    fn insert_debug_marker(&mut self, _: &str) {}
+
+    fn push_debug_group(&mut self, _: &str) {
+        self.debug_depth += 1;
+    }
+
+    fn pop_debug_group(&mut self) {
+        match self.debug_depth.checked_sub(1) {
+            Some(depth) => self.debug_depth = depth,
+            None => self.record(Ok(Step::PopWithoutPush)),
+        }
+    }
+
+    fn write_timestamp(&mut self, set: &DispatchQuerySet, index: u32) {
+        let set = self.query_set(set.as_custom());
+        self.record(set.map(|set| Step::Timestamp(set, index)));
+    }
+
+    fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
+        let set = self.query_set(set.as_custom());
+        self.pass.has_statistics = true;
+        self.record(set.map(|set| Step::BeginStatistics(set, index)));
+    }
+
+    fn end_pipeline_statistics_query(&mut self) {
+        self.record(Ok(Step::EndStatistics));
+    }
+
+    fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
+        self.record(Ok(Step::Dispatch([x, y, z])));
+    }
+
+    fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
+        let step = self
+            .open
+            .context()
+            .own::<Buffer>(buffer.as_custom())
+            .map(|buffer| {
+                let arguments = buffer.part(offset, Some(INDIRECT_BYTES), Access::Read);
+                self.pass.others.push(arguments.clone());
+                Step::Indirect(Box::new((buffer.real.clone(), arguments)))
+            });
+        self.record(step);
+    }
+
+    /// These only move barriers that wgpu would place anyway, and a cut would move them again.
+    fn transition_resources<'a>(
+        &mut self,
+        buffers: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
+        views: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTextureView>>,
+    ) {
+        let context = self.open.context();
+        let buffers = buffers.map(|it| {
+            Ok(context
+                .own::<Buffer>(it.buffer.as_custom())?
+                .part(0, None, Access::None))
+        });
+        let views = views.map(|it| {
+            Ok(context
+                .own::<View>(it.texture.as_custom())?
+                .used(Access::None))
+        });
+        let uses = buffers.chain(views).collect::<Result<Vec<_>, _>>();
+        self.pass
+            .others
+            .extend(self.open.accept(uses).into_iter().flatten());
+    }
+}
+
+impl Drop for ComputePass {
+    fn drop(&mut self) {
+        if self.debug_depth > 0 {
+            self.record(Ok(Step::PushWithoutPop));
+        }
+        self.open
+            .end(Command::Compute(std::mem::take(&mut self.pass)));
+    }
+}

@@ -1,0 +1,98 @@
+//! What all objects of one wrapped device share.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use qslice_drain::{CancelToken, JobId, Report};
+
+use super::{
+    backlog::Backlog,
+    errors::{Errors, Foreign, catching, invalid},
+    on_wgpu::SharedScheduler,
+    poll::Loss,
+    wgpu,
+};
+use crate::{RealError, resource::Resource};
+
+#[derive(Debug)]
+pub(super) struct Context {
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) limits: wgpu::Limits,
+    pub(super) scheduler: SharedScheduler,
+    pub(super) errors: Errors,
+    pub(super) backlog: Backlog,
+    pub(super) loss: Loss,
+    job: JobId,
+    /// Ends the job, and so all replay.
+    pub(super) cancel: CancelToken,
+    /// It is set just before the job ends.
+    pub(super) last_report: Mutex<Report>,
+}
+
+/// An object that the queue's order matters to, and that therefore belongs to one wrapped device.
+pub(super) trait Owned {
+    fn context(&self) -> &Context;
+}
+
+impl Context {
+    pub(super) fn new(scheduler: &SharedScheduler, job: JobId, cancel: CancelToken) -> Arc<Self> {
+        let (device, queue) = scheduler.device_and_queue();
+        Arc::new(Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            limits: device.limits(),
+            scheduler: scheduler.clone(),
+            errors: Errors::default(),
+            backlog: Backlog::default(),
+            loss: Loss::default(),
+            job,
+            cancel,
+            last_report: Mutex::default(),
+        })
+    }
+
+    /// Takes the result of wgpu's `as_custom`.
+    #[inline]
+    pub(super) fn own<'a, T: Owned>(&self, object: Option<&'a T>) -> Result<&'a T, Foreign> {
+        object
+            .filter(|it| std::ptr::eq(it.context(), self))
+            .ok_or(Foreign)
+    }
+
+    /// Makes a call to the real device, and raises its error on the wrapped one.
+    pub(super) fn forward<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.create(call).0
+    }
+
+    /// The same, and says whether there was no error.
+    pub(super) fn create<T>(&self, call: impl FnOnce() -> T) -> (T, bool) {
+        let (value, error) = catching(&self.device, call);
+        let is_valid = error.map(|error| self.errors.raise(error)).is_none();
+        (value, is_valid)
+    }
+
+    /// Raises a validation error of the wrapped device's own.
+    pub(super) fn refuse(&self, call: &str, cause: &str) {
+        self.errors.raise(invalid(call, cause));
+    }
+
+    /// Whether this thread may wait for the backlog. Those that work it off would wait for themselves.
+    pub(super) fn can_wait(&self) -> bool {
+        !self.backlog.is_replay_thread() && !self.scheduler.is_in_callback()
+    }
+
+    pub(super) fn report(&self) -> Report {
+        let report = self.scheduler.report_of(self.job);
+        report.unwrap_or_else(|| self.last_report.lock().clone())
+    }
+
+    /// Fails if work that should have written the resource didn't run.
+    pub(super) fn check_complete(&self, resource: &Resource) -> Result<(), RealError> {
+        let outcome = match self.backlog.error() {
+            Some(error) => Err(format!("the wrapped device has stopped: {error}")),
+            None => resource.check_complete(&(0..u64::MAX)),
+        };
+        outcome.map_err(RealError::Incomplete)
+    }
+}

@@ -1,0 +1,318 @@
+//! Records what render passes and render bundles have in common, and makes bundles.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use super::{
+    SliceSize,
+    bind_group::BindGroup,
+    buffer::Buffer,
+    context::{Context, Owned},
+    errors::{Foreign, catching},
+    pipeline::RenderPipeline,
+    placeholder::Placeholder,
+    since_31,
+    wgpu::{self, custom::*, util::RenderEncoder},
+};
+use crate::{
+    digest::Digest,
+    resource::{Access, Use},
+};
+
+pub(super) enum Draw {
+    Pipeline(wgpu::RenderPipeline),
+    Group(u32, Option<wgpu::BindGroup>, Box<[u32]>),
+    Indices((wgpu::Buffer, Range<u64>), wgpu::IndexFormat),
+    Vertices(u32, Option<(wgpu::Buffer, Range<u64>)>),
+    Immediates(u32, Box<[u8]>),
+    Direct(Range<u32>, Range<u32>),
+    Indexed(Range<u32>, i32, Range<u32>),
+    Indirect(wgpu::Buffer, u64),
+    IndexedIndirect(wgpu::Buffer, u64),
+    /// One that a bundle can't hold.
+    OfPass(Box<dyn Fn(&mut wgpu::RenderPass<'_>) + Send + Sync>),
+}
+
+impl Draw {
+    /// It passes over one that only a pass can hold.
+    pub(super) fn encode<'a>(&'a self, encoder: &mut impl RenderEncoder<'a>) {
+        let slice = |(buffer, range): &'a (wgpu::Buffer, Range<u64>)| buffer.slice(range.clone());
+        match self {
+            Self::Pipeline(pipeline) => encoder.set_pipeline(pipeline),
+            Self::Group(index, group, offsets) => {
+                encoder.set_bind_group(*index, group.as_ref(), offsets)
+            }
+            Self::Indices(part, format) => encoder.set_index_buffer(slice(part), *format),
+            Self::Vertices(slot, part) => {
+                encoder.set_vertex_buffer(*slot, part.as_ref().map(slice))
+            }
+            Self::Immediates(offset, data) => encoder.set_immediates(*offset, data),
+            Self::Direct(vertices, instances) => encoder.draw(vertices.clone(), instances.clone()),
+            Self::Indexed(indices, base, instances) => {
+                encoder.draw_indexed(indices.clone(), *base, instances.clone())
+            }
+            Self::Indirect(buffer, offset) => encoder.draw_indirect(buffer, *offset),
+            Self::IndexedIndirect(buffer, offset) => encoder.draw_indexed_indirect(buffer, *offset),
+            Self::OfPass(_) => {}
+        }
+    }
+}
+
+impl fmt::Debug for Draw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draw").finish_non_exhaustive()
+    }
+}
+
+/// What some draws use, and what their cost follows.
+#[derive(Debug, Default)]
+pub(super) struct Summary {
+    pub(super) uses: Vec<Use>,
+    /// Of their pipelines.
+    pub(super) digest: Digest,
+    pub(super) vertices: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct Draws {
+    pub(super) context: Arc<Context>,
+    pub(super) list: Vec<Draw>,
+    pub(super) summary: Summary,
+    pub(super) outcome: Result<(), Foreign>,
+}
+
+impl Draws {
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        Self {
+            context: context.clone(),
+            list: Vec::new(),
+            summary: Summary::default(),
+            outcome: Ok(()),
+        }
+    }
+
+    pub(super) fn record(&mut self, draw: impl FnOnce(&mut Self) -> Result<Draw, Foreign>) {
+        match draw(self) {
+            Ok(draw) => self.list.push(draw),
+            Err(foreign) => self.outcome = Err(foreign),
+        }
+    }
+
+    pub(super) fn pipeline(&mut self, pipeline: &DispatchRenderPipeline) -> Result<Draw, Foreign> {
+        let pipeline: &RenderPipeline = pipeline.as_custom().ok_or(Foreign)?;
+        self.summary.digest = self.summary.digest.and(pipeline.digest.0);
+        Ok(Draw::Pipeline(pipeline.real.clone()))
+    }
+
+    pub(super) fn group(
+        &mut self,
+        group: &DispatchBindGroup,
+        offsets: &[u32],
+    ) -> Result<wgpu::BindGroup, Foreign> {
+        let group = &self.context.own::<BindGroup>(group.as_custom())?.group;
+        self.summary
+            .uses
+            .extend(group.uses(offsets).map(|(_, memory)| memory));
+        Ok(group.real.clone())
+    }
+
+    /// Gives the real buffer, and the range that is read.
+    pub(super) fn read(
+        &mut self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        size: Option<SliceSize>,
+    ) -> Result<(wgpu::Buffer, Range<u64>), Foreign> {
+        let buffer: &Buffer = self.context.own(buffer.as_custom())?;
+        #[allow(
+            clippy::useless_conversion,
+            reason = "the type differs between versions"
+        )]
+        let part = buffer.part(offset, size.map(u64::from), Access::Read);
+        self.summary.uses.push(part.clone());
+        Ok((buffer.real.clone(), part.range))
+    }
+
+    /// Gives the real buffer that has an indirect draw's arguments.
+    pub(super) fn arguments(
+        &mut self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+    ) -> Result<wgpu::Buffer, Foreign> {
+        Ok(self.read(buffer, offset, None)?.0)
+    }
+
+    pub(super) fn count(&mut self, vertices: &Range<u32>, instances: &Range<u32>) {
+        self.summary.vertices = self
+            .summary
+            .vertices
+            .saturating_add(vertices.len() as u64 * instances.len() as u64);
+    }
+}
+
+/// The methods that the traits for passes and for bundles share, for a type with the field `draws`.
+macro_rules! shared_methods {
+    () => {
+        fn set_pipeline(&mut self, pipeline: &DispatchRenderPipeline) {
+            self.draws.record(|draws| draws.pipeline(pipeline));
+        }
+
+        fn set_bind_group(
+            &mut self,
+            index: u32,
+            group: Option<&DispatchBindGroup>,
+            offsets: &[u32],
+        ) {
+            self.draws.record(|draws| {
+                let group = group.map(|group| draws.group(group, offsets)).transpose()?;
+                Ok(Draw::Group(index, group, offsets.into()))
+            });
+        }
+
+        fn set_index_buffer(
+            &mut self,
+            buffer: &DispatchBuffer,
+            format: wgpu::IndexFormat,
+            offset: u64,
+            size: Option<SliceSize>,
+        ) {
+            self.draws
+                .record(|draws| Ok(Draw::Indices(draws.read(buffer, offset, size)?, format)));
+        }
+
+        fn set_vertex_buffer(
+            &mut self,
+            slot: u32,
+            buffer: Option<&DispatchBuffer>,
+            offset: u64,
+            size: Option<SliceSize>,
+        ) {
+            self.draws.record(|draws| {
+                let part = buffer.map(|buffer| draws.read(buffer, offset, size));
+                Ok(Draw::Vertices(slot, part.transpose()?))
+            });
+        }
+
+        fn set_immediates(&mut self, offset: u32, data: &[u8]) {
+            self.draws.list.push(Draw::Immediates(offset, data.into()));
+        }
+
+        fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) {
+            self.draws.count(&vertices, &instances);
+            self.draws.list.push(Draw::Direct(vertices, instances));
+        }
+
+        fn draw_indexed(&mut self, indices: Range<u32>, base: i32, instances: Range<u32>) {
+            self.draws.count(&indices, &instances);
+            self.draws
+                .list
+                .push(Draw::Indexed(indices, base, instances));
+        }
+
+        fn draw_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
+            self.draws
+                .record(|draws| Ok(Draw::Indirect(draws.arguments(buffer, offset)?, offset)));
+        }
+
+        fn draw_indexed_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
+            self.draws.record(|draws| {
+                Ok(Draw::IndexedIndirect(
+                    draws.arguments(buffer, offset)?,
+                    offset,
+                ))
+            });
+        }
+    };
+}
+pub(super) use shared_methods;
+
+#[derive(Debug)]
+pub(super) struct Bundle {
+    context: Arc<Context>,
+    pub(super) real: wgpu::RenderBundle,
+    pub(super) summary: Summary,
+}
+
+impl Owned for Bundle {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl RenderBundleInterface for Bundle {}
+
+/// wgpu's own can't be kept, since it borrows all that it records and isn't `Send`.
+#[derive(Debug)]
+pub(super) struct BundleEncoder {
+    draws: Draws,
+    label: Option<String>,
+    color_formats: Vec<Option<wgpu::TextureFormat>>,
+    rest: wgpu::RenderBundleEncoderDescriptor<'static>,
+}
+
+impl BundleEncoder {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        desc: &wgpu::RenderBundleEncoderDescriptor<'_>,
+    ) -> Self {
+        context.forward(|| context.device.create_render_bundle_encoder(desc));
+        Self {
+            draws: Draws::new(context),
+            label: desc.label.map(Into::into),
+            color_formats: desc.color_formats.to_vec(),
+            rest: wgpu::RenderBundleEncoderDescriptor {
+                label: None,
+                color_formats: &[],
+                ..*desc
+            },
+        }
+    }
+}
+
+impl RenderBundleEncoderInterface for BundleEncoder {
+    shared_methods!();
+
+    since_31! {
+        fn insert_debug_marker(&mut self, _: &str) {}
+        fn push_debug_group(&mut self, _: &str) {}
+        fn pop_debug_group(&mut self) {}
+    }
+
+    fn finish(self, desc: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {
+        let Draws {
+            context,
+            list,
+            summary,
+            outcome,
+        } = self.draws;
+        if outcome.is_err() {
+            context.refuse("RenderBundleEncoder::finish", Foreign::CAUSE);
+            return DispatchRenderBundle::custom(Placeholder);
+        }
+        let (label, color_formats) = (self.label.as_deref(), &self.color_formats);
+        let encoder_desc = wgpu::RenderBundleEncoderDescriptor {
+            label,
+            color_formats,
+            ..self.rest
+        };
+        // An error in the descriptor has been raised already.
+        let (mut encoder, _) = catching(&context.device, || {
+            context.device.create_render_bundle_encoder(&encoder_desc)
+        });
+        let real = context.forward(|| {
+            list.iter().for_each(|draw| draw.encode(&mut encoder));
+            encoder.finish(desc)
+        });
+        DispatchRenderBundle::custom(Bundle {
+            context,
+            real,
+            summary,
+        })
+    }
+
+    fn finish_boxed(
+        self: Box<Self>,
+        desc: &wgpu::RenderBundleDescriptor<'_>,
+    ) -> DispatchRenderBundle {
+        (*self).finish(desc)
+    }
+}

@@ -1,0 +1,492 @@
+//! Records a command buffer.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{
+    buffer::Buffer,
+    command::{Command, Transfer, Whole},
+    compute_pass::ComputePass,
+    context::{Context, Owned},
+    errors::{Foreign, catching},
+    placeholder::NO_RAY_TRACING,
+    render_pass::RenderPass,
+    since_31,
+    texture::{QuerySet, Texture, TextureCorner},
+    validate::validate,
+    wgpu::{self, BufferUsages, custom::*},
+};
+use crate::resource::{Access, Use};
+
+const LOCKED: &str = "Encoder is locked by a previously created render/compute pass. Before recording any new \
+    commands, the pass must be ended.";
+
+#[derive(Debug)]
+struct Shared {
+    context: Arc<Context>,
+    recording: Mutex<Recording>,
+}
+
+#[derive(Debug, Default)]
+struct Recording {
+    commands: Vec<Command>,
+    has_open_pass: bool,
+    debug_depth: u32,
+    /// The first error that wgpu would not see in the commands.
+    refusal: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub(super) struct Encoder {
+    shared: Arc<Shared>,
+    label: Option<String>,
+}
+
+/// A pass's hold on its encoder.
+#[derive(Debug)]
+pub(super) struct OpenPass {
+    shared: Arc<Shared>,
+    has_foreign_object: bool,
+}
+
+impl OpenPass {
+    #[inline]
+    pub(super) fn context(&self) -> &Arc<Context> {
+        &self.shared.context
+    }
+
+    /// An error makes the encoder invalid.
+    #[inline]
+    pub(super) fn accept<T>(&mut self, outcome: Result<T, Foreign>) -> Option<T> {
+        self.has_foreign_object |= outcome.is_err();
+        outcome.ok()
+    }
+
+    pub(super) fn end(&self, pass: Command) {
+        let mut recording = self.shared.recording.lock();
+        recording.has_open_pass = false;
+        recording.commands.push(pass);
+        if self.has_foreign_object {
+            recording.refusal.get_or_insert(Foreign::CAUSE);
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct CommandBuffer {
+    context: Arc<Context>,
+    /// Its commands, or a real one that is invalid, whose submit gives wgpu's error. A submit takes them.
+    pub(super) content: Mutex<Option<Result<Vec<Command>, wgpu::CommandBuffer>>>,
+}
+
+impl Owned for CommandBuffer {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl CommandBufferInterface for CommandBuffer {}
+
+impl Encoder {
+    pub(super) fn new(context: &Arc<Context>, label: Option<&str>) -> Self {
+        let shared = Shared {
+            context: context.clone(),
+            recording: Mutex::default(),
+        };
+        Self {
+            shared: Arc::new(shared),
+            label: label.map(Into::into),
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Recording) -> Result<(), &'static str>) {
+        let mut recording = self.shared.recording.lock();
+        let outcome = if recording.has_open_pass {
+            Err(LOCKED)
+        } else {
+            change(&mut recording)
+        };
+        recording.refusal = recording.refusal.or(outcome.err());
+    }
+
+    fn record(&self, command: impl FnOnce(&Context) -> Result<Command, Foreign>) {
+        let command = command(&self.shared.context).map_err(|_| Foreign::CAUSE);
+        self.change(|recording| command.map(|command| recording.commands.push(command)));
+    }
+
+    fn record_whole(&self, command: impl FnOnce(&Context) -> Result<Whole, Foreign>) {
+        self.record(|context| command(context).map(Command::Whole));
+    }
+
+    fn open_pass(&self) -> OpenPass {
+        self.change(|recording| {
+            recording.has_open_pass = true;
+            Ok(())
+        });
+        OpenPass {
+            shared: self.shared.clone(),
+            has_foreign_object: false,
+        }
+    }
+
+    fn invalid_real_buffer(&self) -> wgpu::CommandBuffer {
+        let (device, label) = (&self.shared.context.device, self.label.as_deref());
+        let create = || {
+            let mut encoder =
+                device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
+            encoder.pop_debug_group();
+            encoder.finish()
+        };
+        catching(device, create).0
+    }
+}
+
+/// A `TexelCopyBufferInfo` that owns its real buffer, and the bytes of a copy to or from it.
+fn texel_buffer(
+    context: &Context,
+    info: wgpu::TexelCopyBufferInfo<'_>,
+    (texture, aspect): (&Texture, wgpu::TextureAspect),
+    size: wgpu::Extent3d,
+    access: Access,
+) -> Result<(wgpu::Buffer, Use), Foreign> {
+    let (buffer, format) = (
+        context.own::<Buffer>(info.buffer.as_custom())?,
+        texture.real.format(),
+    );
+    let (block_width, block_height) = format.block_dimensions();
+    let row = u64::from(size.width / block_width)
+        * u64::from(format.block_copy_size(Some(aspect)).unwrap_or(0));
+    let rows = u64::from(size.height / block_height);
+    let earlier_images = u64::from(size.depth_or_array_layers.saturating_sub(1));
+    let earlier_rows = earlier_images * u64::from(info.layout.rows_per_image.unwrap_or(0))
+        + rows.saturating_sub(1);
+    let len = earlier_rows
+        .saturating_mul(info.layout.bytes_per_row.unwrap_or(0).into())
+        .saturating_add(row);
+    Ok((
+        buffer.real.clone(),
+        buffer.part(info.layout.offset, Some(len), access),
+    ))
+}
+
+/// The cost of a copy follows its texels.
+fn sized(whole: Whole, size: wgpu::Extent3d) -> Whole {
+    let work = (u64::from(size.width) * u64::from(size.height))
+        .saturating_mul(size.depth_or_array_layers.into());
+    Whole { work, ..whole }
+}
+
+impl CommandEncoderInterface for Encoder {
+    fn copy_buffer_to_buffer(
+        &self,
+        source: &DispatchBuffer,
+        start: u64,
+        target: &DispatchBuffer,
+        offset: u64,
+        size: Option<u64>,
+    ) {
+        self.record(|context| {
+            let (source, target): (&Buffer, &Buffer) = (
+                context.own(source.as_custom())?,
+                context.own(target.as_custom())?,
+            );
+            let read = source.part(start, size, Access::Read);
+            let len = size.unwrap_or(read.len());
+            Ok(Command::Transfer(Transfer {
+                source: Some((source.real.clone(), start)),
+                target: (target.real.clone(), offset),
+                size,
+                uses: vec![target.part(offset, Some(len), Access::Write), read],
+                // Some adapters restrict the copies of index buffers.
+                is_known_valid: source.allows(BufferUsages::COPY_SRC, start, len)
+                    && target.allows(BufferUsages::COPY_DST, offset, len)
+                    && source.real != target.real
+                    && !(source.real.usage() | target.real.usage()).contains(BufferUsages::INDEX),
+            }))
+        });
+    }
+
+    fn clear_buffer(&self, target: &DispatchBuffer, offset: u64, size: Option<u64>) {
+        self.record(|context| {
+            let target: &Buffer = context.own(target.as_custom())?;
+            let written = target.part(offset, size, Access::Write);
+            Ok(Command::Transfer(Transfer {
+                source: None,
+                target: (target.real.clone(), offset),
+                size,
+                is_known_valid: target.allows(
+                    BufferUsages::COPY_DST,
+                    offset,
+                    size.unwrap_or(written.len()),
+                ),
+                uses: vec![written],
+            }))
+        });
+    }
+
+    fn copy_buffer_to_texture(
+        &self,
+        source: wgpu::TexelCopyBufferInfo<'_>,
+        target: wgpu::TexelCopyTextureInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        self.record_whole(|context| {
+            let ((corner, texture), layout) = (TextureCorner::new(context, target)?, source.layout);
+            let (buffer, read) = texel_buffer(
+                context,
+                source,
+                (texture, target.aspect),
+                size,
+                Access::Read,
+            )?;
+            let uses = vec![
+                read,
+                Use::whole(&texture.resource, texture.write_access(size)),
+            ];
+            let whole = Whole::new("copy_buffer_to_texture", uses, move |encoder| {
+                encoder.copy_buffer_to_texture(
+                    wgpu::TexelCopyBufferInfo {
+                        buffer: &buffer,
+                        layout,
+                    },
+                    corner.info(),
+                    size,
+                );
+            });
+            Ok(sized(whole, size))
+        });
+    }
+
+    fn copy_texture_to_buffer(
+        &self,
+        source: wgpu::TexelCopyTextureInfo<'_>,
+        target: wgpu::TexelCopyBufferInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        self.record_whole(|context| {
+            let ((corner, texture), layout) = (TextureCorner::new(context, source)?, target.layout);
+            let (buffer, written) = texel_buffer(
+                context,
+                target,
+                (texture, source.aspect),
+                size,
+                Access::Write,
+            )?;
+            let uses = vec![Use::whole(&texture.resource, Access::Read), written];
+            let whole = Whole::new("copy_texture_to_buffer", uses, move |encoder| {
+                encoder.copy_texture_to_buffer(
+                    corner.info(),
+                    wgpu::TexelCopyBufferInfo {
+                        buffer: &buffer,
+                        layout,
+                    },
+                    size,
+                );
+            });
+            Ok(sized(whole, size))
+        });
+    }
+
+    fn copy_texture_to_texture(
+        &self,
+        source: wgpu::TexelCopyTextureInfo<'_>,
+        target: wgpu::TexelCopyTextureInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        self.record_whole(|context| {
+            let ((from, source), (to, target)) = (
+                TextureCorner::new(context, source)?,
+                TextureCorner::new(context, target)?,
+            );
+            let uses = vec![
+                Use::whole(&source.resource, Access::Read),
+                Use::whole(&target.resource, target.write_access(size)),
+            ];
+            let whole = Whole::new("copy_texture_to_texture", uses, move |encoder| {
+                encoder.copy_texture_to_texture(from.info(), to.info(), size);
+            });
+            Ok(sized(whole, size))
+        });
+    }
+
+    fn clear_texture(&self, texture: &DispatchTexture, range: &wgpu::ImageSubresourceRange) {
+        self.record_whole(|context| {
+            let texture: &Texture = context.own(texture.as_custom())?;
+            let (real, range, size) = (texture.real.clone(), *range, texture.real.size());
+            let access = if range == Default::default() {
+                Access::Write
+            } else {
+                Access::ReadWrite
+            };
+            let uses = vec![Use::whole(&texture.resource, access)];
+            Ok(sized(
+                Whole::new("clear_texture", uses, move |encoder| {
+                    encoder.clear_texture(&real, &range)
+                }),
+                size,
+            ))
+        });
+    }
+
+    fn begin_compute_pass(&self, desc: &wgpu::ComputePassDescriptor<'_>) -> DispatchComputePass {
+        DispatchComputePass::custom(ComputePass::new(self.open_pass(), desc))
+    }
+
+    fn begin_render_pass(&self, desc: &wgpu::RenderPassDescriptor<'_>) -> DispatchRenderPass {
+        DispatchRenderPass::custom(RenderPass::new(self.open_pass(), desc))
+    }
+
+    since_31! {
+        fn begin_ray_tracing_pass(&self, _: &wgpu::RayTracingPassDescriptor<'_>) -> DispatchRayTracingPass {
+            self.change(|_| Err(NO_RAY_TRACING));
+            DispatchRayTracingPass::custom(super::placeholder::RayTracingPass)
+        }
+    }
+
+    fn finish(&mut self) -> DispatchCommandBuffer {
+        let (context, recording) = (
+            &self.shared.context,
+            std::mem::take(&mut *self.shared.recording.lock()),
+        );
+        let mut commands = recording.commands;
+        if recording.debug_depth > 0 {
+            let unpopped = Whole::new("", Vec::new(), |encoder| encoder.push_debug_group(""));
+            commands.push(Command::Whole(unpopped));
+        }
+        let content = match recording
+            .refusal
+            .or(recording.has_open_pass.then_some(LOCKED))
+        {
+            Some(cause) => {
+                context.refuse("a CommandEncoder", cause);
+                Err(self.invalid_real_buffer())
+            }
+            None => validate(context, self.label.as_deref(), &mut commands)
+                .map(|()| commands)
+                .map_err(|invalid| {
+                    context.errors.raise(invalid.0);
+                    invalid.1
+                }),
+        };
+        DispatchCommandBuffer::custom(CommandBuffer {
+            context: context.clone(),
+            content: Mutex::new(Some(content)),
+        })
+    }
+
+    /// Debug groups and markers are left out, since a cut could split a group. Only their errors are kept.
+    fn insert_debug_marker(&self, _: &str) {
+        self.change(|_| Ok(()));
+    }
+
+    fn push_debug_group(&self, _: &str) {
+        self.change(|recording| {
+            recording.debug_depth += 1;
+            Ok(())
+        });
+    }
+
+    fn pop_debug_group(&self) {
+        self.change(|recording| {
+            let unpushed = || {
+                Command::Whole(Whole::new(
+                    "",
+                    Vec::new(),
+                    wgpu::CommandEncoder::pop_debug_group,
+                ))
+            };
+            match recording.debug_depth.checked_sub(1) {
+                Some(depth) => recording.debug_depth = depth,
+                None => recording.commands.push(unpushed()),
+            }
+            Ok(())
+        });
+    }
+
+    fn write_timestamp(&self, set: &DispatchQuerySet, index: u32) {
+        self.record_whole(|context| {
+            let mut uses = Vec::new();
+            let set = context.own::<QuerySet>(set.as_custom())?.add_to(&mut uses);
+            Ok(Whole::new("write_timestamp", uses, move |encoder| {
+                encoder.write_timestamp(&set, index)
+            }))
+        });
+    }
+
+    fn resolve_query_set(
+        &self,
+        set: &DispatchQuerySet,
+        first: u32,
+        count: u32,
+        target: &DispatchBuffer,
+        offset: u64,
+    ) {
+        self.record_whole(|context| {
+            let target: &Buffer = context.own(target.as_custom())?;
+            let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
+            let mut uses = vec![target.part(offset, Some(size), Access::Write)];
+            let (set, target) = (
+                context.own::<QuerySet>(set.as_custom())?.add_to(&mut uses),
+                target.real.clone(),
+            );
+            Ok(Whole::new("resolve_query_set", uses, move |encoder| {
+                encoder.resolve_query_set(&set, first..first + count, &target, offset);
+            }))
+        });
+    }
+
+    fn mark_acceleration_structures_built<'a>(
+        &self,
+        _: &mut dyn Iterator<Item = &'a wgpu::Blas>,
+        _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
+    ) {
+        self.change(|_| Err(NO_RAY_TRACING));
+    }
+
+    fn build_acceleration_structures<'a>(
+        &self,
+        _: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
+        _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
+    ) {
+        self.change(|_| Err(NO_RAY_TRACING));
+    }
+
+    fn transition_resources<'a>(
+        &mut self,
+        buffers: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
+        textures: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTexture>>,
+    ) {
+        self.record_whole(|context| {
+            let (mut uses, mut real_buffers, mut real_textures) =
+                (Vec::new(), Vec::new(), Vec::new());
+            for transition in buffers {
+                let buffer: &Buffer = context.own(transition.buffer.as_custom())?;
+                uses.push(Use::whole(&buffer.resource, Access::None));
+                real_buffers.push((buffer.real.clone(), transition.state));
+            }
+            for transition in textures {
+                let texture: &Texture = context.own(transition.texture.as_custom())?;
+                uses.push(Use::whole(&texture.resource, Access::None));
+                real_textures.push((texture.real.clone(), transition.selector, transition.state));
+            }
+            Ok(Whole::new("transition_resources", uses, move |encoder| {
+                encoder.transition_resources(
+                    real_buffers
+                        .iter()
+                        .map(|(buffer, state)| wgpu::BufferTransition {
+                            buffer,
+                            state: *state,
+                        }),
+                    real_textures.iter().map(|(texture, selector, state)| {
+                        wgpu::TextureTransition {
+                            texture,
+                            selector: selector.clone(),
+                            state: *state,
+                        }
+                    }),
+                );
+            }))
+        });
+    }
+}

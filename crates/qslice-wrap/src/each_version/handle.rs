@@ -1,0 +1,121 @@
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use qslice_drain::{Error, Report};
+use qslice_trace::{Recorder, Timeline};
+
+use super::{context::Context, on_wgpu::SharedScheduler, wgpu, wrapper::Wrapping};
+
+/// Controls a wrapped device from any thread. Dropping its last clone ends a pause.
+///
+/// That of a wrapped adapter pauses and aborts all of its devices, and reports on the latest.
+#[derive(Clone, Debug)]
+pub struct Handle(Arc<Controls>);
+
+#[derive(Debug)]
+struct Controls(Wrapping);
+
+impl Drop for Controls {
+    fn drop(&mut self) {
+        self.0.pause.resume();
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Devices {
+    all: Mutex<Vec<Weak<Context>>>,
+    /// It is kept for its report.
+    latest: Mutex<Option<Arc<Context>>>,
+}
+
+impl Devices {
+    pub(super) fn add(&self, context: &Arc<Context>) {
+        let _earlier = self.latest.lock().replace(context.clone());
+        let mut all = self.all.lock();
+        all.retain(|context| context.strong_count() > 0);
+        all.push(Arc::downgrade(context));
+    }
+}
+
+impl Handle {
+    pub(super) fn new(wrapping: Wrapping) -> Self {
+        Self(Arc::new(Controls(wrapping)))
+    }
+
+    fn wrapping(&self) -> &Wrapping {
+        &self.0.0
+    }
+
+    fn latest(&self) -> Option<Arc<Context>> {
+        self.wrapping().devices.latest.lock().clone()
+    }
+
+    /// Stops the library's work within the bound, and loses none of it.
+    ///
+    /// Until [`resume`](Self::resume), its waits for that work don't return, and its submits and writes wait
+    /// once the backlog is full. So resume from a thread that doesn't call the library.
+    pub fn pause(&self) {
+        self.wrapping().pause.pause();
+    }
+
+    /// Lets the work go on where it stopped.
+    pub fn resume(&self) {
+        self.wrapping().pause.resume();
+    }
+
+    /// Whether [`pause`](Self::pause) was called after the latest [`resume`](Self::resume).
+    pub fn is_paused(&self) -> bool {
+        self.wrapping().pause.is_paused()
+    }
+
+    /// After a pause, waits until the GPU has none of the library's work. Gives `false` if it timed out.
+    #[must_use = "it may have timed out"]
+    pub fn wait_until_idle(&self, timeout: Duration) -> bool {
+        self.wrapping().pause.wait_until_idle(timeout)
+    }
+
+    /// Drops the dispatches that have been submitted and are not yet on their way to the GPU.
+    ///
+    /// The library believes that they ran, so the memory that they would have written is marked, and so is all
+    /// that is made from it. A map for reading of marked memory fails, and so do [`real_buffer`](super::real_buffer)
+    /// and [`real_texture`](super::real_texture). Writes, copies and render passes still run. A library that keeps
+    /// results between calls may have to be created anew, so prefer [`pause`](Self::pause).
+    pub fn abort(&self) {
+        let all = self.wrapping().devices.all.lock().clone();
+        all.iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|context| context.backlog.abort());
+    }
+
+    /// The report of the library's work so far. Kinds are named after its pipelines' labels or entry points.
+    pub fn report(&self) -> Report {
+        self.latest()
+            .map(|context| context.report())
+            .unwrap_or_default()
+    }
+
+    /// The timeline so far, if [`Wrapper::with_timeline`](super::Wrapper::with_timeline) asked for one.
+    pub fn timeline(&self) -> Option<Timeline> {
+        self.wrapping().recorder.as_ref().map(Recorder::timeline)
+    }
+
+    /// Why the wrapped device has stopped for good, if it has. To the library it is then a lost device.
+    pub fn error(&self) -> Option<Error> {
+        self.latest()?.backlog.error()
+    }
+
+    /// The scheduler, for jobs of your own, a change of policy or its saved costs. It is `None` until a wrapped
+    /// adapter has been asked for a device.
+    pub fn scheduler(&self) -> Option<SharedScheduler> {
+        self.latest().map(|context| context.scheduler.clone())
+    }
+
+    /// The real device and queue. They are `None` until a wrapped adapter has been asked for a device.
+    pub fn real_device(&self) -> Option<(wgpu::Device, wgpu::Queue)> {
+        self.latest()
+            .map(|context| (context.device.clone(), context.queue.clone()))
+    }
+}

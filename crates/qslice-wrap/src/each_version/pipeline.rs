@@ -1,0 +1,402 @@
+//! Shaders, pipelines and their layouts.
+
+use std::{
+    future::ready,
+    pin::Pin,
+    sync::{Arc, OnceLock, atomic::AtomicBool},
+};
+
+use futures_lite::future::block_on;
+use nohash_hasher::IntMap;
+use parking_lot::Mutex;
+use qslice_wgsl::Shader;
+
+use super::{
+    bind_group::{Group, GroupLayout, Origin},
+    context::{Context, Owned},
+    errors::Foreign,
+    on_wgpu, since_31,
+    wgpu::{self, custom::*},
+};
+use crate::digest::Digest;
+
+#[derive(Debug)]
+pub(super) struct ShaderModule {
+    real: wgpu::ShaderModule,
+    /// Present if it is WGSL, which alone can be sliced.
+    source: Option<Arc<str>>,
+    digest: Digest,
+}
+
+impl ShaderModule {
+    pub(super) fn new(real: wgpu::ShaderModule, source: Option<Arc<str>>) -> Self {
+        let digest = source.as_ref().map_or_else(Digest::unique, Digest::of);
+        Self {
+            real,
+            source,
+            digest,
+        }
+    }
+
+    fn of(module: &wgpu::ShaderModule) -> Result<&Self, Foreign> {
+        module.as_custom().ok_or(Foreign)
+    }
+}
+
+impl ShaderModuleInterface for ShaderModule {
+    fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
+        Box::pin(ready(block_on(self.real.get_compilation_info())))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct PipelineCache(pub(super) wgpu::PipelineCache);
+
+impl PipelineCacheInterface for PipelineCache {
+    fn get_data(&self) -> Option<Vec<u8>> {
+        self.0.get_data()
+    }
+}
+
+fn real_cache(
+    cache: Option<&wgpu::PipelineCache>,
+) -> Result<Option<&wgpu::PipelineCache>, Foreign> {
+    let real = cache.map(|cache| {
+        cache
+            .as_custom::<PipelineCache>()
+            .map(|it| &it.0)
+            .ok_or(Foreign)
+    });
+    real.transpose()
+}
+
+#[derive(Debug)]
+pub(super) struct PipelineLayout {
+    real: wgpu::PipelineLayout,
+    layout: Layout,
+}
+
+impl PipelineLayoutInterface for PipelineLayout {}
+
+/// The key and the origin of the layout at one index, if there is one.
+type GroupSlot = Option<(Digest, Origin)>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub(super) id: Digest,
+    /// It is `None` if they were derived from the shader.
+    groups: Option<Arc<[GroupSlot]>>,
+    /// Zero if it was derived.
+    pub(super) immediate_size: u32,
+}
+
+impl PipelineLayout {
+    pub(super) fn new(
+        context: &Context,
+        desc: &wgpu::PipelineLayoutDescriptor<'_>,
+    ) -> Result<Self, Foreign> {
+        let groups = desc.bind_group_layouts.iter();
+        let groups = groups.map(|group| {
+            group
+                .map(|it| it.as_custom::<GroupLayout>().ok_or(Foreign))
+                .transpose()
+        });
+        let groups = groups.collect::<Result<Vec<_>, _>>()?;
+        let real: Vec<_> = groups
+            .iter()
+            .map(|group| group.map(|it| &it.real))
+            .collect();
+        let desc = wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &real,
+            ..*desc
+        };
+        Ok(Self {
+            real: context.forward(|| context.device.create_pipeline_layout(&desc)),
+            layout: Layout {
+                id: Digest::unique(),
+                groups: Some(
+                    groups
+                        .iter()
+                        .map(|group| group.map(|it| (it.key, it.origin.clone())))
+                        .collect(),
+                ),
+                immediate_size: desc.immediate_size,
+            },
+        })
+    }
+}
+
+impl Layout {
+    fn of(
+        layout: Option<&wgpu::PipelineLayout>,
+    ) -> Result<(Self, Option<&wgpu::PipelineLayout>), Foreign> {
+        let Some(layout) = layout else {
+            return Ok((
+                Self {
+                    id: Digest::unique(),
+                    groups: None,
+                    immediate_size: 0,
+                },
+                None,
+            ));
+        };
+        let PipelineLayout { real, layout } = layout.as_custom().ok_or(Foreign)?;
+        Ok((layout.clone(), Some(real)))
+    }
+
+    fn group(&self, index: u32, real: wgpu::BindGroupLayout) -> DispatchBindGroupLayout {
+        let given = self
+            .groups
+            .as_ref()
+            .and_then(|groups| groups.get(index as usize)?.clone());
+        let (key, origin) = given.unwrap_or((self.id.and(index.into()), Origin::Pipeline(self.id)));
+        DispatchBindGroupLayout::custom(GroupLayout { real, key, origin })
+    }
+
+    /// Whether a bound group is the pipeline's, and not left over from another.
+    #[inline]
+    pub(super) fn takes(&self, index: usize, group: &Group) -> bool {
+        match &self.groups {
+            Some(groups) => {
+                matches!(groups.get(index), Some(Some(_))) && !group.elements.is_empty()
+            }
+            None => group.derived_from == Some(self.id),
+        }
+    }
+}
+
+/// What is known of the dispatches of one pipeline with bind groups of one shape.
+#[derive(Debug)]
+pub(super) struct Kind {
+    pub(super) name: String,
+    /// Set once wgpu has accepted one.
+    pub(super) is_valid: AtomicBool,
+}
+
+#[derive(Debug)]
+pub(super) struct Compute {
+    pub(super) real: wgpu::ComputePipeline,
+    pub(super) is_valid: bool,
+    pub(super) layout: Layout,
+    pub(super) label: String,
+    /// Of its source, its entry point and its constants.
+    pub(super) digest: Digest,
+    pub(super) kinds: Mutex<IntMap<u64, Arc<Kind>>>,
+    source: Option<Arc<str>>,
+    entry_point: Option<String>,
+    constants: Vec<(String, f64)>,
+    zero_initialize_workgroup_memory: bool,
+    is_rewritable: OnceLock<bool>,
+    sliced: OnceLock<Option<on_wgpu::Pipeline>>,
+    resources: OnceLock<Option<Vec<qslice_wgsl::Resource>>>,
+}
+
+impl Compute {
+    /// Whether it can be sliced, as far as is known without compiling anything.
+    #[inline]
+    pub(super) fn may_be_sliced(&self) -> bool {
+        let rewrite = || {
+            let shader = Shader::parse(self.source.as_ref()?).ok()?;
+            let binding = (0..).find(|&binding| !shader.declares_binding(binding))?;
+            shader.rewrite(self.entry_point.as_deref(), 0, binding).ok()
+        };
+        *self.is_rewritable.get_or_init(|| rewrite().is_some())
+            && !matches!(self.sliced.get(), Some(None))
+    }
+
+    /// The pipeline for slices. It is compiled when the first one is needed.
+    pub(super) fn sliced(&self, device: &wgpu::Device) -> Option<&on_wgpu::Pipeline> {
+        self.sliced
+            .get_or_init(|| self.compile_sliced(device))
+            .as_ref()
+    }
+
+    fn compile_sliced(&self, device: &wgpu::Device) -> Option<on_wgpu::Pipeline> {
+        let constants: Vec<_> = self
+            .constants
+            .iter()
+            .map(|(name, value)| (name.as_str(), *value))
+            .collect();
+        let mut builder = on_wgpu::Pipeline::builder(self.source.as_ref()?)
+            .label(&self.label)
+            .compilation_options(wgpu::PipelineCompilationOptions {
+                constants: &constants,
+                zero_initialize_workgroup_memory: self.zero_initialize_workgroup_memory,
+            });
+        if let Some(name) = &self.entry_point {
+            builder = builder.entry_point(name);
+        }
+        let mut entries = Vec::new();
+        if let Some(groups) = &self.layout.groups {
+            for group in groups.iter() {
+                entries.push(match group {
+                    Some((_, Origin::Entries(entries))) => &entries[..],
+                    Some((_, Origin::Pipeline(_))) => return None,
+                    None => &[],
+                });
+            }
+            builder = builder.layout(&entries, self.layout.immediate_size);
+        }
+        let pipeline = block_on(builder.build_around(device, self.real.clone()));
+        pipeline.refusal().is_none().then_some(pipeline)
+    }
+
+    /// What its shader reads and writes, if that can be told.
+    pub(super) fn resources(&self) -> Option<&[qslice_wgsl::Resource]> {
+        let find = || Shader::parse(self.source.as_ref()?).ok()?.resources();
+        self.resources.get_or_init(find).as_deref()
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct ComputePipeline {
+    context: Arc<Context>,
+    pub(super) compute: Arc<Compute>,
+}
+
+impl ComputePipeline {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        desc: &wgpu::ComputePipelineDescriptor<'_>,
+    ) -> Result<Self, Foreign> {
+        let (module, (layout, real_layout)) =
+            (ShaderModule::of(desc.module)?, Layout::of(desc.layout)?);
+        let desc = wgpu::ComputePipelineDescriptor {
+            layout: real_layout,
+            module: &module.real,
+            cache: real_cache(desc.cache)?,
+            ..desc.clone()
+        };
+        let (real, is_valid) = context.create(|| context.device.create_compute_pipeline(&desc));
+        let options = &desc.compilation_options;
+        let constants = options.constants.iter();
+        let values: Vec<_> = constants
+            .clone()
+            .map(|(name, value)| (name, value.to_bits()))
+            .collect();
+        let label = desc.label.filter(|label| !label.is_empty());
+        let compute = Compute {
+            real,
+            is_valid,
+            layout,
+            label: label.or(desc.entry_point).unwrap_or("dispatch").into(),
+            digest: Digest::of((module.digest, desc.entry_point, values)),
+            kinds: Mutex::default(),
+            source: module.source.clone(),
+            entry_point: desc.entry_point.map(Into::into),
+            constants: constants
+                .map(|&(name, value)| (name.into(), value))
+                .collect(),
+            zero_initialize_workgroup_memory: options.zero_initialize_workgroup_memory,
+            is_rewritable: OnceLock::new(),
+            sliced: OnceLock::new(),
+            resources: OnceLock::new(),
+        };
+        Ok(Self {
+            context: context.clone(),
+            compute: Arc::new(compute),
+        })
+    }
+}
+
+impl Owned for ComputePipeline {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl ComputePipelineInterface for ComputePipeline {
+    fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
+        let real = self
+            .context
+            .forward(|| self.compute.real.get_bind_group_layout(index));
+        self.compute.layout.group(index, real)
+    }
+
+    since_31! {
+        fn get_subgroup_size(&self) -> Option<u32> {
+            self.compute.real.get_subgroup_size()
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct RenderPipeline {
+    context: Arc<Context>,
+    pub(super) real: wgpu::RenderPipeline,
+    layout: Layout,
+    /// Of its shaders and their entry points.
+    pub(super) digest: Digest,
+}
+
+/// Swaps a stage's module for the real one, and adds the stage to a digest.
+fn unwrap_stage(
+    module: &mut &wgpu::ShaderModule,
+    entry_point: Option<&str>,
+    digest: &mut Digest,
+) -> Result<(), Foreign> {
+    let wrapped = ShaderModule::of(module)?;
+    (*module, *digest) = (
+        &wrapped.real,
+        Digest::of((*digest, wrapped.digest, entry_point)),
+    );
+    Ok(())
+}
+
+impl RenderPipeline {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        desc: &wgpu::RenderPipelineDescriptor<'_>,
+    ) -> Result<Self, Foreign> {
+        let (mut desc, mut digest, layout) =
+            (desc.clone(), Digest::default(), Layout::of(desc.layout)?);
+        (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
+        unwrap_stage(
+            &mut desc.vertex.module,
+            desc.vertex.entry_point,
+            &mut digest,
+        )?;
+        if let Some(stage) = &mut desc.fragment {
+            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
+        }
+        let real = context.forward(|| context.device.create_render_pipeline(&desc));
+        Ok(Self {
+            context: context.clone(),
+            real,
+            layout: layout.0,
+            digest,
+        })
+    }
+
+    pub(super) fn mesh(
+        context: &Arc<Context>,
+        desc: &wgpu::MeshPipelineDescriptor<'_>,
+    ) -> Result<Self, Foreign> {
+        let (mut desc, mut digest, layout) =
+            (desc.clone(), Digest::default(), Layout::of(desc.layout)?);
+        (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
+        unwrap_stage(&mut desc.mesh.module, desc.mesh.entry_point, &mut digest)?;
+        if let Some(stage) = &mut desc.task {
+            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
+        }
+        if let Some(stage) = &mut desc.fragment {
+            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
+        }
+        let real = context.forward(|| context.device.create_mesh_pipeline(&desc));
+        Ok(Self {
+            context: context.clone(),
+            real,
+            layout: layout.0,
+            digest,
+        })
+    }
+}
+
+impl RenderPipelineInterface for RenderPipeline {
+    fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
+        let real = self
+            .context
+            .forward(|| self.real.get_bind_group_layout(index));
+        self.layout.group(index, real)
+    }
+}

@@ -1,0 +1,155 @@
+//! Runs the program's callbacks where wgpu would: in its own polls and submits, with no lock held.
+
+use std::{
+    fmt,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use qslice_drain::{Error, Fault};
+
+use super::{
+    backlog::Waiter,
+    context::Context,
+    wgpu::{
+        self, DeviceLostReason, PollError, PollStatus, custom::BoxDeviceLostCallback, wgt::PollType,
+    },
+};
+
+/// A map of an idle buffer is answered by the next poll of the real device, unless another thread's poll has
+/// taken it and not yet called back. That is waited out in steps of this length.
+const MAP_RETRY: Duration = Duration::from_micros(50);
+
+/// The loss of a wrapped device: that of the real one, or the failure of its job.
+#[derive(Default)]
+pub(super) struct Loss {
+    callback: Mutex<Option<BoxDeviceLostCallback>>,
+    /// The real device's callback sets it too, on any thread.
+    cause: Arc<Mutex<Option<(DeviceLostReason, String)>>>,
+    /// An error that replay has met, until it is raised.
+    error: Mutex<Option<wgpu::Error>>,
+}
+
+impl Loss {
+    pub(super) fn set_callback(&self, real: &wgpu::Device, callback: BoxDeviceLostCallback) {
+        let _replaced = self.callback.lock().replace(callback);
+        let cause = self.cause.clone();
+        real.set_device_lost_callback(move |reason, message| {
+            *cause.lock() = Some((reason, message))
+        });
+    }
+
+    pub(super) fn destroyed(&self) {
+        self.cause
+            .lock()
+            .get_or_insert((DeviceLostReason::Destroyed, String::new()));
+    }
+
+    pub(super) fn failed(&self, error: &Error) {
+        let description = format!("qslice stopped the wrapped device: {error}");
+        let mut cause = self.cause.lock();
+        let source = Box::new(error.clone());
+        *self.error.lock() = match error {
+            _ if cause.is_some() => None,
+            Error::Cancelled(_) => None,
+            Error::Failed(failure) if matches!(failure.fault, Fault::Lost(_)) => None,
+            Error::Failed(failure) if matches!(failure.fault, Fault::Memory(_)) => {
+                Some(wgpu::Error::OutOfMemory { source })
+            }
+            _ => Some(wgpu::Error::Internal {
+                source,
+                description: description.clone(),
+            }),
+        };
+        cause.get_or_insert((DeviceLostReason::Unknown, description));
+    }
+}
+
+impl fmt::Debug for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loss")
+            .field("cause", &self.cause)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Context {
+    /// Runs those that are due. Gives whether a map that the real device has not answered holds up more.
+    pub(super) fn run_callbacks(&self) -> bool {
+        let (mut due, mut is_held_up) = self.backlog.take_due();
+        if is_held_up {
+            self.poll_real();
+            let more;
+            (more, is_held_up) = self.backlog.take_due();
+            due.extend(more);
+        }
+        for waiter in due {
+            match waiter {
+                Waiter::Map(request) => request.deliver(self),
+                Waiter::Callback(call) | Waiter::Destroy(call) => call(),
+            }
+        }
+        let cause = self.loss.cause.lock().clone();
+        if let Some((reason, message)) = cause {
+            let (error, callback) = (
+                self.loss.error.lock().take(),
+                self.loss.callback.lock().take(),
+            );
+            if let Some(error) = error {
+                self.errors.raise(error);
+            }
+            if let Some(callback) = callback {
+                callback(reason, message);
+            }
+        }
+        is_held_up
+    }
+
+    /// It never waits, since other jobs' work may be on the real queue.
+    fn poll_real(&self) {
+        // Only a wait can fail.
+        let _ = self.device.poll(wgpu::PollType::Poll);
+    }
+
+    pub(super) fn poll(&self, poll_type: PollType<u64>) -> Result<PollStatus, PollError> {
+        let (submitted, done) = self.backlog.submitted_and_done();
+        let (index, deadline) = match poll_type {
+            PollType::Poll => (None, None),
+            PollType::Wait {
+                submission_index,
+                timeout,
+            } => (
+                Some(submission_index.unwrap_or(submitted)),
+                timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            ),
+        };
+        match index {
+            Some(index) if index > submitted => {
+                return Err(PollError::WrongSubmissionIndex(index, submitted));
+            }
+            Some(index) if index > done && !self.can_wait() => {
+                let cause = "a wrapped device can't be waited for inside a callback of the real device that runs on \
+                    one of qslice's threads, since only that thread could end the wait";
+                self.refuse("Device::poll", cause);
+            }
+            Some(index) => self.backlog.wait_until_done(index, deadline),
+            None => {}
+        }
+        // What is done from here on may have callbacks that have not run, so it isn't reported.
+        let (submitted, done) = self.backlog.submitted_and_done();
+        self.poll_real();
+        let is_waiting =
+            || index.is_some() && deadline.is_none_or(|it| Instant::now() < it) && self.can_wait();
+        while self.run_callbacks() && is_waiting() {
+            thread::sleep(MAP_RETRY);
+        }
+        match index {
+            _ if done >= submitted => Ok(PollStatus::QueueEmpty),
+            Some(index) if done >= index => Ok(PollStatus::WaitSucceeded),
+            Some(_) => Err(PollError::Timeout),
+            None => Ok(PollStatus::Poll),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{
+    backlog::Waiter,
+    buffer::Buffer,
+    command::Work,
+    context::Context,
+    encoder::CommandBuffer,
+    errors::{Foreign, catching},
+    on_wgpu,
+    placeholder::{NO_RAY_TRACING, Placeholder},
+    replay::ReplayThread,
+    since_31,
+    texture::TextureCorner,
+    until_30,
+    wgpu::{self, BufferSize, BufferUsages, WriteOnly, custom::*},
+};
+use crate::resource::{Access, Use};
+
+#[derive(Debug)]
+pub(super) struct Queue(pub(super) Arc<ReplayThread>);
+
+impl Queue {
+    fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    fn push(&self, call: &str, work: Work) -> Option<u64> {
+        let context = self.context();
+        context.backlog.wait_for_room(|| context.can_wait());
+        context
+            .backlog
+            .push(work)
+            .map_err(|cause| context.refuse(call, &cause))
+            .ok()
+    }
+
+    /// The buffer, if a write to it is valid. If not, `forward` makes the call on the real queue, for its error.
+    fn writable<'a>(
+        &self,
+        buffer: &'a DispatchBuffer,
+        (offset, size): (u64, u64),
+        forward: impl FnOnce(&wgpu::Queue, &wgpu::Buffer),
+    ) -> Option<&'a Buffer> {
+        let context = self.context();
+        match context.own::<Buffer>(buffer.as_custom()) {
+            Ok(it)
+                if it.allows(BufferUsages::COPY_DST, offset, size)
+                    && it.resource.is_available() =>
+            {
+                return Some(it);
+            }
+            Ok(it) => context.forward(|| forward(&context.queue, &it.stand_in())),
+            Err(Foreign) => context.refuse("Queue::write_buffer", Foreign::CAUSE),
+        }
+        None
+    }
+
+    fn push_write(&self, buffer: &Buffer, offset: u64, data: Vec<u8>) {
+        let target = buffer.part(offset, Some(data.len() as u64), Access::Write);
+        self.push(
+            "Queue::write_buffer",
+            Work::WriteBuffer {
+                buffer: buffer.real.clone(),
+                target,
+                data,
+            },
+        );
+    }
+
+    fn write_staged(
+        &self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        staging: &DispatchQueueWriteBuffer,
+    ) {
+        let Some(Staging(data)) = staging.as_custom() else {
+            return self
+                .context()
+                .refuse("Queue::write_buffer_with", Foreign::CAUSE);
+        };
+        let data = std::mem::take(&mut *data.lock());
+        let forward = |queue: &wgpu::Queue, real: &_| queue.write_buffer(real, offset, &data);
+        if let Some(buffer) = self.writable(buffer, (offset, data.len() as u64), forward) {
+            self.push_write(buffer, offset, data);
+        }
+    }
+
+    /// As in wgpu, nothing of a submit runs if any of it is invalid.
+    fn submit_all(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Option<u64> {
+        let (context, mut commands, mut invalid) = (self.context(), Vec::new(), None);
+        for buffer in buffers {
+            let buffer = context.own::<CommandBuffer>(buffer.as_custom());
+            match buffer.ok().and_then(|it| it.content.lock().take()) {
+                Some(Ok(first)) if commands.is_empty() => commands = first,
+                Some(Ok(more)) => commands.extend(more),
+                content => drop(invalid.get_or_insert(content.and_then(Result::err))),
+            }
+        }
+        match invalid {
+            Some(Some(real)) => drop(context.forward(|| context.queue.submit([real]))),
+            Some(None) => context.refuse("Queue::submit", Foreign::CAUSE),
+            None => {
+                let index = self.push("Queue::submit", Work::Submit(commands));
+                context.run_callbacks();
+                return index;
+            }
+        }
+        None
+    }
+}
+
+impl QueueInterface for Queue {
+    fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
+        let forward = |queue: &wgpu::Queue, real: &_| queue.write_buffer(real, offset, data);
+        if let Some(buffer) = self.writable(buffer, (offset, data.len() as u64), forward) {
+            self.push_write(buffer, offset, data.to_vec());
+        }
+    }
+
+    fn create_staging_buffer(&self, size: BufferSize) -> Option<DispatchQueueWriteBuffer> {
+        let data = vec![0; size.get().try_into().ok()?];
+        Some(DispatchQueueWriteBuffer::custom(Staging(Mutex::new(data))))
+    }
+
+    fn validate_write_buffer(
+        &self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        size: BufferSize,
+    ) -> Option<()> {
+        let forward =
+            |queue: &wgpu::Queue, real: &_| drop(queue.write_buffer_with(real, offset, size));
+        self.writable(buffer, (offset, size.get()), forward)
+            .map(drop)
+    }
+
+    until_30! {
+        fn write_staging_buffer(&self, buffer: &DispatchBuffer, offset: u64, staging: &DispatchQueueWriteBuffer) {
+            self.write_staged(buffer, offset, staging);
+        }
+
+        fn submit(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> u64 {
+            let latest = || self.context().backlog.submitted_and_done().0;
+            self.submit_all(buffers).unwrap_or_else(latest)
+        }
+    }
+
+    since_31! {
+        fn write_staging_buffer(&self, buffer: &DispatchBuffer, offset: u64, staging: DispatchQueueWriteBuffer) {
+            self.write_staged(buffer, offset, &staging);
+        }
+
+        fn submit(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Option<u64> {
+            self.submit_all(buffers)
+        }
+    }
+
+    fn write_texture(
+        &self,
+        info: wgpu::TexelCopyTextureInfo<'_>,
+        data: &[u8],
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    ) {
+        let context = self.context();
+        let Ok((corner, texture)) = TextureCorner::new(context, info) else {
+            return context.refuse("Queue::write_texture", Foreign::CAUSE);
+        };
+        let real = texture.real_or_destroyed();
+        let write = |size| {
+            context.queue.write_texture(
+                wgpu::TexelCopyTextureInfo {
+                    texture: &real,
+                    ..info
+                },
+                data,
+                layout,
+                size,
+            )
+        };
+        // A write of no layers has wgpu check all but the layers and the data's length.
+        let is_allowed = || {
+            catching(&context.device, || {
+                write(wgpu::Extent3d {
+                    depth_or_array_layers: 0,
+                    ..size
+                })
+            })
+            .1
+            .is_none()
+        };
+        let is_usable = texture.resource.is_valid && texture.resource.is_available();
+        let texels = is_usable.then(|| on_wgpu::replay::texels(corner.info(), data, layout, size));
+        let Some(data) = texels
+            .flatten()
+            .filter(|_| is_allowed())
+            .map(<[u8]>::to_vec)
+        else {
+            return context.forward(|| write(size));
+        };
+        let target = Use::whole(&texture.resource, texture.write_access(size));
+        let layout = wgpu::TexelCopyBufferLayout {
+            offset: 0,
+            ..layout
+        };
+        self.push(
+            "Queue::write_texture",
+            Work::WriteTexture {
+                corner,
+                target,
+                data,
+                layout,
+                size,
+            },
+        );
+    }
+
+    fn get_timestamp_period(&self) -> f32 {
+        self.context().queue.get_timestamp_period()
+    }
+
+    fn on_submitted_work_done(&self, callback: BoxSubmittedWorkDoneCallback) {
+        self.context()
+            .backlog
+            .after_last_submit(Waiter::Callback(callback));
+    }
+
+    fn compact_blas(&self, _: &DispatchBlas) -> (Option<u64>, DispatchBlas) {
+        self.context().refuse("Queue::compact_blas", NO_RAY_TRACING);
+        (None, DispatchBlas::custom(Placeholder))
+    }
+
+    fn present(&self, _: &DispatchSurfaceOutputDetail) {
+        let cause = "a queue that qslice has wrapped has no surfaces: present on the real queue";
+        self.context().refuse("Queue::present", cause);
+    }
+}
+
+/// The memory of a `write_buffer_with`. wgpu hands it back by reference, so a lock lets it be taken.
+#[derive(Debug)]
+struct Staging(Mutex<Vec<u8>>);
+
+impl QueueWriteBufferInterface for Staging {
+    fn len(&self) -> usize {
+        self.0.lock().len()
+    }
+
+    #[allow(
+        unsafe_code,
+        reason = "the trait declares it unsafe, and its body is safe"
+    )]
+    unsafe fn write_slice(&mut self) -> WriteOnly<'_, [u8]> {
+        WriteOnly::from_mut(self.0.get_mut())
+    }
+}

@@ -1,0 +1,272 @@
+//! The thread that pushes a wrapped device's backlog to its job.
+
+use std::{
+    collections::VecDeque,
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+    sync::Arc,
+    task::{self, Poll, Wake, Waker},
+    thread::{self, JoinHandle, Thread},
+};
+
+use parking_lot::Mutex;
+use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Priority, Quantum, Slices};
+
+use super::{
+    backlog::Next,
+    command::{Command, Transfer, Work},
+    context::Context,
+    on_wgpu::{AsyncJob, SharedScheduler, replay::Batch},
+    wgpu,
+};
+use crate::resource::{Use, pass_on_marks};
+
+/// A long copy or clear is cut at multiples of this many bytes.
+const TRANSFER_GRANULE: u64 = 64 << 10;
+
+/// The wrapped device and queue hold it, and their other objects don't.
+#[derive(Debug)]
+pub(super) struct ReplayThread {
+    pub(super) context: Arc<Context>,
+    pause: PauseToken,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl ReplayThread {
+    pub(super) fn spawn(
+        scheduler: &SharedScheduler,
+        priority: Priority,
+        pause: &PauseToken,
+    ) -> io::Result<Self> {
+        let cancel = CancelToken::new();
+        let (job, id) = scheduler.thread_job(&cancel);
+        let (job, context) = (
+            job.with_priority(priority).with_pause(pause),
+            Context::new(scheduler, id, cancel),
+        );
+        let thread = thread::Builder::new().name("qslice replay".into()).spawn({
+            let context = context.clone();
+            move || Replay::new(&context, job).run()
+        })?;
+        context
+            .backlog
+            .replay_thread
+            .get_or_init(|| thread.thread().clone());
+        Ok(Self {
+            context,
+            pause: pause.clone(),
+            thread: Some(thread),
+        })
+    }
+}
+
+impl Drop for ReplayThread {
+    fn drop(&mut self) {
+        if self.pause.is_paused() || thread::panicking() {
+            self.context.cancel.cancel();
+        }
+        self.context.backlog.close();
+        if let Some(thread) = self.thread.take().filter(|_| self.context.can_wait()) {
+            // It catches its own panics, and all is done once it has ended.
+            let _ = thread.join();
+            if !thread::panicking() {
+                let _ = self.context.poll(wgpu::wgt::PollType::wait_indefinitely());
+            }
+        }
+    }
+}
+
+/// Turns the job's progress into that of the backlog.
+#[derive(Default)]
+struct Ends {
+    /// The job's position after each entry that isn't done, with the entry's number.
+    pending: VecDeque<(Position, u64)>,
+    reached: Position,
+}
+
+impl Ends {
+    fn update(this: &Mutex<Self>, context: &Context, change: impl FnOnce(&mut Self)) {
+        let mut this = this.lock();
+        change(&mut this);
+        let done = this
+            .pending
+            .partition_point(|(position, _)| *position <= this.reached);
+        let latest = this.pending.drain(..done).next_back();
+        drop(this);
+        if let Some((_, number)) = latest {
+            context.backlog.set_done(number);
+        }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// Blocks on a future, or drops it once it has to wait and `gives_up` says so.
+#[inline]
+pub(super) fn block_on<T>(
+    waker: &Waker,
+    future: impl Future<Output = T>,
+    gives_up: impl Fn() -> bool,
+) -> Option<T> {
+    let mut future = pin!(future);
+    loop {
+        match future.as_mut().poll(&mut task::Context::from_waker(waker)) {
+            Poll::Ready(value) => return Some(value),
+            Poll::Pending if gives_up() => return None,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+pub(super) struct Replay<'a> {
+    pub(super) context: &'a Context,
+    pub(super) job: AsyncJob<'a>,
+    pub(super) waker: Waker,
+    ends: Arc<Mutex<Ends>>,
+    /// The job's position after its latest push.
+    pub(super) position: Position,
+    /// The number of the entry that is being replayed.
+    pub(super) number: u64,
+    /// A bit for each index at which the batch's open pass may have a bind group.
+    pub(super) bound_groups: u8,
+    /// One that does nothing. Metal skips a pass without a dispatch, and so its timestamps.
+    pub(super) filler: Option<wgpu::ComputePipeline>,
+}
+
+impl<'a> Replay<'a> {
+    fn new(context: &'a Context, job: AsyncJob<'a>) -> Self {
+        let ends = Arc::new(Mutex::default());
+        let job = job.on_progress({
+            let ends = ends.clone();
+            move |progress| {
+                Ends::update(&ends, context, |ends| ends.reached = progress.positions.end)
+            }
+        });
+        Self {
+            context,
+            job,
+            waker: Arc::new(Unpark(thread::current())).into(),
+            ends,
+            position: Position::default(),
+            number: 0,
+            bound_groups: 0,
+            filler: None,
+        }
+    }
+
+    fn run(mut self) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog()));
+        let outcome = outcome
+            .unwrap_or_else(|panic| Err(Error::Argument(Fault::from_panic(&*panic).to_string())));
+        *self.context.last_report.lock() = self.job.report();
+        if let Err(error) = outcome {
+            self.context.loss.failed(&error);
+            self.context.backlog.fail(error);
+        }
+    }
+
+    fn work_off_backlog(&mut self) -> Result<(), Error> {
+        let (backlog, mut replayed, mut is_drained) = (&self.context.backlog, 0, true);
+        loop {
+            match backlog.next(std::mem::take(&mut replayed)) {
+                Next::Entry {
+                    number,
+                    bytes,
+                    work,
+                } => {
+                    (self.number, replayed, is_drained) = (number, bytes, false);
+                    self.replay(&work)?;
+                    let end = (self.position, number);
+                    Ends::update(&self.ends, self.context, |ends| ends.pending.push_back(end));
+                }
+                Next::Nothing if is_drained => thread::park(),
+                Next::Closed if is_drained => return Ok(()),
+                next => {
+                    let has_news = || matches!(next, Next::Nothing) && backlog.has_news();
+                    is_drained = block_on(&self.waker, self.job.drain(), has_news)
+                        .transpose()?
+                        .is_some();
+                }
+            }
+        }
+    }
+
+    /// Makes a push that an abort doesn't drop.
+    pub(super) fn push(
+        &mut self,
+        push: impl AsyncFnOnce(&mut AsyncJob<'a>) -> Result<Position, Error>,
+    ) -> Result<(), Error> {
+        self.position =
+            block_on(&self.waker, push(&mut self.job), || false).unwrap_or(Ok(self.position))?;
+        Ok(())
+    }
+
+    /// There are no marks until the first abort.
+    fn pass_on_marks(&self, uses: &[Use]) {
+        if self.context.backlog.aborted() > 0 {
+            pass_on_marks(uses, false);
+        }
+    }
+
+    fn replay(&mut self, work: &Work) -> Result<(), Error> {
+        match work {
+            Work::Submit(commands) => commands
+                .iter()
+                .try_for_each(|command| self.replay_command(command)),
+            Work::WriteBuffer {
+                buffer,
+                target,
+                data,
+            } => {
+                self.pass_on_marks(std::slice::from_ref(target));
+                self.push(async |job| job.write_buffer(buffer, target.range.start, data).await)
+            }
+            Work::WriteTexture {
+                corner,
+                target,
+                data,
+                layout,
+                size,
+            } => {
+                self.pass_on_marks(std::slice::from_ref(target));
+                self.push(async |job| job.write_texture(corner.info(), data, *layout, *size).await)
+            }
+        }
+    }
+
+    fn replay_command(&mut self, command: &Command) -> Result<(), Error> {
+        match command {
+            Command::Compute(pass) => self.replay_pass(pass),
+            Command::Transfer(transfer) => self.replay_transfer(transfer),
+            Command::Whole(whole) => {
+                self.pass_on_marks(&whole.uses);
+                let quantum = Quantum::new(&whole.kind).work(whole.work);
+                self.push(async |job| job.encode(quantum, &whole.encode).await)
+            }
+        }
+    }
+
+    fn replay_transfer(&mut self, transfer: &Transfer) -> Result<(), Error> {
+        self.pass_on_marks(&transfer.uses);
+        let kind = if transfer.source.is_some() {
+            "copy_buffer_to_buffer"
+        } else {
+            "clear_buffer"
+        };
+        let slices = Slices::new(0..transfer.uses[0].len())
+            .granularity(TRANSFER_GRANULE)
+            .prefer_whole();
+        let encode = |mut batch: Batch<'_>, bytes| transfer.encode(batch.commands(), Some(bytes));
+        self.push(async |job| {
+            job.push_divisible_to_batch(Quantum::new(kind), slices, encode)
+                .await
+        })
+    }
+}

@@ -1,0 +1,273 @@
+//! Textures, their views, and query sets.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    backlog::Waiter,
+    context::{Context, Owned},
+    errors::{Foreign, catching},
+    since_31,
+    wgpu::{self, custom::*},
+};
+use crate::{
+    RealError,
+    resource::{Access, Resource, Use},
+};
+
+/// The real device's texture behind a wrapped device's. It is like [`real_buffer`](super::real_buffer).
+///
+/// # Errors
+/// If no wrapped device made it, or work that should have written it was dropped or has failed.
+pub fn real_texture(texture: &wgpu::Texture) -> Result<wgpu::Texture, RealError> {
+    let texture = texture
+        .as_custom::<Texture>()
+        .ok_or(RealError::NotWrapped)?;
+    texture.context.check_complete(&texture.resource)?;
+    Ok(texture.real.clone())
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Texture {
+    context: Arc<Context>,
+    pub(super) real: wgpu::Texture,
+    pub(super) resource: Arc<Resource>,
+    /// Without its label and its view formats.
+    desc: wgpu::TextureDescriptor<'static>,
+}
+
+impl Texture {
+    pub(super) fn new(context: &Arc<Context>, desc: &wgpu::TextureDescriptor<'_>) -> Self {
+        let (real, is_valid) = context.create(|| context.device.create_texture(desc));
+        let size = if is_valid {
+            desc.format.theoretical_memory_footprint(desc.size)
+        } else {
+            0
+        };
+        let resource = Resource::new("Texture", desc.label, size.max(1), is_valid);
+        let desc = desc.map_label_and_view_formats(|_| None, |_| &[][..]);
+        Self {
+            context: context.clone(),
+            real,
+            resource,
+            desc,
+        }
+    }
+
+    /// The real texture, or what `make` made of it. If the program has destroyed it, which the real one may
+    /// not know yet, that is made of a destroyed stand-in. A call with this gets wgpu's own error.
+    fn or_destroyed<'a, T: Clone>(
+        &self,
+        real: &'a T,
+        make: impl FnOnce(&wgpu::Texture) -> T,
+    ) -> Cow<'a, T> {
+        if !self.resource.is_destroyed() || !self.resource.is_valid {
+            return Cow::Borrowed(real);
+        }
+        let desc = wgpu::TextureDescriptor {
+            label: Some(self.resource.label.as_str()),
+            ..self.desc
+        };
+        let create = || {
+            let texture = self.context.device.create_texture(&desc);
+            let made = make(&texture);
+            texture.destroy();
+            made
+        };
+        Cow::Owned(catching(&self.context.device, create).0)
+    }
+
+    pub(super) fn real_or_destroyed(&self) -> Cow<'_, wgpu::Texture> {
+        self.or_destroyed(&self.real, Clone::clone)
+    }
+
+    /// The access of a write of this size to one mip level.
+    pub(super) fn write_access(&self, size: wgpu::Extent3d) -> Access {
+        let is_whole = size == self.real.size()
+            && self.real.mip_level_count() == 1
+            && !self.real.format().is_combined_depth_stencil_format();
+        if is_whole {
+            Access::Write
+        } else {
+            Access::ReadWrite
+        }
+    }
+}
+
+impl Owned for Texture {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl TextureInterface for Texture {
+    fn create_view(&self, desc: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
+        let real = self
+            .context
+            .forward(|| self.real_or_destroyed().create_view(desc));
+        let (size, is_volume) = (
+            self.real.size(),
+            self.real.dimension() == wgpu::TextureDimension::D3,
+        );
+        let layers = desc.array_layer_count.unwrap_or(
+            size.depth_or_array_layers
+                .saturating_sub(desc.base_array_layer),
+        );
+        let depth_or_array_layers = if is_volume {
+            size.depth_or_array_layers
+        } else {
+            layers
+        };
+        let write_access = self.write_access(wgpu::Extent3d {
+            depth_or_array_layers,
+            ..size
+        });
+        DispatchTextureView::custom(View {
+            texture: self.clone(),
+            real,
+            write_access,
+        })
+    }
+
+    fn destroy(&self) {
+        let real = self.real.clone();
+        let destroy = Waiter::Destroy(Box::new(move || real.destroy()));
+        self.context.backlog.after_last_use(&self.resource, destroy);
+    }
+
+    since_31! {
+        fn size(&self) -> wgpu::Extent3d {
+            self.real.size()
+        }
+
+        fn mip_level_count(&self) -> u32 {
+            self.real.mip_level_count()
+        }
+
+        fn sample_count(&self) -> u32 {
+            self.real.sample_count()
+        }
+
+        fn dimension(&self) -> wgpu::TextureDimension {
+            self.real.dimension()
+        }
+
+        fn format(&self) -> wgpu::TextureFormat {
+            self.real.format()
+        }
+
+        fn usage(&self) -> wgpu::TextureUsages {
+            self.real.usage()
+        }
+
+        fn texture_binding_view_dimension(&self) -> Option<wgpu::TextureViewDimension> {
+            self.real.texture_binding_view_dimension()
+        }
+    }
+}
+
+/// A `TexelCopyTextureInfo` that owns its real texture.
+#[derive(Debug)]
+pub(super) struct TextureCorner(wgpu::TexelCopyTextureInfoBase<wgpu::Texture>);
+
+impl TextureCorner {
+    pub(super) fn new<'a>(
+        context: &Context,
+        info: wgpu::TexelCopyTextureInfo<'a>,
+    ) -> Result<(Self, &'a Texture), Foreign> {
+        let texture: &Texture = context.own(info.texture.as_custom())?;
+        let corner = Self(wgpu::TexelCopyTextureInfoBase {
+            texture: texture.real.clone(),
+            mip_level: info.mip_level,
+            origin: info.origin,
+            aspect: info.aspect,
+        });
+        Ok((corner, texture))
+    }
+
+    pub(super) fn info(&self) -> wgpu::TexelCopyTextureInfo<'_> {
+        wgpu::TexelCopyTextureInfo {
+            texture: &self.0.texture,
+            mip_level: self.0.mip_level,
+            origin: self.0.origin,
+            aspect: self.0.aspect,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct View {
+    pub(super) texture: Texture,
+    pub(super) real: wgpu::TextureView,
+    /// The access of a write to all of the view.
+    pub(super) write_access: Access,
+}
+
+impl View {
+    pub(super) fn real_or_destroyed(&self) -> Cow<'_, wgpu::TextureView> {
+        self.texture.or_destroyed(&self.real, |texture| {
+            texture.create_view(&Default::default())
+        })
+    }
+
+    pub(super) fn used(&self, access: Access) -> Use {
+        Use::whole(&self.texture.resource, access)
+    }
+}
+
+impl Owned for View {
+    fn context(&self) -> &Context {
+        &self.texture.context
+    }
+}
+
+impl TextureViewInterface for View {}
+
+#[derive(Debug)]
+pub(super) struct QuerySet {
+    context: Arc<Context>,
+    pub(super) real: wgpu::QuerySet,
+    pub(super) resource: Arc<Resource>,
+}
+
+impl QuerySet {
+    pub(super) fn new(context: &Arc<Context>, desc: &wgpu::QuerySetDescriptor<'_>) -> Self {
+        let (real, is_valid) = context.create(|| context.device.create_query_set(desc));
+        let size = u64::from(desc.count) * u64::from(wgpu::QUERY_SIZE);
+        let resource = Resource::new("QuerySet", desc.label, size, is_valid);
+        Self {
+            context: context.clone(),
+            real,
+            resource,
+        }
+    }
+
+    /// Gives the real set, and adds its use to a list.
+    pub(super) fn add_to(&self, uses: &mut Vec<Use>) -> wgpu::QuerySet {
+        uses.push(Use::whole(&self.resource, Access::None));
+        self.real.clone()
+    }
+}
+
+impl Owned for QuerySet {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl QuerySetInterface for QuerySet {
+    fn destroy(&self) {
+        let real = self.real.clone();
+        let destroy = Waiter::Destroy(Box::new(move || real.destroy()));
+        self.context.backlog.after_last_use(&self.resource, destroy);
+    }
+
+    since_31! {
+        fn ty(&self) -> wgpu::QueryType {
+            self.real.ty()
+        }
+
+        fn count(&self) -> u32 {
+            self.real.count()
+        }
+    }
+}

@@ -1,0 +1,116 @@
+use std::{io, sync::Arc};
+
+use qslice_drain::{PauseToken, Policy, Priority};
+use qslice_trace::Recorder;
+
+use super::{
+    Handle, adapter::Adapter, device::Device, handle::Devices, on_wgpu::SharedScheduler,
+    queue::Queue, replay::ReplayThread, wgpu,
+};
+
+/// Wraps a device and its queue, or an adapter, for a library that makes its own submits.
+///
+/// A wrapped device has one thread, which replays what was submitted. Dropping the last of the device and its
+/// queue waits for that work, as it does in wgpu. If the work is paused, it is given up.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Wrapper {
+    priority: Priority,
+    has_timeline: bool,
+}
+
+impl Wrapper {
+    /// One with normal priority and no timeline.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The priority of the library's work among the other jobs of [its scheduler](Self::wrap_scheduler).
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Records a [timeline](Handle::timeline) of all the scheduler's jobs. It takes the place of any tracer that
+    /// the scheduler has, so ask only one of its wrapped devices for it.
+    pub fn with_timeline(self) -> Self {
+        Self {
+            has_timeline: true,
+            ..self
+        }
+    }
+
+    /// Gives a device and a queue whose work runs on these under the policy.
+    ///
+    /// # Errors
+    /// If the system refuses a thread.
+    pub fn wrap_device(
+        self,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        policy: Policy,
+    ) -> io::Result<(wgpu::Device, wgpu::Queue, Handle)> {
+        self.wrap_scheduler(&SharedScheduler::new(device, queue, policy)?)
+    }
+
+    /// Gives a device and a queue whose work is one job of this scheduler, on its device and under its policy.
+    ///
+    /// # Errors
+    /// If the system refuses a thread.
+    pub fn wrap_scheduler(
+        self,
+        scheduler: &SharedScheduler,
+    ) -> io::Result<(wgpu::Device, wgpu::Queue, Handle)> {
+        let (wrapping, handle) = self.begin();
+        let (device, queue) = wrapping.wrap(scheduler)?;
+        Ok((
+            wgpu::Device::from_custom(device),
+            wgpu::Queue::from_custom(queue),
+            handle,
+        ))
+    }
+
+    /// Gives an adapter whose devices are wrapped, for a library that requests its own. Each has its own
+    /// scheduler with this policy.
+    pub fn wrap_adapter(self, adapter: &wgpu::Adapter, policy: Policy) -> (wgpu::Adapter, Handle) {
+        let (wrapping, handle) = self.begin();
+        (
+            wgpu::Adapter::from_custom(Adapter {
+                real: adapter.clone(),
+                policy,
+                wrapping,
+            }),
+            handle,
+        )
+    }
+
+    fn begin(self) -> (Wrapping, Handle) {
+        let wrapping = Wrapping {
+            priority: self.priority,
+            pause: PauseToken::new(),
+            recorder: self.has_timeline.then(Recorder::new),
+            devices: Arc::default(),
+        };
+        (wrapping.clone(), Handle::new(wrapping))
+    }
+}
+
+/// What the devices of one handle share.
+#[derive(Clone, Debug)]
+pub(super) struct Wrapping {
+    priority: Priority,
+    pub(super) pause: PauseToken,
+    pub(super) recorder: Option<Recorder>,
+    pub(super) devices: Arc<Devices>,
+}
+
+impl Wrapping {
+    pub(super) fn wrap(&self, scheduler: &SharedScheduler) -> io::Result<(Device, Queue)> {
+        let scheduler = match &self.recorder {
+            Some(recorder) => scheduler.clone().with_tracer(recorder.clone()),
+            None => scheduler.clone(),
+        };
+        let thread = Arc::new(ReplayThread::spawn(&scheduler, self.priority, &self.pause)?);
+        self.devices.add(&thread.context);
+        Ok((Device(thread.clone()), Queue(thread)))
+    }
+}

@@ -1,0 +1,516 @@
+//! A random program, of which some calls are invalid. It logs what it reads and every error.
+
+use qslice_workloads::adapter::Gpu;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use wgpu::{BindingResource, BufferBindingType, BufferUsages as Usages};
+
+use super::kit::{self, READBACK, ROWS, STORAGE};
+
+const BUFFER_BYTES: u64 = 1024;
+
+/// Each result depends on the one before, and on all that a slice must keep.
+const MIX: &str = "
+    @group(0) @binding(0) var<storage> input: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+    @group(1) @binding(0) var<uniform> factors: array<vec4u, 2>;
+    @compute @workgroup_size(2) fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+        let index = id.x + 2 * grid.x * (id.y + grid.y * id.z);
+        if index < arrayLength(&output) {
+            let other = input[(index * 7) % arrayLength(&input)];
+            output[index] = output[index] * 31 + other + factors[1].x + id.y + 3 * id.z + salt.x + 5 * salt.y;
+        }
+    }";
+
+const PAINT: &str = "
+    @group(0) @binding(0) var input: texture_2d<f32>;
+    @group(0) @binding(1) var output: texture_storage_2d<rgba8unorm, write>;
+    @compute @workgroup_size(4) fn main(@builtin(global_invocation_id) id: vec3u) {
+        textureStore(output, id.xy, fract(textureLoad(input, id.xy, 0).yzwx + f32(id.x) / 100));
+    }";
+
+const DRAW: &str = "
+    @group(0) @binding(0) var image: texture_2d<f32>;
+    @group(0) @binding(1) var nearest: sampler;
+    var<immediate> tint: u32;
+    @vertex fn corner(@location(0) place: vec4u) -> @builtin(position) vec4f {
+        return vec4f(vec2f(place.xy) / 64 - 2, 0, 1);
+    }
+    @fragment fn color(@builtin(position) place: vec4f) -> @location(0) vec4f {
+        return fract(textureSample(image, nearest, place.xy / 64) + unpack4x8unorm(tint));
+    }";
+
+pub(super) struct Pipelines {
+    /// Two have layouts that were given and are equal, and the last one's is derived.
+    mix: [wgpu::ComputePipeline; 3],
+    paint: wgpu::ComputePipeline,
+    draw: wgpu::RenderPipeline,
+    sampler: wgpu::Sampler,
+}
+
+impl Pipelines {
+    pub(super) fn new(gpu: &Gpu) -> Self {
+        let group = |types: &[BufferBindingType]| {
+            let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer {
+                    ty,
+                    has_dynamic_offset: ty == BufferBindingType::Uniform,
+                    min_binding_size: None,
+                },
+                count: None,
+            };
+            let entries: Vec<_> = (0..).zip(types).map(entry).collect();
+            gpu.device
+                .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                    label: None,
+                    entries: &entries,
+                })
+        };
+        let given = || {
+            let storage =
+                group(&[true, false].map(|read_only| BufferBindingType::Storage { read_only }));
+            let layout = gpu
+                .device
+                .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                    label: None,
+                    bind_group_layouts: &[
+                        Some(&storage),
+                        Some(&group(&[BufferBindingType::Uniform])),
+                    ],
+                    immediate_size: 8,
+                });
+            kit::pipeline(
+                gpu,
+                "given",
+                &format!("var<immediate> salt: vec2u; {MIX}"),
+                Some(&layout),
+            )
+        };
+        let module = &kit::module(gpu, DRAW);
+        let vertices = wgpu::VertexBufferLayout {
+            array_stride: 4,
+            step_mode: wgpu::VertexStepMode::Vertex,
+            attributes: &wgpu::vertex_attr_array![0 => Uint8x4],
+        };
+        let draw = gpu
+            .device
+            .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+                label: Some("draw"),
+                layout: None,
+                vertex: wgpu::VertexState {
+                    module,
+                    entry_point: None,
+                    compilation_options: Default::default(),
+                    buffers: &[Some(vertices)],
+                },
+                primitive: Default::default(),
+                depth_stencil: None,
+                multisample: Default::default(),
+                fragment: Some(wgpu::FragmentState {
+                    module,
+                    entry_point: None,
+                    compilation_options: Default::default(),
+                    targets: &[Some(wgpu::TextureFormat::Rgba8Unorm.into())],
+                }),
+                multiview_mask: None,
+                cache: None,
+            });
+        Self {
+            mix: [
+                given(),
+                given(),
+                kit::pipeline(
+                    gpu,
+                    "derived",
+                    &format!("const salt = vec2u(1, 2); {MIX}"),
+                    None,
+                ),
+            ],
+            paint: kit::pipeline(gpu, "paint", PAINT, None),
+            draw,
+            sampler: gpu.device.create_sampler(&Default::default()),
+        }
+    }
+}
+
+pub(super) struct Program<'a> {
+    gpu: &'a Gpu,
+    pipelines: &'a Pipelines,
+    rng: ChaCha8Rng,
+    log: Vec<String>,
+    buffers: Vec<wgpu::Buffer>,
+    textures: Vec<(wgpu::Texture, wgpu::TextureView)>,
+    /// It holds the arguments of an indirect dispatch, and those of an indirect draw.
+    arguments: wgpu::Buffer,
+    readback: wgpu::Buffer,
+    finished: Vec<wgpu::CommandBuffer>,
+}
+
+impl<'a> Program<'a> {
+    pub(super) fn new(gpu: &'a Gpu, pipelines: &'a Pipelines, seed: u64) -> Self {
+        let arguments = kit::buffer(
+            gpu,
+            "arguments",
+            32,
+            Usages::INDIRECT | Usages::INDEX | Usages::COPY_DST,
+        );
+        gpu.queue.write_buffer(
+            &arguments,
+            0,
+            bytemuck::cast_slice(&[9_u32, 3, 2, 0, 12, 1, 5, 0]),
+        );
+        let mut this = Self {
+            gpu,
+            pipelines,
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            log: Vec::new(),
+            buffers: Vec::new(),
+            textures: Vec::new(),
+            arguments,
+            readback: kit::buffer(gpu, "shared readback", BUFFER_BYTES, READBACK),
+            finished: Vec::new(),
+        };
+        this.buffers = (0..6).map(|_| this.new_buffer()).collect();
+        this.textures = (0..3).map(|_| this.new_texture()).collect();
+        this
+    }
+
+    pub(super) fn run(mut self, steps: usize) -> Vec<String> {
+        (0..steps).for_each(|_| self.step());
+        for buffer in self.buffers.clone() {
+            self.logged("last read", |this| {
+                this.log_words(kit::read(this.gpu, &buffer))
+            });
+        }
+        for (texture, _) in self.textures.clone() {
+            self.logged("last texture", |this| {
+                this.log_words(kit::read_texture(this.gpu, &texture))
+            });
+        }
+        self.log
+    }
+
+    fn logged(&mut self, name: &str, calls: impl FnOnce(&mut Self)) {
+        let mut error = kit::error_of(self.gpu, || calls(self)).unwrap_or_default();
+        // A wrapped queue names the resource as wgpu does, but not the command that used it.
+        if let Some((_, causes)) = error.split_once("In Queue::submit") {
+            error = format!("Submit Error: {}", causes.lines().last().unwrap().trim());
+        }
+        self.log.push(format!("{name}: {error}"));
+    }
+
+    fn log_words(&mut self, words: Option<Vec<u32>>) {
+        self.log.push(format!(
+            "{:?}",
+            words.map(|words| qslice::bits::sha256(&words))
+        ));
+    }
+
+    fn rarely(&mut self) -> bool {
+        self.rng.random_ratio(1, 80)
+    }
+
+    /// The valid value, or rarely the other.
+    fn or<T>(&mut self, valid: T, other: T) -> T {
+        if self.rarely() { other } else { valid }
+    }
+
+    fn bytes(&mut self, len: u64) -> Vec<u8> {
+        (0..len).map(|_| self.rng.random()).collect()
+    }
+
+    /// An offset and a size, which rarely are unaligned or out of range.
+    fn range(&mut self) -> (u64, u64) {
+        let (offset, size) = (
+            4 * self.rng.random_range(0..128),
+            4 * self.rng.random_range(1..128),
+        );
+        let offset = self.or(offset, offset + 2);
+        (offset, self.or(size, BUFFER_BYTES + 4))
+    }
+
+    /// Some buffers, which rarely are not all different.
+    fn pick<const N: usize>(&mut self) -> [wgpu::Buffer; N] {
+        let first = self.rng.random_range(0..6);
+        std::array::from_fn(|index| {
+            let index = self.or(first + index, first) % 6;
+            self.buffers[index].clone()
+        })
+    }
+
+    fn pick_textures(&mut self) -> [(wgpu::Texture, wgpu::TextureView); 2] {
+        let first = self.rng.random_range(0..3);
+        [first, self.or(first + 1, first) % 3].map(|index| self.textures[index].clone())
+    }
+
+    fn new_buffer(&mut self) -> wgpu::Buffer {
+        let buffer = self.gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(&format!("buffer {}", self.rng.random::<u16>())),
+            size: BUFFER_BYTES,
+            usage: self.or(STORAGE | Usages::UNIFORM | Usages::VERTEX, Usages::STORAGE),
+            mapped_at_creation: true,
+        });
+        buffer
+            .get_mapped_range_mut(..)
+            .unwrap()
+            .copy_from_slice(&self.bytes(BUFFER_BYTES));
+        if !self.rarely() {
+            buffer.unmap();
+        }
+        buffer
+    }
+
+    fn new_texture(&mut self) -> (wgpu::Texture, wgpu::TextureView) {
+        let texture = kit::texture(self.gpu, &format!("texture {}", self.rng.random::<u16>()));
+        (texture.clone(), texture.create_view(&Default::default()))
+    }
+
+    fn step(&mut self) {
+        let (gpu, [buffer], (offset, size)) = (self.gpu, self.pick(), self.range());
+        match self.rng.random_range(0..20) {
+            0..2 => self.logged("write", |this| {
+                gpu.queue.write_buffer(&buffer, offset, &this.bytes(size))
+            }),
+            2 => self.logged("staged write", |this| {
+                if let Some(mut view) =
+                    gpu.queue
+                        .write_buffer_with(&buffer, offset, size.try_into().unwrap())
+                {
+                    view.copy_from_slice(&this.bytes(size));
+                }
+            }),
+            3 => self.logged("texture write", Self::write_texture),
+            4 => self.logged("read", |this| this.log_words(kit::read(gpu, &buffer))),
+            5 => self.logged("map", |this| this.map(&buffer)),
+            6 => self.replace(),
+            7..14 => {
+                self.logged("encode", Self::encode);
+                self.submit();
+            }
+            14..17 => self.logged("encode", Self::encode),
+            17 => drop(gpu.device.poll(wgpu::PollType::Poll).unwrap()),
+            _ => self.submit(),
+        }
+    }
+
+    fn submit(&mut self) {
+        self.logged("submit", |this| {
+            drop(this.gpu.queue.submit(this.finished.drain(..)))
+        });
+    }
+
+    fn write_texture(&mut self) {
+        let [(texture, _), _] = self.pick_textures();
+        let origin = wgpu::Origin3d {
+            x: self.rng.random_range(0..34),
+            y: 1,
+            z: 0,
+        };
+        let size = wgpu::Extent3d {
+            width: 32,
+            height: self.rng.random_range(0..4),
+            depth_or_array_layers: self.or(1, 2),
+        };
+        let layout = wgpu::TexelCopyBufferLayout {
+            offset: 3,
+            bytes_per_row: Some(self.or(131, 100)),
+            rows_per_image: None,
+        };
+        let len = self.or(400, 130);
+        let target = wgpu::TexelCopyTextureInfo {
+            origin,
+            ..texture.as_image_copy()
+        };
+        self.gpu
+            .queue
+            .write_texture(target, &self.bytes(len), layout, size);
+    }
+
+    /// Copies to the readback buffer, and maps it while doing what a map forbids or ends.
+    fn map(&mut self, source: &wgpu::Buffer) {
+        let (gpu, readback) = (self.gpu, self.readback.clone());
+        let copy = || {
+            drop(kit::submit(gpu, |encoder| {
+                encoder.copy_buffer_to_buffer(source, 0, &readback, 0, None)
+            }))
+        };
+        self.logged("copy to readback", |_| copy());
+        let (sender, answer) = std::sync::mpsc::channel();
+        let (mode, start) = (
+            self.or(wgpu::MapMode::Read, wgpu::MapMode::Write),
+            self.or(8, 4),
+        );
+        self.logged("map_async", |_| {
+            readback.map_async(mode, start.., move |result| sender.send(result).unwrap())
+        });
+        match self.rng.random_range(0..8) {
+            0 => self.logged("copy while mapped", |_| copy()),
+            1 => self.logged("write while mapped", |_| {
+                gpu.queue.write_buffer(&readback, 0, &[0; 4])
+            }),
+            _ => {}
+        }
+        kit::wait(gpu);
+        let is_mapped = answer.recv_timeout(super::LONG).unwrap().is_ok();
+        self.log_words(
+            is_mapped
+                .then(|| bytemuck::pod_collect_to_vec(&readback.get_mapped_range(8..).unwrap())),
+        );
+        readback.unmap();
+    }
+
+    /// Destroys a buffer or a texture while work may wait for it, and after a step puts a new one in its place.
+    fn replace(&mut self) {
+        let index = self.rng.random_range(0..9);
+        match self.buffers.get(index) {
+            Some(buffer) => buffer.destroy(),
+            None => self.textures[index - 6].0.destroy(),
+        }
+        self.step();
+        if index < 6 {
+            self.buffers[index] = self.new_buffer();
+        } else {
+            self.textures[index - 6] = self.new_texture();
+        }
+    }
+
+    fn encode(&mut self) {
+        let mut encoder = self
+            .gpu
+            .device
+            .create_command_encoder(&wgpu::CommandEncoderDescriptor {
+                label: Some("random"),
+            });
+        encoder.push_debug_group("all");
+        for _ in 0..self.rng.random_range(0..4) {
+            let ([source, target], (offset, size)) = (self.pick(), self.range());
+            let [(from, _), (to, _)] = self.pick_textures();
+            let rows = wgpu::TexelCopyBufferInfo {
+                buffer: &source,
+                layout: ROWS,
+            };
+            match self.rng.random_range(0..16) {
+                0 | 1 => {
+                    encoder.copy_buffer_to_buffer(&source, offset, &target, self.range().0, size)
+                }
+                2 => encoder.clear_buffer(&target, offset, Some(size / 16 * 4)),
+                3 => encoder.copy_buffer_to_texture(rows, to.as_image_copy(), to.size()),
+                4 => encoder.copy_texture_to_buffer(from.as_image_copy(), rows, from.size()),
+                5 if self.rng.random() => encoder.clear_texture(&to, &Default::default()),
+                5 => encoder.copy_texture_to_texture(
+                    from.as_image_copy(),
+                    to.as_image_copy(),
+                    to.size(),
+                ),
+                6..9 => self.render(&mut encoder),
+                _ => self.compute(&mut encoder.begin_compute_pass(&Default::default())),
+            }
+        }
+        if !self.rarely() {
+            encoder.pop_debug_group();
+        }
+        self.finished.push(encoder.finish());
+    }
+
+    fn compute(&mut self, pass: &mut wgpu::ComputePass<'_>) {
+        for _ in 0..self.rng.random_range(1..3) {
+            if self.rng.random_ratio(1, 5) {
+                let ([(_, from), (_, to)], paint) = (self.pick_textures(), &self.pipelines.paint);
+                let views = [&from, &to].map(BindingResource::TextureView);
+                pass.set_bind_group(
+                    0,
+                    &kit::group(self.gpu, &paint.get_bind_group_layout(0), &views),
+                    &[],
+                );
+                pass.set_pipeline(paint);
+                pass.dispatch_workgroups(16, 4, 1);
+            } else {
+                self.mix(pass);
+            }
+        }
+        if self.rarely() {
+            pass.pop_debug_group();
+        }
+    }
+
+    fn mix(&mut self, pass: &mut wgpu::ComputePass<'_>) {
+        let (choice, [input, output, factors]) = (self.rng.random_range(0..3), self.pick());
+        let (pipeline, is_given) = (&self.pipelines.mix[choice], choice < 2);
+        let owner = &self.pipelines.mix[self.or(choice, (choice + 1) % 3)];
+        let buffers = [&input, &output].map(wgpu::Buffer::as_entire_binding);
+        let size = wgpu::BufferSize::new(self.or(32, 16));
+        let factors = BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &factors,
+            offset: 256,
+            size,
+        });
+        let factors = kit::group(self.gpu, &pipeline.get_bind_group_layout(1), &[factors]);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(
+            0,
+            &kit::group(self.gpu, &owner.get_bind_group_layout(0), &buffers),
+            &[],
+        );
+        if is_given && !self.rarely() {
+            pass.set_immediates(self.or(0, 4), &self.bytes(8));
+        }
+        for round in 0..self.rng.random_range(1..4) {
+            let offset = 256 * self.rng.random_range(0..3);
+            let offset = [self.or(offset, offset + 4), self.or(offset, 768)][round % 2];
+            if !self.rarely() {
+                pass.set_bind_group(1, &factors, &[offset][..is_given.into()]);
+            }
+            let [x, y, z] = [0..12, 1..5, 1..4].map(|range| self.rng.random_range(range));
+            match self.rng.random_range(0..8) {
+                0 => pass.dispatch_workgroups_indirect(&self.arguments.clone(), self.or(0, 28)),
+                _ => pass.dispatch_workgroups(self.or(x, 70_000), y, z),
+            }
+            if is_given && self.rng.random() {
+                pass.set_immediates(4, &self.bytes(4));
+            }
+        }
+    }
+
+    fn render(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        let ([(_, image), (_, view)], [vertices], arguments) =
+            (self.pick_textures(), self.pick(), self.arguments.clone());
+        let (Pipelines { draw, sampler, .. }, tint, vertex_count) =
+            (self.pipelines, self.bytes(4), self.or(30, 300));
+        let resources = [
+            BindingResource::TextureView(&image),
+            BindingResource::Sampler(sampler),
+        ];
+        let group = kit::group(self.gpu, &draw.get_bind_group_layout(0), &resources);
+        let load = if self.rng.random() {
+            wgpu::LoadOp::Load
+        } else {
+            wgpu::LoadOp::Clear(wgpu::Color::BLUE)
+        };
+        let ops = wgpu::Operations {
+            load,
+            store: wgpu::StoreOp::Store,
+        };
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: &view,
+                depth_slice: None,
+                resolve_target: None,
+                ops,
+            })],
+            ..Default::default()
+        });
+        pass.set_scissor_rect(self.rng.random_range(0..9), 0, self.or(56, 65), 4);
+        pass.set_pipeline(draw);
+        pass.set_bind_group(0, &group, &[]);
+        pass.set_immediates(0, &tint);
+        pass.set_vertex_buffer(0, vertices.slice(8..));
+        pass.set_index_buffer(arguments.slice(4..), wgpu::IndexFormat::Uint32);
+        match self.rng.random_range(0..3) {
+            0 => pass.draw(0..vertex_count, 0..1),
+            1 => pass.draw_indexed(0..6, 2, 0..1),
+            _ => pass.draw_indirect(&arguments, 16),
+        }
+    }
+}
