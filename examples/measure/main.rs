@@ -14,6 +14,7 @@ mod speed;
 mod tracing;
 mod trials;
 mod tuning;
+mod wrapped;
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +38,8 @@ enum Command {
     Slices(slices::Args),
     /// Times many open async jobs
     Jobs(jobs::Args),
+    /// Runs trivial dispatches on a plain or a wrapped device
+    Wrapped(wrapped::Args),
     /// Times a long read, and cancels of it
     Read(read::Args),
     /// Records the adapter's own costs and delays, for `qslice replay --device FILE`
@@ -94,6 +97,7 @@ fn main() -> anyhow::Result<()> {
         Command::Priority(args) => priority::run(&args),
         Command::Slices(args) => slices::run(&args),
         Command::Jobs(args) => jobs::run(&args),
+        Command::Wrapped(args) => wrapped::run(&args),
         Command::Read(args) => read::run(&args),
         Command::Device { file } => device(&file),
         Command::Calibration(args) => trials::calibration(&args),

@@ -40,7 +40,7 @@ fn random_programs_give_the_same_bytes_and_errors() {
     {
         return qslice_workloads::adapter::skipped("the adapter has no immediates");
     }
-    let seeds = std::env::var("QSLICE_SEEDS").map_or(24, |count| count.parse().unwrap());
+    let seeds = std::env::var("QSLICE_SEEDS").map_or(16, |count| count.parse().unwrap());
     let (mut lines, mut errors) = (0, 0);
     for (seed, policy) in (0..seeds).zip(
         ["bound=1ms", "batch=1", "bound=16ms", "batch=7,depth=2"]

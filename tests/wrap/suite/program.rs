@@ -16,8 +16,8 @@ const MIX: &str = "
     @group(1) @binding(0) var<uniform> factors: array<vec4u, 2>;
     @compute @workgroup_size(2) fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
         let index = id.x + 2 * grid.x * (id.y + grid.y * id.z);
-        if index < arrayLength(&output) {
-            let other = input[(index * 7) % arrayLength(&input)];
+        if index < 256 {
+            let other = input[index * 7 % 256] + arrayLength(&input);
             output[index] = output[index] * 31 + other + factors[1].x + id.y + 3 * id.z + salt.x + 5 * salt.y;
         }
     }";
@@ -146,6 +146,8 @@ pub(super) struct Program<'a> {
     arguments: wgpu::Buffer,
     readback: wgpu::Buffer,
     finished: Vec<wgpu::CommandBuffer>,
+    /// While a resource is unusable there is no other fault, since a submit with two may name either.
+    has_unusable: bool,
 }
 
 impl<'a> Program<'a> {
@@ -171,6 +173,7 @@ impl<'a> Program<'a> {
             arguments,
             readback: kit::buffer(gpu, "shared readback", BUFFER_BYTES, READBACK),
             finished: Vec::new(),
+            has_unusable: false,
         };
         this.buffers = (0..6).map(|_| this.new_buffer()).collect();
         this.textures = (0..3).map(|_| this.new_texture()).collect();
@@ -209,7 +212,7 @@ impl<'a> Program<'a> {
     }
 
     fn rarely(&mut self) -> bool {
-        self.rng.random_ratio(1, 80)
+        self.rng.random_ratio(1, 80) && !self.has_unusable
     }
 
     /// The valid value, or rarely the other.
@@ -245,25 +248,35 @@ impl<'a> Program<'a> {
         [first, self.or(first + 1, first) % 3].map(|index| self.textures[index].clone())
     }
 
-    fn new_buffer(&mut self) -> wgpu::Buffer {
+    fn mapped_buffer(&mut self) -> wgpu::Buffer {
         let buffer = self.gpu.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(&format!("buffer {}", self.rng.random::<u16>())),
             size: BUFFER_BYTES,
-            usage: self.or(STORAGE | Usages::UNIFORM | Usages::VERTEX, Usages::STORAGE),
+            usage: STORAGE | Usages::UNIFORM | Usages::VERTEX,
             mapped_at_creation: true,
         });
         buffer
             .get_mapped_range_mut(..)
             .unwrap()
             .copy_from_slice(&self.bytes(BUFFER_BYTES));
-        if !self.rarely() {
-            buffer.unmap();
-        }
+        buffer
+    }
+
+    fn new_buffer(&mut self) -> wgpu::Buffer {
+        let buffer = self.mapped_buffer();
+        buffer.unmap();
         buffer
     }
 
     fn new_texture(&mut self) -> (wgpu::Texture, wgpu::TextureView) {
         let texture = kit::texture(self.gpu, &format!("texture {}", self.rng.random::<u16>()));
+        // After a submit that has failed, wgpu 30 may take a texture for zeroed that isn't.
+        self.gpu.queue.write_texture(
+            texture.as_image_copy(),
+            &self.bytes(1024),
+            ROWS,
+            texture.size(),
+        );
         (texture.clone(), texture.create_view(&Default::default()))
     }
 
@@ -284,8 +297,8 @@ impl<'a> Program<'a> {
             3 => self.logged("texture write", Self::write_texture),
             4 => self.logged("read", |this| this.log_words(kit::read(gpu, &buffer))),
             5 => self.logged("map", |this| this.map(&buffer)),
-            6 => self.replace(),
-            7..14 => {
+            6 if !self.has_unusable => self.spoil(),
+            6..14 => {
                 self.logged("encode", Self::encode);
                 self.submit();
             }
@@ -328,7 +341,7 @@ impl<'a> Program<'a> {
             .write_texture(target, &self.bytes(len), layout, size);
     }
 
-    /// Copies to the readback buffer, and maps it while doing what a map forbids or ends.
+    /// Copies to the readback buffer, maps it, and sometimes does what a map forbids.
     fn map(&mut self, source: &wgpu::Buffer) {
         let (gpu, readback) = (self.gpu, self.readback.clone());
         let copy = || {
@@ -345,15 +358,15 @@ impl<'a> Program<'a> {
         self.logged("map_async", |_| {
             readback.map_async(mode, start.., move |result| sender.send(result).unwrap())
         });
+        kit::wait(gpu);
+        let is_mapped = answer.recv_timeout(super::LONG).unwrap().is_ok();
         match self.rng.random_range(0..8) {
-            0 => self.logged("copy while mapped", |_| copy()),
+            0 if !self.has_unusable => self.logged("copy while mapped", |_| copy()),
             1 => self.logged("write while mapped", |_| {
                 gpu.queue.write_buffer(&readback, 0, &[0; 4])
             }),
             _ => {}
         }
-        kit::wait(gpu);
-        let is_mapped = answer.recv_timeout(super::LONG).unwrap().is_ok();
         self.log_words(
             is_mapped
                 .then(|| bytemuck::pod_collect_to_vec(&readback.get_mapped_range(8..).unwrap())),
@@ -361,18 +374,26 @@ impl<'a> Program<'a> {
         readback.unmap();
     }
 
-    /// Destroys a buffer or a texture while work may wait for it, and after a step puts a new one in its place.
-    fn replace(&mut self) {
-        let index = self.rng.random_range(0..9);
-        match self.buffers.get(index) {
-            Some(buffer) => buffer.destroy(),
-            None => self.textures[index - 6].0.destroy(),
+    /// Makes a resource unusable for some steps, while work may wait for it, and then puts a new one in its place.
+    fn spoil(&mut self) {
+        let (index, fault) = (self.rng.random_range(0..6), self.rng.random_range(0..6));
+        match fault {
+            0 => self.buffers[index] = self.mapped_buffer(),
+            1 => {
+                self.buffers[index] =
+                    kit::buffer(self.gpu, "only storage", BUFFER_BYTES, Usages::STORAGE)
+            }
+            2 | 3 => self.buffers[index].destroy(),
+            _ => self.textures[index % 3].0.destroy(),
         }
-        self.step();
-        if index < 6 {
+        self.has_unusable = true;
+        (0..3).for_each(|_| self.step());
+        self.submit();
+        self.has_unusable = false;
+        if fault < 4 {
             self.buffers[index] = self.new_buffer();
         } else {
-            self.textures[index - 6] = self.new_texture();
+            self.textures[index % 3] = self.new_texture();
         }
     }
 

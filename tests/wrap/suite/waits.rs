@@ -88,6 +88,8 @@ fn an_unmap_or_a_destroy_fails_a_map_that_waits() {
             sender.send(result).unwrap()
         });
         assert!(readback.get_mapped_range(..).is_err());
+        let write = || gpu.queue.write_buffer(&readback, 0, &[0; 4]);
+        assert!(kit::error_of(&gpu, write).unwrap().contains("unmapped"));
         end(&readback);
         assert!(answer.try_recv().unwrap().is_err());
         handle.resume();

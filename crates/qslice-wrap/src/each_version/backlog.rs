@@ -82,15 +82,7 @@ impl Backlog {
     /// Adds an entry and gives its number, or says which of its resources isn't available.
     pub(super) fn push(&self, work: Work) -> Result<u64, String> {
         let mut state = self.state.lock();
-        let mut refusal = None;
-        work.for_each_resource(|resource| {
-            if !resource.is_available() {
-                refusal.get_or_insert_with(|| resource.refusal());
-            }
-        });
-        if let Some(refusal) = refusal {
-            return Err(refusal);
-        }
+        work.check_available()?;
         let (number, mut bytes) = (state.last + 1, work.bytes());
         work.for_each_resource(|resource| {
             // The entry may be all that keeps a new resource alive.

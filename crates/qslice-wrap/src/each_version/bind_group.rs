@@ -63,7 +63,8 @@ impl BindGroupLayoutInterface for GroupLayout {}
 
 #[derive(Debug)]
 enum Object {
-    Buffer(wgpu::Buffer, Use),
+    /// With the size as it was given. Without one, wgpu 30 lets a shader see the padding of a vertex buffer.
+    Buffer(wgpu::Buffer, Option<wgpu::BufferSize>, Use),
     View(wgpu::TextureView, Use),
     Sampler(wgpu::Sampler),
 }
@@ -84,7 +85,7 @@ impl Element {
     #[inline]
     pub(super) fn memory(&self) -> Option<&Use> {
         match &self.object {
-            Object::Buffer(_, memory) | Object::View(_, memory) => Some(memory),
+            Object::Buffer(.., memory) | Object::View(_, memory) => Some(memory),
             Object::Sampler(_) => None,
         }
     }
@@ -93,7 +94,7 @@ impl Element {
     #[inline]
     pub(super) fn aliases(&self, other: &Self) -> Option<bool> {
         match (&self.object, &other.object) {
-            (Object::Buffer(_, this), Object::Buffer(_, other)) => {
+            (Object::Buffer(.., this), Object::Buffer(.., other)) => {
                 Some(Arc::ptr_eq(&this.resource, &other.resource))
             }
             (Object::View(_, this), Object::View(_, other))
@@ -108,8 +109,8 @@ impl Element {
     #[inline]
     fn resource(&self) -> BindingResource<'_> {
         match &self.object {
-            Object::Buffer(buffer, memory) => {
-                BindingResource::Buffer(buffer_binding(buffer, memory))
+            Object::Buffer(buffer, size, memory) => {
+                BindingResource::Buffer(buffer_binding(buffer, *size, memory))
             }
             Object::View(view, _) => BindingResource::TextureView(view),
             Object::Sampler(sampler) => BindingResource::Sampler(sampler),
@@ -118,11 +119,15 @@ impl Element {
 }
 
 #[inline]
-fn buffer_binding<'a>(buffer: &'a wgpu::Buffer, memory: &Use) -> wgpu::BufferBinding<'a> {
+fn buffer_binding<'a>(
+    buffer: &'a wgpu::Buffer,
+    size: Option<wgpu::BufferSize>,
+    memory: &Use,
+) -> wgpu::BufferBinding<'a> {
     wgpu::BufferBinding {
         buffer,
         offset: memory.range.start,
-        size: wgpu::BufferSize::new(memory.len()),
+        size,
     }
 }
 
@@ -302,7 +307,7 @@ fn add_elements(
         let access = access(buffer.real.usage().contains(wgpu::BufferUsages::STORAGE));
         let memory = buffer.part(part.offset, part.size.map(u64::from), access);
         element(
-            Object::Buffer(buffer.real_or_destroyed().into_owned(), memory),
+            Object::Buffer(buffer.real_or_destroyed().into_owned(), part.size, memory),
             Access::Write,
         )
     };
@@ -362,7 +367,9 @@ fn with_real_entries<T>(
     let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
     for element in elements {
         match &element.object {
-            Object::Buffer(buffer, memory) => buffers.push(buffer_binding(buffer, memory)),
+            Object::Buffer(buffer, size, memory) => {
+                buffers.push(buffer_binding(buffer, *size, memory))
+            }
             Object::View(view, _) => views.push(view),
             Object::Sampler(sampler) => samplers.push(sampler),
         }

@@ -40,6 +40,18 @@ impl Work {
         }
     }
 
+    /// Fails with wgpu's words if a resource is destroyed or mapped.
+    #[inline]
+    pub(super) fn check_available(&self) -> Result<(), String> {
+        let mut outcome = Ok(());
+        self.for_each_resource(|resource| {
+            if !resource.is_available() && outcome.is_ok() {
+                outcome = Err(resource.refusal());
+            }
+        });
+        outcome
+    }
+
     #[inline]
     pub(super) fn for_each_resource(&self, mut visit: impl FnMut(&Resource)) {
         match self {

@@ -359,7 +359,7 @@ impl CommandEncoderInterface for Encoder {
             .or(recording.has_open_pass.then_some(LOCKED))
         {
             Some(cause) => {
-                context.refuse("a CommandEncoder", cause);
+                context.refuse("CommandEncoder::finish", cause);
                 Err(self.invalid_real_buffer())
             }
             None => validate(context, self.label.as_deref(), &mut commands)

@@ -4,6 +4,8 @@ use std::{
     fmt,
     ops::Range,
     sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -99,7 +101,16 @@ impl MapRequest {
     /// Gives the callback if it has not run, and whether the real buffer needs an unmap.
     pub(super) fn cancel(&self) -> (Option<BufferMapCallback>, bool) {
         let mut progress = self.progress.lock();
-        (progress.callback.take(), progress.is_started)
+        let (callback, is_started) = (progress.callback.take(), progress.is_started);
+        drop(progress);
+        // In wgpu 30, an unmap is lost if another thread's poll is just mapping the buffer, and the scheduler's
+        // thread may be. The wait is limited, since a callback of that very poll may be the caller.
+        let give_up = Instant::now() + Duration::from_secs(1);
+        while is_started && !self.is_answered() && Instant::now() < give_up {
+            let _ = self.device.poll(wgpu::PollType::Poll);
+            thread::yield_now();
+        }
+        (callback, is_started)
     }
 }
 

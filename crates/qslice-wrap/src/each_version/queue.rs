@@ -82,7 +82,10 @@ impl Queue {
                 .refuse("Queue::write_buffer_with", Foreign::CAUSE);
         };
         let data = std::mem::take(&mut *data.lock());
-        let forward = |queue: &wgpu::Queue, real: &_| queue.write_buffer(real, offset, &data);
+        let forward = |queue: &wgpu::Queue, real: &_| {
+            BufferSize::new(data.len() as u64)
+                .map(|size| queue.write_buffer_with(real, offset, size));
+        };
         if let Some(buffer) = self.writable(buffer, (offset, data.len() as u64), forward) {
             self.push_write(buffer, offset, data);
         }
@@ -91,22 +94,27 @@ impl Queue {
     /// As in wgpu, nothing of a submit runs if any of it is invalid.
     fn submit_all(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Option<u64> {
         let (context, mut commands, mut invalid) = (self.context(), Vec::new(), None);
+        // wgpu needs the iterator to be used up.
         for buffer in buffers {
             let buffer = context.own::<CommandBuffer>(buffer.as_custom());
             match buffer.ok().and_then(|it| it.content.lock().take()) {
+                _ if invalid.is_some() => {}
                 Some(Ok(first)) if commands.is_empty() => commands = first,
                 Some(Ok(more)) => commands.extend(more),
-                content => drop(invalid.get_or_insert(content.and_then(Result::err))),
+                content => invalid = Some(content.and_then(Result::err)),
             }
         }
-        match invalid {
-            Some(Some(real)) => drop(context.forward(|| context.queue.submit([real]))),
-            Some(None) => context.refuse("Queue::submit", Foreign::CAUSE),
-            None => {
-                let index = self.push("Queue::submit", Work::Submit(commands));
-                context.run_callbacks();
-                return index;
-            }
+        let work = Work::Submit(commands);
+        let Some(invalid) = invalid else {
+            let index = self.push("Queue::submit", work);
+            context.run_callbacks();
+            return index;
+        };
+        // The error is that of the first command buffer that has one.
+        match (work.check_available(), invalid) {
+            (Err(cause), _) => context.refuse("Queue::submit", &cause),
+            (Ok(()), Some(real)) => drop(context.forward(|| context.queue.submit([real]))),
+            (Ok(()), None) => context.refuse("Queue::submit", Foreign::CAUSE),
         }
         None
     }
@@ -131,10 +139,17 @@ impl QueueInterface for Queue {
         offset: u64,
         size: BufferSize,
     ) -> Option<()> {
+        // wgpu lets a destroyed buffer pass here, and refuses the write itself.
+        let passes = |it: &Buffer| {
+            it.allows(BufferUsages::COPY_DST, offset, size.get()) && !it.resource.is_mapped()
+        };
         let forward =
             |queue: &wgpu::Queue, real: &_| drop(queue.write_buffer_with(real, offset, size));
-        self.writable(buffer, (offset, size.get()), forward)
-            .map(drop)
+        let is_valid = self.context().own(buffer.as_custom()).is_ok_and(passes)
+            || self
+                .writable(buffer, (offset, size.get()), forward)
+                .is_some();
+        is_valid.then_some(())
     }
 
     until_30! {
