@@ -8,8 +8,8 @@ use qslice_workloads::adapter::Gpu;
 
 const COUNT: &str = "
     @group(0) @binding(0) var<storage> step: u32;
-    @group(0) @binding(1) var<storage, read_write> sum: u32;
-    @compute @workgroup_size(1) fn main() { sum += step + 1; }";
+    @group(0) @binding(1) var<storage, read_write> sum: atomic<u32>;
+    @compute @workgroup_size(1) fn main() { atomicAdd(&sum, step + 1); }";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,6 +21,9 @@ pub(crate) struct Args {
     /// The dispatches in each submit
     #[arg(long, default_value = "32")]
     dispatches: u32,
+    /// The workgroups of each dispatch. With more than one it could be sliced
+    #[arg(long, default_value = "2")]
+    workgroups: u32,
     /// Use two bind groups in turn, in place of a new one for each dispatch
     #[arg(long)]
     reuse_groups: bool,
@@ -28,21 +31,45 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let real = Gpu::open(wgpu::Features::empty()).context("wgpu found no adapter")?;
-    let wrapped = args.policy.map(|policy| Wrapper::new().wrap_device(&real.device, &real.queue, policy)).transpose()?;
-    let (device, queue) = wrapped.as_ref().map_or((&real.device, &real.queue), |it| (&it.0, &it.1));
+    let wrapped = args
+        .policy
+        .map(|policy| Wrapper::new().wrap_device(&real.device, &real.queue, policy))
+        .transpose()?;
+    let (device, queue) = wrapped
+        .as_ref()
+        .map_or((&real.device, &real.queue), |it| (&it.0, &it.1));
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
         layout: None,
-        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(COUNT.into()) }),
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(COUNT.into()),
+        }),
         entry_point: None,
         compilation_options: Default::default(),
         cache: None,
     });
     let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-    let buffers = [(); 2].map(|()| device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false }));
+    let buffers = [(); 2].map(|()| {
+        device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 4,
+            usage,
+            mapped_at_creation: false,
+        })
+    });
     let layout = &pipeline.get_bind_group_layout(0);
-    let entries = &[0, 1].map(|binding| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() });
-    let new_group = || device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+    let entries = &[0, 1].map(|binding| wgpu::BindGroupEntry {
+        binding,
+        resource: buffers[binding as usize].as_entire_binding(),
+    });
+    let new_group = || {
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries,
+        })
+    };
     let kept = [new_group(), new_group()];
 
     let start = Instant::now();
@@ -51,8 +78,15 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         for group in kept.iter().cycle().take(args.dispatches as usize) {
             pass.set_pipeline(&pipeline);
-            pass.set_bind_group(0, (!args.reuse_groups).then(new_group).as_ref().unwrap_or(group), &[]);
-            pass.dispatch_workgroups(1, 1, 1);
+            pass.set_bind_group(
+                0,
+                (!args.reuse_groups)
+                    .then(new_group)
+                    .as_ref()
+                    .unwrap_or(group),
+                &[],
+            );
+            pass.dispatch_workgroups(args.workgroups, 1, 1);
         }
         drop(pass);
         queue.submit([encoder.finish()]);
@@ -62,7 +96,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 
     let sum = qslice::wrap::v31::real_buffer(&buffers[1]).unwrap_or(buffers[1].clone());
     let mut reader = Scheduler::new(&real.device, &real.queue, "batch=1".parse()?);
-    ensure!(reader.job(&CancelToken::new()).read::<u32>(&sum)? == [count], "the sum is wrong");
+    ensure!(
+        reader.job(&CancelToken::new()).read::<u32>(&sum)? == [count.wrapping_mul(args.workgroups)],
+        "the sum is wrong"
+    );
     println!("{count} dispatches in {wall:.1?}, on {}", real.label());
     Ok(())
 }

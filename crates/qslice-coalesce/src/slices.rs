@@ -115,6 +115,10 @@ impl Slices {
     pub(crate) fn tally(&self, quantum: &Quantum<'_>, granules: u64) -> Tally {
         let end = self.offset + self.items_in(granules);
         let share = |total: u64| {
+            // Most ranges are never cut, and these divisions are slow.
+            if total == 0 || (self.offset, end) == (0, self.len) {
+                return total;
+            }
             let until =
                 |items: u64| (u128::from(total) * u128::from(items)).checked_div(self.len.into());
             until(end).map_or(total, |all| (all - until(self.offset).unwrap_or(0)) as u64)

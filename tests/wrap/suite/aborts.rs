@@ -21,6 +21,7 @@ fn what_an_abort_dropped_fails_its_readers_until_it_is_written_again() {
     gpu.queue
         .write_buffer(&input, 0, bytemuck::cast_slice(&[5_u32; 256]));
     handle.abort();
+    assert!(real_buffer(&dropped).is_err() && real_buffer(&apart).is_ok());
     handle.resume();
 
     increment.submit(&gpu, &dropped, &derived);

@@ -12,7 +12,10 @@ use std::{
 
 use qslice::wrap::RealError;
 use qslice_workloads::adapter::Gpu;
-use wgpu::{MapMode, PollError, PollStatus, PollType};
+use wgpu::{
+    DeviceLostReason::{Destroyed, Unknown},
+    MapMode, PollError, PollStatus, PollType,
+};
 
 use super::{
     LONG,
@@ -194,6 +197,9 @@ fn dropping_the_device_finishes_its_work_unless_it_is_paused() {
 fn a_destroyed_device_calls_back_and_fails_its_maps() {
     for through_the_wrapper in [true, false] {
         let Some(real) = real() else { return };
+        let (to_program, of_real) = mpsc::channel();
+        real.device
+            .set_device_lost_callback(move |reason, _| to_program.send(reason).unwrap_or(()));
         let ((gpu, handle), (sender, reasons)) = (wrap(&real, "bound=16ms"), mpsc::channel());
         gpu.device
             .set_device_lost_callback(move |reason, _| sender.send(reason).unwrap());
@@ -211,9 +217,37 @@ fn a_destroyed_device_calls_back_and_fails_its_maps() {
             handle.resume();
         }
         assert_eq!(kit::map_and_read(&gpu, &readback), None);
-        assert_eq!(reasons.try_recv(), Ok(wgpu::DeviceLostReason::Destroyed));
+        let seen = [&reasons, &of_real].map(|reasons| reasons.try_recv().ok());
+        if through_the_wrapper {
+            assert_eq!(seen, [Some(Destroyed), None]);
+            assert_eq!(
+                kit::read(&real, &kit::storage::<1>(&real, 1)[0]),
+                Some(vec![0])
+            );
+        } else {
+            assert_eq!(seen, [Some(Unknown), Some(Destroyed)]);
+        }
         increment.submit(&gpu, &a, &b);
         kit::wait(&gpu);
         assert!(handle.error().is_some());
+    }
+}
+
+#[test]
+fn an_idle_device_learns_of_its_loss_in_a_poll() {
+    for through_the_wrapper in [true, false] {
+        let Some(real) = real() else { return };
+        let ((gpu, _handle), (sender, reasons)) = (wrap(&real, "bound=16ms"), mpsc::channel());
+        let readback = kit::buffer(&gpu, "readback", 16, READBACK);
+        gpu.device
+            .set_device_lost_callback(move |reason, _| sender.send(reason).unwrap());
+        kit::wait(&gpu);
+        assert!(reasons.try_recv().is_err());
+        [&real, &gpu][usize::from(through_the_wrapper)]
+            .device
+            .destroy();
+        kit::wait(&gpu);
+        reasons.try_recv().unwrap();
+        assert_eq!(kit::map_and_read(&gpu, &readback), None);
     }
 }

@@ -46,6 +46,7 @@ struct State {
     due: VecDeque<Waiter>,
     is_replay_idle: bool,
     is_closed: bool,
+    is_destroyed: bool,
     error: Option<Error>,
 }
 
@@ -151,7 +152,10 @@ impl Backlog {
 
     /// Calls to the real device are made once the lock is released.
     fn release(&self, mut state: MutexGuard<'_, State>, waiters: Vec<Waiter>) {
-        let (mut calls, can_map) = (Vec::<Box<dyn FnOnce()>>::new(), state.error.is_none());
+        let (mut calls, can_map) = (
+            Vec::<Box<dyn FnOnce()>>::new(),
+            state.error.is_none() && !state.is_destroyed,
+        );
         for waiter in waiters {
             match waiter {
                 Waiter::Destroy(destroy) => calls.push(destroy),
@@ -197,6 +201,17 @@ impl Backlog {
         self.wake_replay();
     }
 
+    /// Whether an abort may yet mark the resource.
+    pub(super) fn may_drop_use_of(&self, resource: &Resource) -> bool {
+        self.state.lock().done < self.aborted().min(resource.last_use.load(Relaxed))
+    }
+
+    /// Fails the maps from now on, and has replay find that its job was cancelled.
+    pub(super) fn destroy(&self) {
+        self.state.lock().is_destroyed = true;
+        self.close();
+    }
+
     /// Lets replay end once all is done.
     pub(super) fn close(&self) {
         let mut state = self.state.lock();
@@ -238,6 +253,10 @@ impl Backlog {
     pub(super) fn has_news(&self) -> bool {
         let state = self.state.lock();
         !state.is_replay_idle || state.is_closed
+    }
+
+    pub(super) fn is_destroyed(&self) -> bool {
+        self.state.lock().is_destroyed
     }
 
     /// The latest entry whose dispatches are dropped, or zero.

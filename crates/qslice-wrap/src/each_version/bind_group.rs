@@ -1,11 +1,13 @@
 //! Bind groups and their layouts, and samplers.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{ops::Deref, slice::from_ref, sync::Arc};
+
+use smallvec::SmallVec;
 
 use super::{
     buffer::Buffer,
-    context::{Context, Owned},
-    errors::Foreign,
+    context::Context,
+    errors::{Foreign, pop},
     texture::View,
     wgpu::{self, BindingResource, BindingType, custom::*},
 };
@@ -107,13 +109,17 @@ impl Element {
     }
 
     #[inline]
-    fn resource(&self) -> BindingResource<'_> {
-        match &self.object {
+    fn entry(&self) -> wgpu::BindGroupEntry<'_> {
+        let resource = match &self.object {
             Object::Buffer(buffer, size, memory) => {
                 BindingResource::Buffer(buffer_binding(buffer, *size, memory))
             }
             Object::View(view, _) => BindingResource::TextureView(view),
             Object::Sampler(sampler) => BindingResource::Sampler(sampler),
+        };
+        wgpu::BindGroupEntry {
+            binding: self.binding,
+            resource,
         }
     }
 }
@@ -133,6 +139,8 @@ fn buffer_binding<'a>(
 
 #[derive(Debug)]
 pub(super) struct Group {
+    /// The id of its wrapped device.
+    device: Digest,
     pub(super) real: wgpu::BindGroup,
     pub(super) is_valid: bool,
     pub(super) layout_key: Digest,
@@ -146,23 +154,34 @@ pub(super) struct Group {
     pub(super) shape: Option<Digest>,
 }
 
-#[derive(Debug)]
-pub(super) struct BindGroup {
-    context: Arc<Context>,
-    pub(super) group: Arc<Group>,
-}
+impl BindGroupInterface for Group {}
 
-impl Owned for BindGroup {
-    fn context(&self) -> &Context {
-        &self.context
+/// A recorded pass's hold on a group. It shares wgpu's allocation, since libraries make a group for each dispatch.
+#[derive(Debug)]
+pub(super) struct SharedGroup(DispatchBindGroup);
+
+impl SharedGroup {
+    #[inline]
+    pub(super) fn new(context: &Context, group: &DispatchBindGroup) -> Result<Self, Foreign> {
+        let is_own = group
+            .as_custom::<Group>()
+            .is_some_and(|it| it.device == context.id);
+        is_own.then(|| Self(group.clone())).ok_or(Foreign)
     }
 }
 
-impl BindGroupInterface for BindGroup {}
+impl Deref for SharedGroup {
+    type Target = Group;
 
-impl BindGroup {
+    #[inline]
+    fn deref(&self) -> &Group {
+        self.0.as_custom().expect("`new` has checked its type")
+    }
+}
+
+impl Group {
     pub(super) fn new(
-        context: &Arc<Context>,
+        context: &Context,
         desc: &wgpu::BindGroupDescriptor<'_>,
     ) -> Result<Self, Foreign> {
         let layout: &GroupLayout = desc.layout.as_custom().ok_or(Foreign)?;
@@ -176,10 +195,24 @@ impl BindGroup {
                 layout: &layout.real,
                 entries,
             };
-            context.create(|| context.device.create_bind_group(&desc))
+            // Libraries make a group for each dispatch, and the other two scopes would add a twentieth to its
+            // cost. So a lack of memory here goes to the real device's handler.
+            let scope = context
+                .device
+                .push_error_scope(wgpu::ErrorFilter::Validation);
+            let real = context.device.create_bind_group(&desc);
+            (
+                real,
+                pop(scope)
+                    .map(|error| context.errors.raise(error))
+                    .is_none(),
+            )
         });
-        elements.sort_by_key(|element| element.binding);
-        let group = Group {
+        if !elements.is_sorted_by_key(|element| element.binding) {
+            elements.sort_by_key(|element| element.binding);
+        }
+        Ok(Self {
+            device: context.id,
             real,
             is_valid,
             layout_key: layout.key,
@@ -190,18 +223,12 @@ impl BindGroup {
             shape: shape(layout.key, &elements),
             elements,
             has_arrays,
-        };
-        Ok(Self {
-            context: context.clone(),
-            group: Arc::new(group),
         })
     }
-}
 
-impl Group {
     /// The entries to make it again for another layout, unless it has arrays.
     pub(super) fn entries(&self) -> Option<Vec<wgpu::BindGroupEntry<'_>>> {
-        (!self.has_arrays).then(|| entries_of(&self.elements))
+        (!self.has_arrays).then(|| self.elements.iter().map(Element::entry).collect())
     }
 
     /// Each element with its memory, moved by its dynamic offset.
@@ -294,24 +321,33 @@ fn add_elements(
             Access::Read
         }
     };
-    let element = |object, write_access| {
-        Ok(Element {
+    let mut add = |object, write_access| {
+        elements.push(Element {
             binding,
             object,
             dynamic_alignment,
             write_access,
         })
     };
-    let buffer = |part: &wgpu::BufferBinding<'_>| {
+    let (buffers, views, samplers): (&[_], &[_], &[_]) = match &entry.resource {
+        BindingResource::Buffer(it) => (from_ref(it), &[], &[]),
+        BindingResource::TextureView(it) => (&[], from_ref(it), &[]),
+        BindingResource::Sampler(it) => (&[], &[], from_ref(it)),
+        BindingResource::BufferArray(it) => (it, &[], &[]),
+        BindingResource::TextureViewArray(it) => (&[], it, &[]),
+        BindingResource::SamplerArray(it) => (&[], &[], it),
+        _ => return Err(Foreign),
+    };
+    for part in buffers {
         let buffer: &Buffer = context.own(part.buffer.as_custom())?;
         let access = access(buffer.real.usage().contains(wgpu::BufferUsages::STORAGE));
         let memory = buffer.part(part.offset, part.size.map(u64::from), access);
-        element(
-            Object::Buffer(buffer.real_or_destroyed().into_owned(), part.size, memory),
+        add(
+            Object::Buffer(buffer.real_or_destroyed(), part.size, memory),
             Access::Write,
-        )
-    };
-    let view = |view: &&wgpu::TextureView| {
+        );
+    }
+    for view in views {
         let view: &View = context.own(view.as_custom())?;
         let access = access(
             view.texture
@@ -319,38 +355,19 @@ fn add_elements(
                 .usage()
                 .contains(wgpu::TextureUsages::STORAGE_BINDING),
         );
-        element(
-            Object::View(Cow::into_owned(view.real_or_destroyed()), view.used(access)),
+        add(
+            Object::View(view.real_or_destroyed().into_owned(), view.used(access)),
             view.write_access,
-        )
-    };
-    let sampler = |sampler: &&wgpu::Sampler| {
-        let Sampler(sampler) = sampler.as_custom().ok_or(Foreign)?;
-        element(Object::Sampler(sampler.clone()), Access::None)
-    };
-    let mut add = |element: Result<_, _>| element.map(|element| elements.push(element));
-    match &entry.resource {
-        BindingResource::Buffer(it) => add(buffer(it)).map(|()| false),
-        BindingResource::TextureView(it) => add(view(it)).map(|()| false),
-        BindingResource::Sampler(it) => add(sampler(it)).map(|()| false),
-        BindingResource::BufferArray(it) => it.iter().map(buffer).try_for_each(add).map(|()| true),
-        BindingResource::TextureViewArray(it) => {
-            it.iter().map(view).try_for_each(add).map(|()| true)
-        }
-        BindingResource::SamplerArray(it) => {
-            it.iter().map(sampler).try_for_each(add).map(|()| true)
-        }
-        _ => Err(Foreign),
+        );
     }
-}
-
-#[inline]
-fn entries_of(elements: &[Element]) -> Vec<wgpu::BindGroupEntry<'_>> {
-    let entries = elements.iter().map(|it| wgpu::BindGroupEntry {
-        binding: it.binding,
-        resource: it.resource(),
-    });
-    entries.collect()
+    for sampler in samplers {
+        let Sampler(sampler) = sampler.as_custom().ok_or(Foreign)?;
+        add(Object::Sampler(sampler.clone()), Access::None);
+    }
+    Ok(!matches!(
+        entry.resource,
+        BindingResource::Buffer(_) | BindingResource::TextureView(_) | BindingResource::Sampler(_)
+    ))
 }
 
 /// Calls `create` with the program's entries, in which the real objects have taken the wrapped ones' places.
@@ -362,7 +379,11 @@ fn with_real_entries<T>(
     create: impl FnOnce(&[wgpu::BindGroupEntry<'_>]) -> T,
 ) -> T {
     if !has_arrays {
-        return create(&entries_of(elements));
+        let mut real = SmallVec::<[_; 8]>::new();
+        elements
+            .iter()
+            .for_each(|element| real.push(element.entry()));
+        return create(&real);
     }
     let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
     for element in elements {

@@ -1,5 +1,4 @@
 use std::{
-    borrow::Cow,
     ops::Range,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
@@ -21,8 +20,10 @@ use crate::{
 
 /// The real device's buffer behind a wrapped device's, for the program's own renderer.
 ///
-/// It holds the results of the submits that the wrapped device has reported done, through a `poll` or
-/// `on_submitted_work_done`. Don't map or destroy it: do that to the wrapped one.
+/// It is the same memory, and no copy. It holds the results of the submits that the wrapped device has reported
+/// done, through a `poll` or `on_submitted_work_done`, and any part of later ones. So let the library write
+/// another buffer while you show this one. Ask again for each result, since only this call can tell of an abort.
+/// Don't map or destroy it: do that to the wrapped one.
 ///
 /// # Errors
 /// If no wrapped device made it, or work that should have written it was dropped or has failed.
@@ -59,19 +60,20 @@ impl Buffer {
     /// The real buffer, or a stand-in for it if the program has destroyed it, which the real one may not
     /// know yet. A call with this gets wgpu's own error.
     #[inline]
-    pub(super) fn real_or_destroyed(&self) -> Cow<'_, wgpu::Buffer> {
+    pub(super) fn real_or_destroyed(&self) -> wgpu::Buffer {
         if self.resource.is_destroyed() {
             self.stand_in()
         } else {
-            Cow::Borrowed(&self.real)
+            self.real.clone()
         }
     }
 
     /// A new buffer that is mapped or destroyed as this one is, if it is either.
-    pub(super) fn stand_in(&self) -> Cow<'_, wgpu::Buffer> {
+    #[cold]
+    pub(super) fn stand_in(&self) -> wgpu::Buffer {
         let (resource, device) = (&self.resource, &self.context.device);
         if resource.is_available() || !resource.is_valid {
-            return Cow::Borrowed(&self.real);
+            return self.real.clone();
         }
         let desc = wgpu::BufferDescriptor {
             label: Some(&resource.label),
@@ -83,7 +85,7 @@ impl Buffer {
         if resource.is_destroyed() {
             buffer.destroy();
         }
-        Cow::Owned(buffer)
+        buffer
     }
 
     /// Whether it is valid, has the usage, and holds a range that is aligned for copies.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    bind_group::{BindGroup, Group},
+    bind_group::SharedGroup,
     buffer::Buffer,
     command::Command,
     encoder::OpenPass,
@@ -20,7 +20,7 @@ const INDIRECT_BYTES: u64 = size_of::<wgpu::util::DispatchIndirectArgs>() as u64
 #[derive(Debug)]
 pub(super) enum Step {
     Pipeline(Arc<Compute>),
-    Group(u32, Option<Arc<Group>>, Box<[u32]>),
+    Group(u32, Option<SharedGroup>, Box<[u32]>),
     Immediates(u32, Box<[u8]>),
     Dispatch([u32; 3]),
     Indirect(Box<(wgpu::Buffer, Use)>),
@@ -110,6 +110,8 @@ impl Step {
 pub(super) struct ComputePass {
     open: OpenPass,
     pass: Pass,
+    /// The latest pipeline. Many libraries set it again for each dispatch.
+    pipeline: Option<DispatchComputePipeline>,
     debug_depth: u32,
 }
 
@@ -122,6 +124,7 @@ impl ComputePass {
         let mut this = Self {
             open,
             pass,
+            pipeline: None,
             debug_depth: 0,
         };
         if let Some(writes) = &desc.timestamp_writes {
@@ -143,12 +146,20 @@ impl ComputePass {
     }
 
     fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
-        Ok(self.open.context().own(set)?.add_to(&mut self.pass.others))
+        Ok(self
+            .open
+            .context()
+            .own(set)?
+            .add_to(&mut self.pass.others, Access::None))
     }
 }
 
 impl ComputePassInterface for ComputePass {
     fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
+        if self.pipeline.as_ref() == Some(pipeline) {
+            return;
+        }
+        self.pipeline = Some(pipeline.clone());
         let pipeline = self
             .open
             .context()
@@ -158,11 +169,9 @@ impl ComputePassInterface for ComputePass {
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
         let group = group
-            .map(|it| self.open.context().own::<BindGroup>(it.as_custom()))
+            .map(|it| SharedGroup::new(self.open.context(), it))
             .transpose();
-        self.record(
-            group.map(|it| Step::Group(index, it.map(|it| it.group.clone()), offsets.into())),
-        );
+        self.record(group.map(|it| Step::Group(index, it, offsets.into())));
     }
 
     fn set_immediates(&mut self, offset: u32, data: &[u8]) {

@@ -12,10 +12,11 @@ use super::{
     poll::Loss,
     wgpu,
 };
-use crate::{RealError, resource::Resource};
+use crate::{RealError, digest::Digest, resource::Resource};
 
 #[derive(Debug)]
 pub(super) struct Context {
+    pub(super) id: Digest,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) limits: wgpu::Limits,
@@ -39,6 +40,7 @@ impl Context {
     pub(super) fn new(scheduler: &SharedScheduler, job: JobId, cancel: CancelToken) -> Arc<Self> {
         let (device, queue) = scheduler.device_and_queue();
         Arc::new(Self {
+            id: Digest::unique(),
             device: device.clone(),
             queue: queue.clone(),
             limits: device.limits(),
@@ -91,6 +93,10 @@ impl Context {
     pub(super) fn check_complete(&self, resource: &Resource) -> Result<(), RealError> {
         let outcome = match self.backlog.error() {
             Some(error) => Err(format!("the wrapped device has stopped: {error}")),
+            None if self.backlog.may_drop_use_of(resource) => Err(
+                "an abort is dropping work that uses it: ask again once a poll has waited for that"
+                    .into(),
+            ),
             None => resource.check_complete(&(0..u64::MAX)),
         };
         outcome.map_err(RealError::Incomplete)

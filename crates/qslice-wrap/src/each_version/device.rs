@@ -1,7 +1,7 @@
 use std::{future::ready, pin::Pin, sync::Arc};
 
 use super::{
-    bind_group::{BindGroup, GroupLayout, Sampler},
+    bind_group::{Group, GroupLayout, Sampler},
     buffer::Buffer,
     context::Context,
     draw::BundleEncoder,
@@ -100,7 +100,7 @@ impl DeviceInterface for Device {
     fn create_bind_group(&self, desc: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
         let refuse =
             |_| DispatchBindGroup::custom(self.refuse("Device::create_bind_group", Foreign::CAUSE));
-        BindGroup::new(self.context(), desc).map_or_else(refuse, DispatchBindGroup::custom)
+        Group::new(self.context(), desc).map_or_else(refuse, DispatchBindGroup::custom)
     }
 
     fn create_pipeline_layout(
@@ -224,9 +224,7 @@ impl DeviceInterface for Device {
     }
 
     fn set_device_lost_callback(&self, callback: BoxDeviceLostCallback) {
-        self.context()
-            .loss
-            .set_callback(&self.context().device, callback);
+        self.context().loss.set_callback(callback);
     }
 
     fn on_uncaptured_error(&self, handler: Arc<dyn wgpu::UncapturedErrorHandler>) {
@@ -274,10 +272,11 @@ impl DeviceInterface for Device {
         self.context().device.generate_allocator_report()
     }
 
+    /// The real device lives on, since the program and other libraries may use it.
     fn destroy(&self) {
         let context = self.context();
         context.loss.destroyed();
         context.cancel.cancel();
-        context.device.destroy();
+        context.backlog.destroy();
     }
 }

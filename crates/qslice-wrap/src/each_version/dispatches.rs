@@ -196,7 +196,10 @@ impl Replay<'_> {
             Quantum::new(kind).dispatches(1).work(count.unwrap_or(0)),
         );
         let is_aborted = || number <= context.backlog.aborted();
-        let pushed = match grid.zip(count).filter(|_| pipeline.may_be_sliced()) {
+        let pushed = match grid
+            .zip(count)
+            .filter(|&(_, count)| count > 1 && pipeline.may_be_sliced())
+        {
             Some((grid, count)) => {
                 let most = GridSlice::max_len(context.limits.max_compute_workgroups_per_dimension);
                 let (slices, mut twin) = (

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use super::{
     SliceSize,
-    bind_group::BindGroup,
+    bind_group::SharedGroup,
     buffer::Buffer,
     context::{Context, Owned},
     errors::{Foreign, catching},
@@ -108,7 +108,7 @@ impl Draws {
         group: &DispatchBindGroup,
         offsets: &[u32],
     ) -> Result<wgpu::BindGroup, Foreign> {
-        let group = &self.context.own::<BindGroup>(group.as_custom())?.group;
+        let group = SharedGroup::new(&self.context, group)?;
         self.summary
             .uses
             .extend(group.uses(offsets).map(|(_, memory)| memory));

@@ -407,7 +407,9 @@ impl CommandEncoderInterface for Encoder {
     fn write_timestamp(&self, set: &DispatchQuerySet, index: u32) {
         self.record_whole(|context| {
             let mut uses = Vec::new();
-            let set = context.own::<QuerySet>(set.as_custom())?.add_to(&mut uses);
+            let set = context
+                .own::<QuerySet>(set.as_custom())?
+                .add_to(&mut uses, Access::None);
             Ok(Whole::new("write_timestamp", uses, move |encoder| {
                 encoder.write_timestamp(&set, index)
             }))
@@ -427,7 +429,9 @@ impl CommandEncoderInterface for Encoder {
             let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
             let mut uses = vec![target.part(offset, Some(size), Access::Write)];
             let (set, target) = (
-                context.own::<QuerySet>(set.as_custom())?.add_to(&mut uses),
+                context
+                    .own::<QuerySet>(set.as_custom())?
+                    .add_to(&mut uses, Access::Read),
                 target.real.clone(),
             );
             Ok(Whole::new("resolve_query_set", uses, move |encoder| {

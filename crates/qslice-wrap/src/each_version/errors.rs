@@ -5,11 +5,12 @@
 use std::{
     collections::HashMap,
     fmt,
+    pin::pin,
     sync::Arc,
+    task::{Context, Poll, Waker},
     thread::{self, ThreadId},
 };
 
-use futures_lite::future::block_on;
 use parking_lot::Mutex;
 
 use super::wgpu::{self, Error, ErrorFilter, UncapturedErrorHandler};
@@ -85,9 +86,17 @@ pub(super) fn catching<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> (T
     let internal = device.push_error_scope(ErrorFilter::Internal);
     let validation = device.push_error_scope(ErrorFilter::Validation);
     let value = call();
-    let [validation, internal, memory] =
-        [validation, internal, memory].map(|scope| block_on(scope.pop()));
+    let [validation, internal, memory] = [validation, internal, memory].map(pop);
     (value, memory.or(internal).or(validation))
+}
+
+/// Natively a scope answers at once.
+#[inline]
+pub(super) fn pop(scope: wgpu::ErrorScopeGuard) -> Option<Error> {
+    match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(error) => error,
+        Poll::Pending => None,
+    }
 }
 
 /// A validation error, laid out as wgpu's are.

@@ -53,7 +53,8 @@ impl Handle {
         self.wrapping().devices.latest.lock().clone()
     }
 
-    /// Stops the library's work within the bound, and loses none of it.
+    /// Stops the library's work within the bound, and loses none of it. A render pass, an indirect dispatch and
+    /// other work that can't be sliced runs to its end, and the [report](Self::report) names any that was too long.
     ///
     /// Until [`resume`](Self::resume), its waits for that work don't return, and its submits and writes wait
     /// once the backlog is full. So resume from a thread that doesn't call the library.
@@ -80,9 +81,13 @@ impl Handle {
     /// Drops the dispatches that have been submitted and are not yet on their way to the GPU.
     ///
     /// The library believes that they ran, so the memory that they would have written is marked, and so is all
-    /// that is made from it. A map for reading of marked memory fails, and so do [`real_buffer`](super::real_buffer)
-    /// and [`real_texture`](super::real_texture). Writes, copies and render passes still run. A library that keeps
-    /// results between calls may have to be created anew, so prefer [`pause`](Self::pause).
+    /// that is made from it. Later dispatches that read marked memory are dropped too. A map for reading of it
+    /// fails, and so do [`real_buffer`](super::real_buffer) and [`real_texture`](super::real_texture).
+    /// Writes, copies and render passes still run, so an abort doesn't end a pause or the waits in it.
+    ///
+    /// A write clears the marks. A shader that only writes a binding is taken to write all of it, so one that
+    /// fills only a part, as of a cache, leaves the rest wrong and unmarked. A library that keeps results between
+    /// calls should be created anew after an abort. [`pause`](Self::pause) has no such limits.
     pub fn abort(&self) {
         let all = self.wrapping().devices.all.lock().clone();
         all.iter()

@@ -1,9 +1,7 @@
 //! Runs the program's callbacks where wgpu would: in its own polls and submits, with no lock held.
 
 use std::{
-    fmt,
-    sync::Arc,
-    thread,
+    fmt, thread,
     time::{Duration, Instant},
 };
 
@@ -13,6 +11,7 @@ use qslice_drain::{Error, Fault};
 use super::{
     backlog::Waiter,
     context::Context,
+    errors::catching,
     wgpu::{
         self, DeviceLostReason, PollError, PollStatus, custom::BoxDeviceLostCallback, wgt::PollType,
     },
@@ -26,19 +25,35 @@ const MAP_RETRY: Duration = Duration::from_micros(50);
 #[derive(Default)]
 pub(super) struct Loss {
     callback: Mutex<Option<BoxDeviceLostCallback>>,
-    /// The real device's callback sets it too, on any thread.
-    cause: Arc<Mutex<Option<(DeviceLostReason, String)>>>,
+    cause: Mutex<Option<(DeviceLostReason, String)>>,
     /// An error that replay has met, until it is raised.
     error: Mutex<Option<wgpu::Error>>,
 }
 
 impl Loss {
-    pub(super) fn set_callback(&self, real: &wgpu::Device, callback: BoxDeviceLostCallback) {
+    pub(super) fn set_callback(&self, callback: BoxDeviceLostCallback) {
         let _replaced = self.callback.lock().replace(callback);
-        let cause = self.cause.clone();
-        real.set_device_lost_callback(move |reason, message| {
-            *cause.lock() = Some((reason, message))
-        });
+    }
+
+    /// The real device has one callback, which stays the program's. A lost device is told by its silence:
+    /// it raises no error for an invalid call.
+    fn check_real(&self, real: &wgpu::Device) {
+        if self.callback.lock().is_none() {
+            return;
+        }
+        let invalid = wgpu::BufferDescriptor {
+            label: None,
+            size: 0,
+            usage: wgpu::BufferUsages::empty(),
+            mapped_at_creation: false,
+        };
+        if catching(real, || real.create_buffer(&invalid)).1.is_none() {
+            let cause = (
+                DeviceLostReason::Unknown,
+                "the real device was lost or destroyed".into(),
+            );
+            self.cause.lock().get_or_insert(cause);
+        }
     }
 
     pub(super) fn destroyed(&self) {
@@ -140,6 +155,7 @@ impl Context {
         // What is done from here on may have callbacks that have not run, so it isn't reported.
         let (submitted, done) = self.backlog.submitted_and_done();
         self.poll_real();
+        self.loss.check_real(&self.device);
         let is_waiting =
             || index.is_some() && deadline.is_none_or(|it| Instant::now() < it) && self.can_wait();
         while self.run_callbacks() && is_waiting() {

@@ -59,7 +59,10 @@ impl Draws {
     }
 
     fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
-        Ok(self.context.own(set)?.add_to(&mut self.summary.uses))
+        Ok(self
+            .context
+            .own(set)?
+            .add_to(&mut self.summary.uses, Access::Write))
     }
 }
 

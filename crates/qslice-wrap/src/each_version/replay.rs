@@ -187,7 +187,7 @@ impl<'a> Replay<'a> {
                     Ends::update(&self.ends, self.context, |ends| ends.pending.push_back(end));
                 }
                 Next::Nothing if is_drained => thread::park(),
-                Next::Closed if is_drained => return Ok(()),
+                Next::Closed if is_drained && !backlog.is_destroyed() => return Ok(()),
                 next => {
                     let has_news = || matches!(next, Next::Nothing) && backlog.has_news();
                     is_drained = block_on(&self.waker, self.job.drain(), has_news)

@@ -242,8 +242,8 @@ impl QuerySet {
     }
 
     /// Gives the real set, and adds its use to a list.
-    pub(super) fn add_to(&self, uses: &mut Vec<Use>) -> wgpu::QuerySet {
-        uses.push(Use::whole(&self.resource, Access::None));
+    pub(super) fn add_to(&self, uses: &mut Vec<Use>, access: Access) -> wgpu::QuerySet {
+        uses.push(Use::whole(&self.resource, access));
         self.real.clone()
     }
 }

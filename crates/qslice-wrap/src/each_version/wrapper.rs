@@ -25,7 +25,8 @@ impl Wrapper {
         Self::default()
     }
 
-    /// The priority of the library's work among the other jobs of [its scheduler](Self::wrap_scheduler).
+    /// The priority of the library's work among the other jobs of [its scheduler](Self::wrap_scheduler). Work
+    /// that isn't a job of that scheduler is not affected.
     pub fn with_priority(self, priority: Priority) -> Self {
         Self { priority, ..self }
     }
@@ -39,7 +40,8 @@ impl Wrapper {
         }
     }
 
-    /// Gives a device and a queue whose work runs on these under the policy.
+    /// Gives a device and a queue whose work runs on these under the policy, with a scheduler of its own.
+    /// For one bound over several libraries, use [`wrap_scheduler`](Self::wrap_scheduler).
     ///
     /// # Errors
     /// If the system refuses a thread.
