@@ -1,49 +1,35 @@
 //! Runs a shell command under a time limit.
 
 use std::{
-    io::{self, Write},
+    any::Any,
     process::{Child, Command, Stdio},
-    sync::mpsc::{self, Receiver},
-    thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use process_wrap::std::CommandWrap;
 use qslice_bits::Digest;
-use sha2::{Digest as _, Sha256};
+use wait_timeout::ChildExt;
 
-use crate::interrupt::{GLANCE, is_interrupted};
+use crate::{
+    capture::Capture,
+    interrupt::{CHECK_INTERVAL, is_interrupted},
+};
 
-/// How much of the end of each output is kept.
-const KEPT: usize = 1 << 20;
-/// A daemon that a command started may hold its output open for ever.
-const LAST_WORDS: Duration = Duration::from_secs(2);
-
-/// The end of an output, and a digest of all of it.
-#[derive(Default)]
-struct Tail(Vec<u8>, Sha256);
-
-impl Write for Tail {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.1.update(bytes);
-        self.0.extend(bytes);
-        if self.0.len() > 2 * KEPT {
-            self.0.drain(..self.0.len() - KEPT);
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+/// What is wanted of a command's standard output.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stdout {
+    Nothing,
+    Tail,
+    Digest,
 }
 
 /// A command that succeeded.
 pub(crate) struct Finished {
     pub(crate) wall: Duration,
-    /// The last mebibyte or more of its standard output.
+    /// The last mebibyte or more of its standard output, if any of that was wanted.
     pub(crate) stdout: String,
-    pub(crate) stdout_sha256: Digest,
+    pub(crate) stdout_sha256: Option<Digest>,
 }
 
 #[cfg(not(windows))]
@@ -67,82 +53,58 @@ fn cmd_arguments(line: &str) -> String {
     format!("/S /C \"{line}\"")
 }
 
-pub(crate) fn run(mut command: Command, limit: Duration) -> Result<Finished> {
+pub(crate) fn run(mut command: Command, limit: Duration, wanted: Stdout) -> Result<Finished> {
+    let (stdout, to_stdout) = Capture::new(wanted == Stdout::Digest)?;
+    let (stderr, to_stderr) = Capture::new(false)?;
+    let to_stdout = if wanted == Stdout::Nothing {
+        Stdio::null()
+    } else {
+        to_stdout.into()
+    };
     command
         .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+        .stdout(to_stdout)
+        .stderr(to_stderr);
+    let mut command = CommandWrap::from(command);
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.wrap(process_wrap::std::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(process_wrap::std::JobObject);
+
     let start = Instant::now();
-    let mut child = command.spawn().context("can't start the shell")?;
-    let (stdout, stderr) = (collect(child.stdout.take()), collect(child.stderr.take()));
-    let kill = killer(&child);
-    let exit = in_thread(move || (child.wait(), start.elapsed()));
-    let ended = loop {
-        let ended = exit.recv_timeout(GLANCE.min(limit)).ok();
-        if ended.is_some() || start.elapsed() > limit || is_interrupted() {
-            break ended;
+    let mut group = command.spawn().context("can't start the shell")?;
+    // The group's own wait would also wait for all that the shell has left running.
+    let shell = (group.inner_mut() as &mut dyn Any).downcast_mut::<Child>();
+    let shell = shell.context("can't wait for the shell")?;
+    let (status, wall) = loop {
+        let (status, wall) = (
+            shell.wait_timeout(CHECK_INTERVAL.min(limit))?,
+            start.elapsed(),
+        );
+        if status.is_some() || wall > limit || is_interrupted() {
+            break (status, wall);
         }
     };
-    // What it left running would slow the next run down.
-    kill();
-    let Some((status, wall)) = ended.filter(|(_, wall)| *wall <= limit) else {
+    // What it left running would slow the next run down. This fails only if nothing is left.
+    let _ = group.start_kill();
+    group.inner_mut().wait()?;
+
+    let (stdout, stderr) = (stdout.finish()?, stderr.finish()?.tail());
+    let Some(status) = status.filter(|_| wall <= limit) else {
         ensure!(!is_interrupted(), "it was interrupted");
         bail!("it passed the time limit of {limit:?}");
     };
-    let (status, tail) = (status?, |output: Receiver<Tail>| {
-        output.recv_timeout(LAST_WORDS).unwrap_or_default()
-    });
-    if !status.success() {
-        let stderr = tail(stderr).0;
-        let stderr = String::from_utf8_lossy(&stderr);
-        let last: String = stderr
-            .trim()
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .chars()
-            .take(200)
-            .collect();
-        bail!("{status}{}{last}", if last.is_empty() { "" } else { ": " });
-    }
-    let Tail(bytes, digest) = tail(stdout);
+    let last = stderr.trim().lines().last().unwrap_or_default();
+    ensure!(
+        status.success(),
+        "{status}{}{last:.200}",
+        if last.is_empty() { "" } else { ": " }
+    );
     Ok(Finished {
         wall,
-        stdout: String::from_utf8_lossy(&bytes).into_owned(),
-        stdout_sha256: <[u8; 32]>::from(digest.finalize()).into(),
+        stdout: stdout.tail(),
+        stdout_sha256: stdout.sha256()?,
     })
-}
-
-fn in_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || sender.send(work()));
-    receiver
-}
-
-fn collect(output: Option<impl io::Read + Send + 'static>) -> Receiver<Tail> {
-    in_thread(|| {
-        let mut tail = Tail::default();
-        // An output that breaks off is as good as one that ends.
-        let _ = output.map(|mut output| io::copy(&mut output, &mut tail));
-        tail
-    })
-}
-
-/// Ends the shell and all that it started. That fails only if they are gone already.
-#[cfg(unix)]
-fn killer(child: &Child) -> impl FnOnce() + use<> {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    let group = Pid::from_child(child);
-    move || kill_process_group(group, Signal::KILL).unwrap_or_default()
-}
-
-#[cfg(not(unix))]
-fn killer(child: &Child) -> impl FnOnce() + use<> {
-    let mut kill = Command::new("taskkill");
-    kill.args(["/T", "/F", "/PID", &child.id().to_string()]);
-    move || drop(kill.output())
 }
 
 #[cfg(test)]

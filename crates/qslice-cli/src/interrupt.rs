@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 /// How often a wait looks for Ctrl-C.
-pub(crate) const GLANCE: Duration = Duration::from_millis(20);
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -28,7 +28,7 @@ pub(crate) fn is_interrupted() -> bool {
 pub(crate) fn pause(time: Duration) -> Duration {
     let start = Instant::now();
     while start.elapsed() < time && !is_interrupted() {
-        thread::sleep(GLANCE.min(time.saturating_sub(start.elapsed())));
+        thread::sleep(CHECK_INTERVAL.min(time.saturating_sub(start.elapsed())));
     }
     start.elapsed()
 }

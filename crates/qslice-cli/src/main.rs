@@ -1,5 +1,18 @@
 //! The `qslice` command. It needs no GPU.
 
+#![deny(
+    clippy::print_stderr,
+    reason = "it panics once a reader such as `head` has left"
+)]
+
+/// Prints a line to stderr. The work goes on if nobody reads it.
+macro_rules! tell {
+    ($($part:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($part)*)));
+    }};
+}
+
+mod capture;
 mod command;
 mod compare;
 mod completions;
@@ -71,7 +84,7 @@ fn main() -> ExitCode {
     match output.and_then(print) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
-            eprintln!("error: {error:#}");
+            tell!("error: {error:#}");
             ExitCode::from(2)
         }
     }

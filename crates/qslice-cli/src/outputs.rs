@@ -1,23 +1,66 @@
 //! Refuses an output path before any work is done.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use same_file::Handle;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Equal for all names of one file, hard links among them.
+#[derive(PartialEq)]
+enum Identity {
+    Existing(Handle),
+    /// Where it will be made.
+    New(PathBuf),
+}
+
+/// `None` for a device or a pipe, which a write doesn't destroy.
+fn identity(path: &Path) -> Result<Option<Identity>> {
+    if let Ok(metadata) = fs::metadata(path) {
+        ensure!(!metadata.is_dir(), "it is a folder");
+        return Ok(metadata
+            .is_file()
+            .then(|| Handle::from_path(path).ok())
+            .flatten()
+            .map(Identity::Existing));
+    }
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let folder = path
+            .parent()
+            .and_then(|it| it.canonicalize().ok())
+            .filter(|it| it.is_dir());
+        let (folder, name) = folder
+            .zip(path.file_name())
+            .context("there is no such folder")?;
+        match fs::read_link(&path) {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(Some(Identity::New(folder.join(name)))),
+        }
+    }
+    bail!("its links form a loop")
+}
 
 pub(crate) fn check(inputs: &[PathBuf], outputs: &[&Option<PathBuf>]) -> Result<()> {
+    let inputs = inputs.iter().filter(|path| path.is_file());
+    let mut taken: Vec<_> = inputs
+        .filter_map(|path| Some((identity(path).ok()??, "the input")))
+        .collect();
     for output in outputs.iter().copied().flatten() {
-        let (name, real) = (output.display(), output.canonicalize().ok());
-        let is_input =
-            real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real);
-        ensure!(
-            !is_input,
-            "{name} is also the input, and would be overwritten"
-        );
-        let folder = output.parent().filter(|folder| *folder != Path::new(""));
-        ensure!(
-            folder.is_none_or(Path::is_dir),
-            "can't write {name}: there is no such folder"
-        );
+        let name = output.display();
+        let Some(identity) = identity(output).with_context(|| format!("can't write {name}"))?
+        else {
+            continue;
+        };
+        if let Some((_, role)) = taken.iter().find(|(other, _)| *other == identity) {
+            bail!("{name} is also {role}, and would be overwritten");
+        }
+        taken.push((identity, "another output"));
     }
     Ok(())
 }

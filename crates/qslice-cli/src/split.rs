@@ -103,7 +103,7 @@ fn read(path: &Path, reserve: Option<f64>) -> Result<Deployment> {
     for (number, it) in (1..).zip(file.measured) {
         let sum: f64 = it.split.iter().sum();
         if sum != count && (sum - count).abs() <= count / 10.0 {
-            eprintln!(
+            tell!(
                 "warning: measurement {number} has {sum} layers, not {count}, so its split is taken as shares"
             );
         }
@@ -125,17 +125,17 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
         .flatten()
         .any(|&gib| gib < -0.01)
     {
-        eprintln!("warning: a larger ubatch seems to free memory, so a measurement may be wrong");
+        tell!("warning: a larger ubatch seems to free memory, so a measurement may be wrong");
     }
     let stale = args.check && plan.candidates.iter().any(|it| !it.is_best);
     if stale {
-        eprintln!(
+        tell!(
             "That is not the best split, which is {}.",
             plan.tensor_split
         );
     }
     if !plan.fits && args.json {
-        eprintln!("Nothing fits.");
+        tell!("Nothing fits.");
     }
     Ok(Output {
         text: if args.json {

@@ -154,10 +154,10 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
             format!("{PLAIN}Total,7.5,8.5,9.75,14.5"),
             "line 5: this row is the total",
         ),
-        (FROZEN.replace("timeline 1", "timeline 2"), "version \"2\""),
+        (FROZEN.replace("timeline 1", "timeline 3"), "version \"3\""),
         (
-            "# qslice timeline 2\nbegin,end\n0,1\n".into(),
-            "version \"2\" of the timeline format",
+            "# qslice timeline 3\nbegin,end\n0,1\n".into(),
+            "version \"3\" of the timeline format",
         ),
         (PLAIN.lines().next().unwrap().into(), "no command buffers"),
     ] {

@@ -218,7 +218,7 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
             b"\xef\xbb\xbf\"# qslice workload 3\";\r\nname;gpu_us\r\na;1",
             "version \"3\" of the workload format",
         ),
-        (b"\xff\xfek\0i\0", "UTF-8"),
+        (b"kind,gpu_ms\ncaf\xe9,1", "UTF-8"),
     ] {
         let error = replay(contents, &[]).unwrap_err();
         assert!(error.contains(cause), "{error}");

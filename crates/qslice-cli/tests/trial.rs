@@ -320,7 +320,7 @@ fn wrong_usage_exits_2_with_its_cause() {
             &["trial", "--html", "no/p.html", "true", "true"],
             "no/p.html",
         ),
-        (&["gaps", ".", "--trace", "./"], "is also the input"),
+        (&["gaps", ".", "--trace", "./"], "it is a folder"),
     ] {
         let (code, _, stderr) = qslice(tempdir().unwrap().path(), args);
         assert!(code == 2 && stderr.contains(cause), "{stderr}");

@@ -66,6 +66,8 @@ mod report;
 mod scheduler;
 mod shared;
 mod sleep;
+#[doc(hidden)]
+pub mod spreadsheet;
 mod stop_times;
 mod tracer;
 

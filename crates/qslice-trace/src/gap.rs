@@ -4,6 +4,9 @@ use serde::Serialize;
 
 use crate::{Buffer, Timeline, health};
 
+/// Profilers write whole nanoseconds, so less than one is left over from rounding.
+const SHORTEST_CONCURRENT_GAP: f64 = 0.5e-6;
+
 /// Why the GPU had nothing to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -19,14 +22,20 @@ pub enum Cause {
     RequestedIdle,
 }
 
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+impl Cause {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
             Self::HostLate => "host-late",
             Self::Driver => "driver",
             Self::Handoff => "handoff",
             Self::RequestedIdle => "requested idle",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 
@@ -112,6 +121,14 @@ impl Timeline {
     pub(crate) fn gap_before(&self, index: usize) -> Option<Gap<'_>> {
         let (before, buffer) = (&self.buffers[index.checked_sub(1)?], &self.buffers[index]);
         let (start, end) = (self.valid_span(before)?.end, self.valid_span(buffer)?.start);
+        if let Some(&start) = self.busy_until.get(index - 1) {
+            return (end > start + SHORTEST_CONCURRENT_GAP).then_some(Gap {
+                index,
+                buffer,
+                start,
+                end,
+            });
+        }
         (before.dropped_after == 0 && end + health::ROUNDING >= start).then(|| Gap {
             index,
             buffer,

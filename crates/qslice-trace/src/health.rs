@@ -140,6 +140,10 @@ impl Timeline {
         }
         let (sum, busy) = (total(&spans), total(&union(spans)));
         missing.times = dropped;
+        if !self.busy_until.is_empty() {
+            // Streams overlap, and overtake each other.
+            (backwards, overlaps) = Default::default();
+        }
         let reasons = [
             backwards.reason(
                 "a clock runs backwards, or the buffers are not in the order of their submits",
@@ -153,7 +157,11 @@ impl Timeline {
             }),
         ];
         let health = Health {
-            reasons: reasons.into_iter().flatten().collect(),
+            reasons: reasons
+                .into_iter()
+                .flatten()
+                .chain(self.doubts.clone())
+                .collect(),
             buffers: self.buffers.len() as u64,
             dropped: dropped + untimed.times,
             invalid: invalid.times,

@@ -26,7 +26,7 @@ impl HostWork {
         timeline
             .spans
             .iter()
-            .for_each(|(name, _)| counts[*name as usize] += 1);
+            .for_each(|(name, ..)| counts[*name as usize] += 1);
         // Where each span has a name of its own, names can't say which are rare.
         let few = counts
             .iter()
@@ -34,10 +34,10 @@ impl HostWork {
             .sum();
         let has_rare = is_rare(few, timeline);
         let [ordinary, rare] = [false, true].map(|rare| {
-            let spans = timeline.spans.iter().filter(|(name, _)| {
+            let spans = timeline.spans.iter().filter(|(name, ..)| {
                 (has_rare && is_rare(counts[*name as usize], timeline)) == rare
             });
-            union(spans.map(|(_, time)| time.clone()).collect())
+            union(spans.map(|(_, time, _)| time.clone()).collect())
         });
         Self { ordinary, rare }
     }

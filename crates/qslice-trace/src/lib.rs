@@ -21,6 +21,7 @@
 //! ```
 
 mod bracket;
+mod chrome;
 mod clock;
 mod export;
 mod gap;

@@ -1,4 +1,11 @@
-use std::{fmt, ops::Range, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt,
+    ops::Range,
+    sync::Arc,
+    thread::{self, ThreadId},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use qslice_drain::{GpuSpan, Traced, Tracer};
@@ -39,6 +46,8 @@ struct State {
     /// For each buffer: whether it has ended, and if its span is on the GPU's clock, when that was known.
     ends: Vec<End>,
     iterations: Vec<(f64, u64)>,
+    /// A number for each thread that has recorded a span.
+    threads: HashMap<ThreadId, u32>,
     bytes_left: usize,
 }
 
@@ -264,9 +273,10 @@ pub struct SpanGuard<'a> {
 impl Drop for SpanGuard<'_> {
     fn drop(&mut self) {
         let time = in_ms(&(self.start..self.recorder.now()), 0.0);
-        self.recorder
-            .state
-            .lock()
-            .admit(|state| state.timeline.push_span(self.name, time));
+        self.recorder.state.lock().admit(|state| {
+            let next = state.threads.len() as u32;
+            let thread = *state.threads.entry(thread::current().id()).or_insert(next);
+            state.timeline.push_span_on(thread, self.name, time);
+        });
     }
 }

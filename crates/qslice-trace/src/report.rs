@@ -129,7 +129,7 @@ impl Timeline {
             verdict: String::new(),
         };
         report.ceilings = verdict::ceilings(&report, self, &work);
-        report.verdict = verdict::words(&report);
+        report.verdict = verdict::words(&report, !self.busy_until.is_empty());
         report
     }
 

@@ -2,9 +2,33 @@
 
 use std::fmt;
 
-use crate::{GapReport, Gaps, Summary};
+use comfy_table::{CellAlignment, Table, presets};
 
-const SHOWN_LABELS: usize = 12;
+use crate::{GapReport, Gaps, Label, Summary};
+
+const MOST_LABELS: usize = 10;
+/// In a longer list, a label with less than this share of the idle time is left out.
+const LEAST_SHARE: f64 = 0.01;
+/// The name of a CUDA kernel can fill a screen.
+const LABEL_CHARACTERS: usize = 60;
+
+/// Writes figures, with a name at the end of each row.
+fn table<const N: usize>(
+    f: &mut fmt::Formatter<'_>,
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> fmt::Result {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows);
+    table
+        .column_iter_mut()
+        .take(N - 1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    writeln!(f, "\n{}", table.trim_fmt())
+}
 
 fn number(value: Option<f64>, digits: usize) -> String {
     value.map_or("-".into(), |value| format!("{value:.digits$}"))
@@ -15,18 +39,36 @@ fn percent(share: Option<f64>) -> String {
 }
 
 impl GapReport {
-    /// All gaps, then each band, then the first labels, which are escaped so that they can't steer a
-    /// terminal.
+    /// The labels that matter.
+    fn shown_labels(&self) -> &[Label] {
+        let least = self
+            .all
+            .gap_ms
+            .filter(|_| self.labels.len() > MOST_LABELS)
+            .map(|ms| LEAST_SHARE * ms);
+        let shown = self
+            .labels
+            .iter()
+            .take(MOST_LABELS)
+            .take_while(|it| it.gaps.gap_ms >= least);
+        &self.labels[..shown.count()]
+    }
+
+    /// All gaps, then each band, then the labels, which are escaped so that they can't steer a terminal.
     fn rows(&self) -> impl Iterator<Item = (String, &Gaps, Option<f64>)> {
         let bands = self
             .bands
             .iter()
             .map(|band| (format!("{} to {}", band.first, band.last), &band.gaps, None));
-        let labels = self
-            .labels
-            .iter()
-            .take(SHOWN_LABELS)
-            .map(|it| (format!("{:?}", it.label), &it.gaps, it.fill));
+        let labels = self.shown_labels().iter().map(|it| {
+            let start: String = it.label.chars().take(LABEL_CHARACTERS).collect();
+            let cut = if start.len() < it.label.len() {
+                "…"
+            } else {
+                ""
+            };
+            (format!("{start:?}{cut}"), &it.gaps, it.fill)
+        });
         [("all".into(), &self.all, None)]
             .into_iter()
             .chain(bands)
@@ -65,12 +107,8 @@ impl GapReport {
     }
 
     fn write_causes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "\n{:>9} {:>11} {:>11} {:>10} {:>10} {:>10} {:>7} {:>7}",
-            "gaps", "gap ms", "host-late", "driver", "handoff", "requested", "ahead", "fill"
-        )?;
-        for (name, it, fill) in self.rows() {
+        let digits = if self.all.gap_ms < Some(100.0) { 3 } else { 1 };
+        let rows = self.rows().map(|(name, it, fill)| {
             let [gap, late, driver, handoff, idle] = [
                 it.gap_ms,
                 it.host_late_ms,
@@ -78,20 +116,36 @@ impl GapReport {
                 it.handoff_ms,
                 it.requested_idle_ms,
             ]
-            .map(|ms| number(ms, 1));
-            let (ahead, fill) = (percent(it.host_ahead_fraction), percent(fill));
-            writeln!(
-                f,
-                "{:>9} {gap:>11} {late:>11} {driver:>10} {handoff:>10} {idle:>10} {ahead:>7} {fill:>7}  {name}",
-                it.gaps
-            )?;
-        }
-        if self.labels.len() > SHOWN_LABELS {
-            writeln!(
-                f,
-                "{} more labels have less idle time.",
-                self.labels.len() - SHOWN_LABELS
-            )?;
+            .map(|ms| number(ms, digits));
+            [
+                it.gaps.to_string(),
+                gap,
+                late,
+                driver,
+                handoff,
+                idle,
+                percent(it.host_ahead_fraction),
+                percent(fill),
+                name,
+            ]
+        });
+        table(
+            f,
+            [
+                "gaps",
+                "gap ms",
+                "host-late",
+                "driver",
+                "handoff",
+                "requested",
+                "ahead",
+                "fill",
+                "",
+            ],
+            rows,
+        )?;
+        if let more @ 1.. = self.labels.len() - self.shown_labels().len() {
+            writeln!(f, "{more} more labels have less idle time.")?;
         }
         if !self.fill_from_spans {
             writeln!(
@@ -108,55 +162,49 @@ impl GapReport {
         title: &str,
         figure: fn(&Gaps) -> Option<Summary>,
     ) -> fmt::Result {
-        if figure(&self.all).is_some() {
-            writeln!(
-                f,
-                "\n{:>9} {:>11} {:>11} {:>10} {:>10}  {title}, ms",
-                "n", "mean", "median", "p90", "max"
-            )?;
+        if figure(&self.all).is_none() {
+            return Ok(());
         }
-        for (name, it) in self
-            .rows()
-            .filter_map(|(name, gaps, _)| Some((name, figure(gaps)?)))
-        {
-            writeln!(
-                f,
-                "{:>9} {:>11.3} {:>11.3} {:>10.3} {:>10.3}  {name}",
-                it.n, it.mean, it.median, it.p90, it.max
-            )?;
-        }
-        Ok(())
+        let rows = self.rows().filter_map(|(name, gaps, _)| {
+            let it = figure(gaps)?;
+            let [mean, median, p90, max] =
+                [it.mean, it.median, it.p90, it.max].map(|ms| number(Some(ms), 3));
+            Some([it.n.to_string(), mean, median, p90, max, name])
+        });
+        table(
+            f,
+            ["n", "mean", "median", "p90", "max", &format!("{title}, ms")],
+            rows,
+        )
     }
 }
 
-/// Health first, then the tables, then the verdict. `{:#}` leaves out the spreads of host lead,
+/// The verdict first, then health, then the tables. `{:#}` leaves out the spreads of host lead,
 /// driver and handoff.
 impl fmt::Display for GapReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", self.verdict)?;
         self.write_health(f)?;
+        if let Some(bracket) = self.bracket {
+            self.write_causes(f)?;
+            let ([a, b], [c, d]) = (bracket.ordinary_ms, bracket.rare_ms);
+            write!(
+                f,
+                "Ordinary bubbles: {a:.1} to {b:.1} ms. Rare drains: {c:.1} to {d:.1} ms"
+            )?;
+            self.labelled_rare_ms
+                .map_or(Ok(()), |ms| write!(f, ", and {ms:.1} ms by their labels"))?;
+            writeln!(f, ".")?;
+        }
         self.write_spread(f, "gap", |gaps| gaps.gap)?;
         if !f.alternate() || self.all.gap.is_none() {
             self.write_spread(f, "host lead", |gaps| gaps.host_lead)?;
             self.write_spread(f, "driver", |gaps| gaps.driver)?;
             self.write_spread(f, "handoff", |gaps| gaps.handoff)?;
         }
-        if let Some(bracket) = self.bracket {
-            if !f.alternate() {
-                writeln!(
-                    f,
-                    "Host lead and handoff both hold the wait behind earlier work. They cancel, and are no idle time."
-                )?;
-            }
-            self.write_causes(f)?;
-            let ([a, b], [c, d]) = (bracket.ordinary_ms, bracket.rare_ms);
-            write!(
-                f,
-                "\nOrdinary bubbles: {a:.1} to {b:.1} ms. Rare drains: {c:.1} to {d:.1} ms"
-            )?;
-            self.labelled_rare_ms
-                .map_or(Ok(()), |ms| write!(f, ", and {ms:.1} ms by their labels"))?;
-            f.write_str(".")?;
+        if !f.alternate() && self.all.gap.is_some() {
+            f.write_str("Host lead and handoff both hold the wait behind earlier work. They cancel, and are no idle time.")?;
         }
-        write!(f, "\n{}", self.verdict)
+        Ok(())
     }
 }

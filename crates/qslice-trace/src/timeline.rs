@@ -44,6 +44,8 @@ pub struct Span<'a> {
     pub name: &'a str,
     /// When it ran, in milliseconds.
     pub time: Range<f64>,
+    /// A number for its thread.
+    pub thread: u32,
 }
 
 /// Command buffers in the order of their submits to one queue, and spans of host work.
@@ -54,7 +56,12 @@ pub struct Timeline {
     pub(crate) buffers: Vec<Buffer>,
     /// Each buffer's index into `names`.
     pub(crate) labels: Vec<u32>,
-    pub(crate) spans: Vec<(u32, Range<f64>)>,
+    /// Each with its index into `names`, and its thread.
+    pub(crate) spans: Vec<(u32, Range<f64>, u32)>,
+    /// Empty unless its buffers ran on several streams. It then has the latest GPU end up to each buffer.
+    pub(crate) busy_until: Vec<f64>,
+    /// What its source knows to be wrong with it.
+    pub(crate) doubts: Vec<String>,
     pub(crate) clock_error_ms: Option<f64>,
 }
 
@@ -83,10 +90,34 @@ impl Timeline {
     /// Adds a span of host work, at any time. Leave out time that the host only waits. One that
     /// is empty, reversed or not finite is ignored.
     pub fn push_span(&mut self, name: &str, time: Range<f64>) {
+        self.push_span_on(0, name, time);
+    }
+
+    /// The same for work on any thread. An exported trace has a track for each number.
+    pub fn push_span_on(&mut self, thread: u32, name: &str, time: Range<f64>) {
         if time.start < time.end && (time.end - time.start).is_finite() {
             let name = self.index(name);
-            self.spans.push((name, time));
+            self.spans.push((name, time, thread));
         }
+    }
+
+    /// Adds the next kernel of a device with several streams, in the order of their starts on the GPU. They may
+    /// overlap, and a gap is a time when none runs. Don't mix this with [`push`](Self::push).
+    #[doc(hidden)]
+    pub fn push_concurrent(&mut self, label: &str, buffer: Buffer) {
+        let (before, end) = (
+            self.busy_until.last(),
+            buffer.gpu.as_ref().map_or(f64::MIN, |gpu| gpu.end),
+        );
+        self.busy_until
+            .push(before.map_or(end, |before| before.max(end)));
+        self.push(label, buffer);
+    }
+
+    /// Makes its report unreliable, for a reason that only its source can know.
+    #[doc(hidden)]
+    pub fn add_doubt(&mut self, reason: String) {
+        self.doubts.push(reason);
     }
 
     /// States how far the GPU's times may be from the host's clock.
@@ -104,7 +135,8 @@ impl Timeline {
 
     /// Its spans of host work.
     pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
-        self.spans.iter().map(|(name, time)| Span {
+        self.spans.iter().map(|(name, time, thread)| Span {
+            thread: *thread,
             name: self.name(*name),
             time: time.clone(),
         })

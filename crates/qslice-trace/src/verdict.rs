@@ -68,12 +68,15 @@ pub(crate) fn ceilings(
     })
 }
 
-pub(crate) fn words(report: &GapReport) -> String {
+pub(crate) fn words(report: &GapReport, is_concurrent: bool) -> String {
     let all = &report.all;
     let (Some(ceilings), Some(gaps), Some(requested)) =
         (report.ceilings, all.gap_ms, all.requested_idle_ms)
     else {
         return match report.busy_ms {
+            Some(_) if is_concurrent => {
+                "The GPU was never idle between its first kernel and its last.".into()
+            }
             Some(_) => "No verdict: no two consecutive buffers have valid GPU times.".into(),
             None => {
                 "No verdict: without GPU times, only the length of the submits is known.".into()

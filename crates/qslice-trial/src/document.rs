@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
 use crate::{Arm, Build, Error, Outcome, Protocol, Receipt, Sample};
 
 const FORMAT: &str = "qslice-receipt";
 const VERSION: u64 = 1;
+
+/// The text of each field of a document, in the order of their names.
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The receipt of a qslice trial. A null means that something was not measured.
 #[derive(Serialize)]
@@ -59,30 +62,58 @@ fn normalise(value: &mut Value) {
     }
 }
 
-fn digest(mut document: Value) -> String {
-    document
-        .as_object_mut()
-        .and_then(|fields| fields.remove("digest"));
-    normalise(&mut document);
-    Sha256::digest(document.to_string())
+fn digest(fields: &Fields<'_>) -> serde_json::Result<String> {
+    let canonical = |text: &RawValue| {
+        let mut value = serde_json::from_str(text.get())?;
+        normalise(&mut value);
+        Ok(value.to_string())
+    };
+    let comma = |index| if index == 0 { "" } else { "," };
+    let mut digest = Sha256::new_with_prefix("{");
+    for (index, (name, text)) in fields
+        .iter()
+        .filter(|(name, _)| *name != "digest")
+        .enumerate()
+    {
+        digest.update(format!("{}{}:", comma(index), Value::from(&**name)));
+        // A million samples would take gigabytes as one `Value`, so a list is read item by item.
+        let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text.get()) else {
+            digest.update(canonical(text)?);
+            continue;
+        };
+        digest.update("[");
+        for (index, item) in items.into_iter().enumerate() {
+            digest.update(comma(index));
+            digest.update(canonical(item)?);
+        }
+        digest.update("]");
+    }
+    Ok(digest
+        .chain_update("}")
+        .finalize()
         .iter()
         .map(|byte| format!("{byte:02x}"))
-        .collect()
+        .collect())
 }
 
 impl Receipt {
     /// The receipt and its outcome, in version 1 of the format.
     pub fn to_json(&self) -> String {
-        let mut document = Document {
+        let document = Document {
             format: FORMAT,
             version: VERSION,
             digest: String::new(),
             receipt: self,
             outcome: self.outcome(),
         };
-        let json = serde_json::to_value(&document).and_then(|value| {
-            document.digest = digest(value);
-            serde_json::to_string_pretty(&document)
+        let json = serde_json::to_string_pretty(&document).and_then(|mut json| {
+            let digest = digest(&serde_json::from_str(&json)?)?;
+            let before = r#""digest": ""#;
+            json.insert_str(
+                json.find(before).unwrap_or_default() + before.len(),
+                &digest,
+            );
+            Ok(json)
         });
         json.expect("every key of a receipt is a string")
     }
@@ -94,20 +125,30 @@ impl Receipt {
     /// If it is no receipt, is of a later version, or was changed.
     pub fn from_json(json: &str) -> Result<Self, Error> {
         let unreadable = |error: &dyn std::error::Error| Error::Format(error.to_string());
-        let document: Value = serde_json::from_str(json).map_err(|error| unreadable(&error))?;
-        if document["format"] != FORMAT {
+        let fields: Fields<'_> = match serde_json::from_str(json) {
+            Err(error) if !error.is_data() => return Err(unreadable(&error)),
+            fields => fields.unwrap_or_default(),
+        };
+        let field = |name| -> Value {
+            fields
+                .get(name)
+                .and_then(|text| text.get().parse().ok())
+                .unwrap_or_default()
+        };
+        if field("format") != FORMAT {
             return Err(Error::Format(format!("it lacks \"format\": {FORMAT:?}")));
         }
-        if document["version"] != VERSION {
+        if field("version") != VERSION {
             return Err(Error::Format(format!(
                 "it is in version {} of the format, and this qslice reads version {VERSION}",
-                document["version"]
+                field("version")
             )));
         }
-        if document["digest"] != digest(document.clone()) {
+        if field("digest") != digest(&fields).map_err(|error| unreadable(&error))? {
             return Err(Error::Digest);
         }
-        let receipt = Stored::deserialize(document).map_err(|error| unreadable(&error))?;
+        let receipt = Stored::deserialize(&mut serde_json::Deserializer::from_str(json));
+        let receipt = receipt.map_err(|error| unreadable(&error))?;
         receipt.check().map_err(|error| unreadable(&error))?;
         Ok(receipt)
     }

@@ -38,6 +38,7 @@ mod protocol;
 mod receipt;
 mod rounds;
 mod run;
+mod table;
 mod text;
 mod trial;
 
@@ -48,4 +49,6 @@ pub use protocol::Protocol;
 pub use receipt::{Arm, Build, Phase, Receipt, Sample};
 pub use rounds::rounds;
 pub use run::Run;
+#[doc(hidden)]
+pub use table::table;
 pub use trial::Trial;

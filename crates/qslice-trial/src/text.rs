@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Evidence, Order, Outcome, Verdict};
+use crate::{Evidence, Order, Outcome, Verdict, table};
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,35 +21,39 @@ impl fmt::Display for Outcome {
         let number = |value: Option<f64>, digits| {
             value.map_or("-".into(), |value| format!("{value:.digits$}"))
         };
-        let times = |it: &Evidence| {
-            let [median, slowest, stop] =
-                [it.median_ms, it.slowest_ms, it.longest_stop_ms].map(|ms| number(ms, 2));
-            format!("{median:>11} {slowest:>11} {stop:>9}")
+        let row = |name: &str, first: [String; 4], it: &Evidence| {
+            let times = [it.median_ms, it.slowest_ms, it.longest_stop_ms].map(|ms| number(ms, 2));
+            [&first[..], &times, &[name.into()]].concat()
         };
-        writeln!(
-            f,
-            "{:13} {:>8} {:>17} {:>8} {:>11} {:>11} {:>9}  arm",
-            "verdict", "speed-up", "interval", "totals", "median ms", "slowest ms", "stop ms"
-        )?;
-        writeln!(
-            f,
-            "{:49} {}  {}",
-            "baseline",
-            times(&self.baseline),
-            plain(&self.baseline_name)
-        )?;
-        for it in &self.candidates {
+        let header = [
+            "verdict",
+            "speed-up",
+            "interval",
+            "totals",
+            "median ms",
+            "slowest ms",
+            "stop ms",
+            "arm",
+        ];
+        let baseline = row(
+            &self.baseline_name,
+            ["baseline", "", "", ""].map(Into::into),
+            &self.baseline,
+        );
+        let candidates = self.candidates.iter().map(|it| {
             let [speedup, low, high, total] =
                 [it.speedup, it.low, it.high, it.total_ratio].map(|ratio| number(ratio, 3));
             let interval = it.low.map_or("-".into(), |_| format!("{low} to {high}"));
-            writeln!(
-                f,
-                "{:13} {speedup:>8} {interval:>17} {total:>8} {}  {}",
-                it.verdict,
-                times(&it.evidence),
-                plain(&it.name)
-            )?;
-        }
+            row(
+                &it.name,
+                [it.verdict.to_string(), speedup, interval, total],
+                &it.evidence,
+            )
+        });
+        let rows = [header.map(Into::into).to_vec(), baseline]
+            .into_iter()
+            .chain(candidates);
+        writeln!(f, "{}", table(&[0, 7], rows))?;
         let early = if self.finished { "" } else { " (interrupted)" };
         write!(
             f,

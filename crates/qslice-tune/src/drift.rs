@@ -3,7 +3,7 @@
 //! The curve is a cubic spline, with one step where that fits far better, as after a pause or when
 //! a chip begins to throttle. Time is the order of the samples.
 
-use crate::linear::{Cholesky, dot};
+use nalgebra::{Cholesky, DMatrix, DVector};
 
 /// Each term of the curve must be paid for by this many repeats.
 const REPEATS_PER_TERM: usize = 7;
@@ -15,6 +15,9 @@ const OUTLIER: f64 = 2.0;
 const STEP_EVIDENCE: f64 = 25.0;
 /// A step is looked for only in sweeps up to this long, since each place takes a fit.
 const MOST_FOR_STEP: usize = 600;
+
+/// A term that the samples can't tell gets this pivot, and so a huge variance.
+const LEAST_PIVOT: f64 = 1e-10;
 
 pub(crate) struct Fit {
     /// Each cell's value at the average drift, and how many samples that is worth.
@@ -134,21 +137,22 @@ fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[
             middle[term] += row[term] / samples.len() as f64;
         }
     }
-    let less = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
-    let (mut matrix, mut right) = (vec![vec![0.0; terms]; terms], vec![0.0; terms]);
+    let less = |a: &[f64], b: &[f64]| DVector::from_fn(terms, |term, _| a[term] - b[term]);
+    let (mut matrix, mut right) = (DMatrix::zeros(terms, terms), DVector::zeros(terms));
     for (cell, value, row, weight) in rows() {
         let row = less(row, &centres[cell]);
-        for (term, entry) in row.iter().enumerate() {
-            right[term] += weight * entry * (value - means[cell]);
-            matrix[term]
-                .iter_mut()
-                .zip(&row)
-                .for_each(|(sum, other)| *sum += weight * entry * other);
-        }
+        right.axpy(weight * (value - means[cell]), &row, 1.0);
+        matrix.ger(weight, &row, &row, 1.0);
     }
-    let matrix = Cholesky::new(&matrix);
-    let curve = matrix.solve(&right);
-    let at = |row: &[f64]| dot(row, &curve) - dot(&middle, &curve);
+    matrix += DMatrix::identity(terms, terms) * LEAST_PIVOT;
+    let factors =
+        Cholesky::new_with_substitute(matrix, LEAST_PIVOT).expect("every pivot is positive");
+    let (curve, lower) = (factors.solve(&right), factors.l());
+    let at = |row: &[f64]| {
+        (0..terms)
+            .map(|term| (row[term] - middle[term]) * curve[term])
+            .sum::<f64>()
+    };
     let effects: Vec<f64> = means
         .iter()
         .zip(&centres)
@@ -166,7 +170,12 @@ fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[
         weights: totals,
         loadings: centres
             .iter()
-            .map(|centre| matrix.whiten(&less(centre, &middle)))
+            .map(|centre| {
+                lower
+                    .solve_lower_triangular_unchecked(&less(centre, &middle))
+                    .data
+                    .into()
+            })
             .collect(),
         variance: errors
             .iter()

@@ -73,7 +73,7 @@ pub enum Verdict {
     Optimum,
     /// Several, but not all, lie within the margin of the best.
     Plateau,
-    /// The noise is too large to tell, or no two were measured with the other knobs equal.
+    /// The noise is too large to tell, or too few cells were measured with the other knobs equal.
     Inconclusive,
 }
 
@@ -95,9 +95,13 @@ pub struct Knob {
     pub recommended: Option<String>,
     /// About how many more repeats of each cell would end an inconclusive verdict, up to 1,000.
     pub more_repeats: Option<u32>,
-    /// The levels that were compared.
+    /// Whether it is inconclusive for lack of cells, which no repeats would mend.
+    pub needs_cells: bool,
+    /// At how many settings of the other knobs any of its levels was measured.
+    pub settings: usize,
+    /// The levels that were compared with the best.
     pub levels: Vec<Level>,
-    /// Those that failed, or were never measured beside these with the other knobs equal.
+    /// Those that failed, or were never measured beside the best with the other knobs equal.
     pub not_compared: Vec<String>,
     /// What a change from the current level would gain.
     pub change: Option<Change>,
@@ -109,7 +113,7 @@ pub struct Knob {
 pub struct Level {
     /// As it was written.
     pub level: String,
-    /// Its figure.
+    /// Its figure. Where it lacks some settings, that is the best level's, scaled by their ratio at the others.
     pub figure: f64,
     /// The low end of its 95% interval.
     pub low: Option<f64>,
@@ -121,6 +125,8 @@ pub struct Level {
     pub within_margin: bool,
     /// Its cost.
     pub cost: Option<f64>,
+    /// At how many settings of the other knobs it was compared with the best.
+    pub settings: usize,
 }
 
 /// From the current level to the recommended one, or else to the best.

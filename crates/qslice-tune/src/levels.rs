@@ -1,136 +1,152 @@
-//! One knob's levels, compared only within groups of cells whose other knobs are equal.
+//! One knob's levels, compared in pairs, and only at the settings of the other knobs where both were measured.
 //!
-//! It is a least-squares fit of an effect for each level plus one for each group, so a level gains
-//! nothing by being measured only beside good levels of the others.
+//! No cell is ever filled in. Where a pair lacks some settings, the ones that it has are a sample of all `G`.
+//! If the knobs interact, so that a pair's difference has the variance `s²` from setting to setting, the mean
+//! of `n` of them may miss that of all by a variance of `s² (1/n − 1/G)`.
 
 use std::collections::BTreeMap;
 
-use crate::{
-    cells::{Cells, Scored},
-    linear::{Cholesky, dot},
-};
+use crate::cells::{Cells, Scored};
 
-pub(crate) struct Levels<'a> {
-    /// The knob's levels that can be compared with each other, by their indices.
-    pub(crate) linked: Vec<usize>,
-    pub(crate) cells: Vec<&'a Scored>,
-    /// Each linked level's figure, as weights on the cells.
-    weights: Vec<Vec<f64>>,
+/// Sums of some cells' scores, each with a sign.
+#[derive(Clone, Default)]
+pub(crate) struct Sums {
+    /// The settings that it covers.
+    pub(crate) count: usize,
+    score: f64,
+    squares: f64,
+    variance: f64,
+    loadings: Vec<f64>,
+    cost: f64,
+    lacks_cost: bool,
 }
 
-impl<'a> Levels<'a> {
-    pub(crate) fn new(all: &'a Cells, knob: usize) -> Self {
-        let mut groups: BTreeMap<_, Vec<(usize, &Scored)>> = BTreeMap::new();
+impl Sums {
+    /// Adds a cell, less another.
+    fn add(&mut self, cell: &Scored, less: Option<&Scored>) {
+        let score = cell.score - less.map_or(0.0, |it| it.score);
+        self.count += 1;
+        self.score += score;
+        self.squares += score * score;
+        self.loadings.resize(cell.loadings.len(), 0.0);
+        for (sign, cell) in [(1.0, cell)].into_iter().chain(less.map(|it| (-1.0, it))) {
+            self.variance += cell.variance;
+            self.loadings
+                .iter_mut()
+                .zip(&cell.loadings)
+                .for_each(|(sum, it)| *sum += sign * it);
+            self.cost += sign * cell.cost.unwrap_or_default();
+            self.lacks_cost |= cell.cost.is_none();
+        }
+    }
+
+    pub(crate) fn score(&self) -> f64 {
+        self.score / self.count as f64
+    }
+
+    pub(crate) fn cost(&self) -> Option<f64> {
+        (!self.lacks_cost).then(|| self.cost / self.count as f64)
+    }
+
+    /// The standard error of the score, from noise and from the estimate of drift.
+    pub(crate) fn error(&self) -> f64 {
+        let shared: f64 = self.loadings.iter().map(|loading| loading * loading).sum();
+        (self.variance + shared).sqrt() / self.count as f64
+    }
+}
+
+pub(crate) struct Levels {
+    /// Each level's cells, at the settings where another level has one too.
+    pub(crate) own: Vec<Sums>,
+    /// `[a][b]` has `a` less `b`.
+    pub(crate) pairs: Vec<Vec<Sums>>,
+    /// The score of each level's fastest cell, at any setting.
+    pub(crate) fastest: Vec<f64>,
+    /// The settings of the other knobs at which any level has a figure.
+    pub(crate) settings: usize,
+    /// The mean number of runs of the cells that are compared.
+    pub(crate) runs: f64,
+    /// `s²`, and its degrees of freedom. With none it is zero.
+    pub(crate) interaction: (f64, f64),
+}
+
+impl Levels {
+    pub(crate) fn new(all: &Cells, knob: usize) -> Self {
+        let count = all.knobs[knob].1.len();
+        let (mut settings, mut fastest) = (BTreeMap::<_, Vec<_>>::new(), vec![f64::MIN; count]);
         for (cell, level) in all
             .scored
             .iter()
             .filter_map(|cell| Some((cell, cell.key[knob]?)))
         {
-            groups
-                .entry((&cell.key[..knob], &cell.key[knob + 1..]))
-                .or_default()
-                .push((level, cell));
+            let setting = (&cell.key[..knob], &cell.key[knob + 1..]);
+            settings.entry(setting).or_default().push((level, cell));
+            fastest[level] = cell.score.max(fastest[level]);
         }
-        let mut groups: Vec<_> = groups
-            .into_values()
-            .filter(|group| group.len() > 1)
-            .collect();
-        let mut family: Vec<usize> = (0..all.knobs[knob].1.len()).collect();
-        for pair in groups.iter().flat_map(|group| group.windows(2)) {
-            let (kept, joined) = (family[pair[0].0], family[pair[1].0]);
-            family
-                .iter_mut()
-                .filter(|it| **it == joined)
-                .for_each(|it| *it = kept);
-        }
-        let members = |of: usize| {
-            (0..family.len())
-                .filter(|&level| family[level] == of)
-                .collect::<Vec<_>>()
-        };
-        let families = groups.iter().map(|group| family[group[0].0]);
-        let linked = families
-            .max_by_key(|&of| members(of).len())
-            .map(members)
-            .unwrap_or_default();
-        groups.retain(|group| linked.contains(&group[0].0));
-
-        // The effects are only known relative to each other. The ones make them sum to zero.
-        let (count, place) = (linked.len(), |level: usize| {
-            linked.partition_point(|&other| other < level)
-        });
-        let mut matrix = vec![vec![1.0; count]; count];
-        for group in &groups {
-            for (level, _) in group {
-                matrix[place(*level)][place(*level)] += 1.0;
-                group.iter().for_each(|(other, _)| {
-                    matrix[place(*level)][place(*other)] -= 1.0 / group.len() as f64
-                });
-            }
-        }
-        let (matrix, total) = (
-            Cholesky::new(&matrix),
-            groups.iter().map(Vec::len).sum::<usize>() as f64,
+        let (mut own, mut pairs) = (
+            vec![Sums::default(); count],
+            vec![vec![Sums::default(); count]; count],
         );
-        // Adding the cells' mean, less the mean of their effects, turns an effect into a figure.
-        let mut shares = vec![0.0; count];
-        groups
-            .iter()
-            .flatten()
-            .for_each(|(level, _)| shares[place(*level)] -= 1.0 / total);
-        let weights = (0..count).map(|level| {
-            let mut wanted = shares.clone();
-            wanted[level] += 1.0;
-            let row = matrix.solve(&wanted);
-            let mut weights = Vec::new();
-            for group in &groups {
-                let mean = group
+        let (mut cells, mut groups, mut runs) = (0, 0, 0.0);
+        for group in settings.values().filter(|group| group.len() > 1) {
+            (cells, groups) = (cells + group.len(), groups + 1);
+            for &(level, cell) in group {
+                runs += cell.runs;
+                own[level].add(cell, None);
+                group
                     .iter()
-                    .map(|(level, _)| row[place(*level)])
-                    .sum::<f64>()
-                    / group.len() as f64;
-                weights.extend(
-                    group
-                        .iter()
-                        .map(|(level, _)| row[place(*level)] - mean + 1.0 / total),
-                );
+                    .for_each(|&(other, less)| pairs[level][other].add(cell, Some(less)));
             }
-            weights
-        });
-        Self {
-            weights: weights.collect(),
-            cells: groups.iter().flatten().map(|(_, cell)| *cell).collect(),
-            linked,
         }
-    }
-
-    /// A figure of the cells at each linked level.
-    pub(crate) fn fit(&self, figure: impl Fn(&Scored) -> Option<f64>) -> Option<Vec<f64>> {
-        let values: Vec<f64> = self
-            .cells
+        let (mut excess, mut weight) = (0.0, 0.0);
+        let distinct = pairs
             .iter()
-            .map(|cell| figure(cell))
-            .collect::<Option<_>>()?;
-        Some(
-            self.weights
-                .iter()
-                .map(|weights| dot(weights, &values))
-                .collect(),
-        )
+            .enumerate()
+            .flat_map(|(level, row)| &row[..level]);
+        for pair in distinct.filter(|pair| pair.count > 1) {
+            let freedom = pair.count as f64 - 1.0;
+            excess += pair.squares
+                - pair.score * pair.score()
+                - pair.variance * freedom / pair.count as f64;
+            weight += freedom;
+        }
+        // Pairs share cells, so they have no more freedom than a fit of levels and settings would leave.
+        let compared = own.iter().filter(|it| it.count > 0).count();
+        let freedom = (cells + 1).saturating_sub(groups + compared).max(1) as f64;
+        Self {
+            own,
+            pairs,
+            fastest,
+            settings: settings.len(),
+            runs: runs / cells as f64,
+            interaction: if weight > 0.0 {
+                ((excess / weight).max(0.0), freedom.min(weight))
+            } else {
+                (0.0, 0.0)
+            },
+        }
     }
 
-    /// The standard error of a level's score, or of its distance from another's.
-    pub(crate) fn error(&self, level: usize, from: Option<usize>) -> f64 {
-        let (mut variance, mut shared) = (0.0, vec![0.0; self.cells[0].loadings.len()]);
-        for (index, cell) in self.cells.iter().enumerate() {
-            let weight =
-                self.weights[level][index] - from.map_or(0.0, |from| self.weights[from][index]);
-            variance += weight * weight * cell.variance;
-            shared
-                .iter_mut()
-                .zip(&cell.loadings)
-                .for_each(|(sum, loading)| *sum += weight * loading);
-        }
-        (variance + dot(&shared, &shared)).sqrt()
+    /// How far a pair's difference may be from that over all settings, as a standard error.
+    pub(crate) fn unmeasured_error(&self, pair: &Sums) -> f64 {
+        (self.interaction.0 * (1.0 / pair.count as f64 - 1.0 / self.settings as f64)).sqrt()
+    }
+
+    /// Of the levels that no other beats by more than `margin`, the one with the greatest sum of leads. If each is
+    /// beaten, the one that is beaten by least.
+    pub(crate) fn best(&self, margin: f64) -> Option<usize> {
+        let rank = |level: &usize| {
+            let pairs = || self.pairs[*level].iter().filter(|pair| pair.count > 0);
+            let worst = pairs().map(Sums::score).fold(-margin, f64::min);
+            (worst, pairs().map(|pair| pair.score).sum::<f64>())
+        };
+        let compared = (0..self.own.len())
+            .rev()
+            .filter(|&level| self.own[level].count > 0);
+        compared.max_by(|a, b| {
+            rank(a)
+                .partial_cmp(&rank(b))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        })
     }
 }

@@ -31,7 +31,6 @@ mod error;
 mod findings;
 mod grid;
 mod levels;
-mod linear;
 mod results;
 pub mod split;
 mod text;

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use qslice_trial::table;
+
 use crate::{Analysis, Knob, Measured, Test, Verdict};
 
 /// How many cells a list shows.
@@ -76,7 +78,12 @@ impl Knob {
                 format!("{best} leads by {lead:.1}%. The cheapest within the margin is {pick}.")
             }
             _ if self.levels.is_empty() => {
-                "No two levels were measured with the other knobs equal. Is one of those the figure, or a cost?"
+                "No two levels were measured with the other knobs equal. Is one of those a figure or a cost, and no knob?"
+                    .into()
+            }
+            _ if self.needs_cells => {
+                "Some levels were not measured at the same settings of the other knobs, and those cells could \
+                 decide it. Measure the missing ones."
                     .into()
             }
             (_, Some(more)) => format!(
@@ -95,26 +102,38 @@ impl Knob {
             f,
             format_args!("{}: {}. {}", self.name, self.verdict, self.finding()),
         )?;
-        for it in &self.levels {
+        let rows = self.levels.iter().map(|it| {
             let interval = it
                 .low
                 .zip(it.high)
                 .map(|(low, high)| format!("({} to {})", number(low), number(high)));
-            let behind = if it.level == self.best {
-                "best".into()
-            } else {
-                format!("{:.1}% behind", 100.0 * it.behind)
+            let speed = match 100.0 * it.behind / (1.0 + it.behind) {
+                _ if it.level == self.best => "best".into(),
+                lost if lost < 0.0 => format!("{:.1}% faster", -lost),
+                lost => format!(
+                    "{lost:.*}% slower",
+                    usize::from(!(10.0..99.0).contains(&lost))
+                ),
             };
             let cost = it.cost.map(|cost| format!("cost {}", number(cost)));
-            let (interval, cost) = (interval.unwrap_or_default(), cost.unwrap_or_default());
-            line(
-                f,
-                format_args!(
-                    "  {:>10} {:>10} {interval:22} {behind:>13}  {cost}",
-                    it.level,
-                    number(it.figure)
-                ),
-            )?;
+            let holes = (it.settings < self.settings)
+                .then(|| format!("compared at {} of {} settings", it.settings, self.settings));
+            // The figure of a level that lacks some of the best's settings was never measured.
+            let is_whole = self
+                .levels
+                .iter()
+                .all(|other| other.settings <= it.settings);
+            let or_dash = |text: String| if is_whole { text } else { "-".into() };
+            let first = [String::new(), it.level.clone(), or_dash(number(it.figure))];
+            first
+                .into_iter()
+                .chain(interval.map(or_dash))
+                .chain([speed])
+                .chain(cost)
+                .chain(holes)
+        });
+        if !self.levels.is_empty() {
+            writeln!(f, "{}", table(&[], rows))?;
         }
         if !self.not_compared.is_empty() {
             line(

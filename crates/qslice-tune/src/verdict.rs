@@ -20,15 +20,34 @@ fn quantile(freedom: f64, share: f64) -> f64 {
     StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM)).map_or(0.0, |t| t.inverse_cdf(share))
 }
 
-/// How far one level is behind another, and the standard error of that.
-type Distance = (f64, f64);
+/// How far one level is behind another.
+#[derive(Clone, Copy)]
+struct Distance {
+    gap: f64,
+    /// Its standard error from noise.
+    error: f64,
+    /// How much the settings at which the two were not both measured could change it.
+    doubt: f64,
+}
+
+impl Distance {
+    fn is_within(&self, margin: f64, reach: f64) -> bool {
+        self.gap.abs() + (reach * self.error).hypot(self.doubt) <= margin
+    }
+
+    fn is_beyond(&self, margin: f64, reach: f64) -> bool {
+        self.gap - (reach * self.error).hypot(self.doubt) > margin
+    }
+}
 
 /// Each claim must hold with `reach` standard errors to spare. `behind` has each other level's
-/// distance from the best, and `ahead` each one's from the worst.
-fn judge(behind: &[Distance], ahead: &[Distance], margin: f64, reach: f64) -> Verdict {
-    let within = |(distance, error): &Distance| distance + reach * error <= margin;
-    let beyond = |(distance, error): &Distance| distance - reach * error > margin;
-    if behind.iter().chain(ahead).all(within) {
+/// distance from the best, and `all` that of every pair.
+fn judge(behind: &[Distance], all: &[Distance], margin: f64, reach: f64) -> Verdict {
+    let within = |it: &Distance| it.is_within(margin, reach);
+    let beyond = |it: &Distance| it.is_beyond(margin, reach);
+    if behind.iter().any(|it| it.gap - it.doubt < -margin) {
+        Verdict::Inconclusive
+    } else if behind.iter().chain(all).all(within) {
         Verdict::Neutral
     } else if behind.iter().all(beyond) {
         Verdict::Optimum
@@ -47,7 +66,10 @@ pub(crate) fn of(
     current: Option<&str>,
 ) -> Knob {
     let ((name, names), levels) = (&cells.knobs[index], Levels::new(cells, index));
-    let unlinked = (0..names.len()).filter(|level| !levels.linked.contains(level));
+    let limit = margin.ln_1p() + 1e-12;
+    let best = levels.best(limit);
+    let (compared, not_compared): (Vec<_>, Vec<_>) = (0..names.len())
+        .partition(|&level| best.is_some_and(|best| levels.pairs[best][level].count > 0));
     let mut knob = Knob {
         name: name.clone(),
         verdict: Verdict::Inconclusive,
@@ -56,17 +78,16 @@ pub(crate) fn of(
         at_edge: false,
         recommended: None,
         more_repeats: None,
+        needs_cells: best.is_none(),
+        settings: levels.settings,
         levels: Vec::new(),
-        not_compared: unlinked.map(|level| names[level].clone()).collect(),
+        not_compared: not_compared
+            .iter()
+            .map(|&level| names[level].clone())
+            .collect(),
         change: None,
     };
-    let (scores, costs) = (
-        levels.fit(|cell| Some(cell.score)).unwrap_or_default(),
-        levels.fit(|cell| cell.cost),
-    );
-    let mut ranked: Vec<usize> = (0..scores.len()).collect();
-    ranked.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-    let &[best, second, ..] = &ranked[..] else {
+    let Some(best) = best else {
         let given = cells
             .scored
             .iter()
@@ -77,69 +98,99 @@ pub(crate) fn of(
             .unwrap_or_default();
         return knob;
     };
-    let (worst, limit) = (ranked[ranked.len() - 1], margin.ln_1p() + 1e-12);
-    let distance =
-        |high: usize, low: usize| (scores[high] - scores[low], levels.error(high, Some(low)));
-    let behind: Vec<Distance> = ranked[1..]
-        .iter()
-        .map(|&level| distance(best, level))
+    let widening = quantile(levels.interaction.1, 0.95);
+    let distance = |high: usize, low: usize| match &levels.pairs[high][low] {
+        _ if high == low => Distance {
+            gap: 0.0,
+            error: 0.0,
+            doubt: 0.0,
+        },
+        pair if pair.count == 0 => Distance {
+            gap: 0.0,
+            error: 0.0,
+            doubt: f64::INFINITY,
+        },
+        pair => Distance {
+            gap: pair.score(),
+            error: pair.error(),
+            doubt: widening * levels.unmeasured_error(pair),
+        },
+    };
+    let others = (0..names.len()).filter(|&level| levels.own[level].count > 0 && level != best);
+    let behind: Vec<_> = others.map(|level| distance(best, level)).collect();
+    let pairs = compared.iter().flat_map(|&a| {
+        compared
+            .iter()
+            .filter(move |&&b| b < a)
+            .map(move |&b| (a, b))
+    });
+    let all: Vec<_> = pairs
+        .filter(|&(a, b)| levels.pairs[a][b].count > 0)
+        .map(|(a, b)| distance(a, b))
         .collect();
-    let ahead: Vec<Distance> = ranked[..ranked.len() - 1]
+    // A level that shares no setting with any other is left out, unless its cell beats all those of the best.
+    let is_outrun = not_compared
         .iter()
-        .map(|&level| distance(level, worst))
-        .collect();
-    let (freedom, runs) = (
-        cells.freedom,
-        levels.cells.iter().map(|cell| cell.runs).sum::<f64>() / levels.cells.len() as f64,
-    );
+        .any(|&level| levels.fastest[level] > levels.fastest[best]);
+    let (freedom, runs) = (cells.freedom, levels.runs);
     let with = |more: u32| {
         let reach = quantile(freedom + f64::from(more) * cells.scored.len() as f64, 0.95);
-        judge(
+        match judge(
             &behind,
-            &ahead,
+            &all,
             limit,
             reach * (runs / (runs + f64::from(more))).sqrt(),
-        )
+        ) {
+            Verdict::Optimum | Verdict::Plateau if is_outrun => Verdict::Inconclusive,
+            verdict => verdict,
+        }
     };
     knob.verdict = with(0);
     if knob.verdict == Verdict::Inconclusive {
         knob.more_repeats = (1..=MOST_REPEATS).find(|&more| with(more) != Verdict::Inconclusive);
+        let has_holes = compared
+            .iter()
+            .any(|&level| levels.pairs[best][level].count < levels.settings);
+        knob.needs_cells = knob.more_repeats.is_none()
+            && (has_holes || is_outrun || behind.len() >= compared.len());
     }
 
     let (reach, sure) = (quantile(freedom, 0.975), quantile(freedom, 0.95));
     let figure = |score: f64| figure_of(sign * score);
-    knob.levels = (0..scores.len())
-        .map(|level| {
-            let ends = [-sign, sign].map(|side| {
-                cells
-                    .noise
-                    .map(|_| figure(scores[level] + side * reach * levels.error(level, None)))
-            });
-            let (gap, error) = distance(best, level);
-            Level {
-                level: names[levels.linked[level]].clone(),
-                figure: figure(scores[level]),
-                low: ends[0],
-                high: ends[1],
-                behind: gap.exp_m1(),
-                within_margin: gap + sure * error <= limit,
-                cost: costs.as_ref().map(|costs| costs[level]),
-            }
-        })
-        .collect();
-    (knob.best, knob.lead) = (knob.levels[best].level.clone(), knob.levels[second].behind);
+    let own = &levels.own[best];
+    let score = |level: usize| own.score() - distance(best, level).gap;
+    let cost = |level: usize| Some(own.cost()? - levels.pairs[best][level].cost()?);
+    let has_costs = compared.iter().all(|&level| cost(level).is_some());
+    let level = |&level: &usize| {
+        let end = |side: f64| figure(score(level) + side * reach * levels.own[level].error());
+        Level {
+            level: names[level].clone(),
+            figure: figure(score(level)),
+            low: cells.noise.map(|_| end(-sign)),
+            high: cells.noise.map(|_| end(sign)),
+            behind: distance(best, level).gap.exp_m1(),
+            within_margin: distance(best, level).is_within(limit, sure),
+            cost: cost(level).filter(|_| has_costs),
+            settings: levels.pairs[best][level].count,
+        }
+    };
+    knob.levels = compared.iter().map(level).collect();
+    let mut ranked: Vec<&Level> = knob.levels.iter().collect();
+    ranked.sort_by(|a, b| a.behind.total_cmp(&b.behind));
+    knob.best.clone_from(&names[best]);
+    knob.lead = ranked
+        .iter()
+        .find(|it| it.level != knob.best)
+        .map_or(0.0, |it| it.behind.max(0.0));
     let numeric = names.iter().all(|level| number(level).is_some()) && names != &["0", "1"];
-    knob.at_edge = numeric && [0, names.len() - 1].contains(&levels.linked[best]);
+    knob.at_edge = numeric && [0, names.len() - 1].contains(&best);
     // Without costs, a smaller number is taken to be cheaper, as a smaller batch is.
     let price = |it: &Level| {
         it.cost
             .or_else(|| number(&it.level).filter(|_| numeric))
             .unwrap_or(it.behind)
     };
-    let good = ranked
-        .iter()
-        .map(|&level| &knob.levels[level])
-        .filter(|it| it.within_margin);
+    let good = ranked.into_iter().filter(|it| it.within_margin);
     let cheapest = good.reduce(|kept, it| {
         if price(it) < price(kept) - 1e-9 * price(kept).abs() {
             it
@@ -150,22 +201,13 @@ pub(crate) fn of(
     knob.recommended = cheapest
         .filter(|_| knob.verdict != Verdict::Inconclusive)
         .map(|it| it.level.clone());
-    knob.change = knob
-        .levels
-        .iter()
-        .position(|it| Some(&*it.level) == current)
-        .map(|from| {
-            let to = knob
-                .levels
-                .iter()
-                .position(|it| Some(&it.level) == knob.recommended.as_ref())
-                .unwrap_or(best);
-            Change {
-                from: knob.levels[from].level.clone(),
-                to: knob.levels[to].level.clone(),
-                gain: (scores[to] - scores[from]).exp_m1(),
-                cost_saved: costs.as_ref().map(|costs| costs[from] - costs[to]),
-            }
-        });
+    let named = |name: Option<&str>| knob.levels.iter().find(|it| Some(&*it.level) == name);
+    let to = named(knob.recommended.as_deref().or(Some(&knob.best)));
+    knob.change = named(current).zip(to).map(|(from, to)| Change {
+        from: from.level.clone(),
+        to: to.level.clone(),
+        gain: (1.0 + from.behind) / (1.0 + to.behind) - 1.0,
+        cost_saved: from.cost.zip(to.cost).map(|(from, to)| from - to),
+    });
     knob
 }

@@ -26,10 +26,15 @@ pub fn run(
     expected: &[u8],
     policy: Policy,
 ) -> Result<()> {
-    let (wrapped_device, wrapped_queue, _handle) = Wrapper::new().with_priority(Priority::Low).wrap_device(device, queue, policy)?;
+    let (wrapped_device, wrapped_queue, _handle) = Wrapper::new()
+        .with_priority(Priority::Low)
+        .wrap_device(device, queue, policy)?;
     let wrapped = Painter::new(&wrapped_device, &wrapped_queue)?;
     println!("| vello | Ticks on time | p99 frame ms | vello's frame ms |\n|---|--:|--:|--:|");
-    for (name, mut painter) in [("Plain".into(), plain), (format!("Wrapped, `{policy}`"), wrapped)] {
+    for (name, mut painter) in [
+        ("Plain".into(), plain),
+        (format!("Wrapped, `{policy}`"), wrapped),
+    ] {
         let mut paint = || {
             let (wall, pixels) = painter.timed_frame(drawing)?;
             ensure!(pixels == expected, "the pixels differ");
@@ -59,7 +64,12 @@ pub fn run(
 fn render(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Vec<Duration>> {
     let target = texture(device, SIZE, wgpu::TextureUsages::RENDER_ATTACHMENT);
     let scene = Scene::new(device, queue, target.format());
-    let draw = |seconds| device.poll(wgpu::PollType::Wait { submission_index: scene.draw(&target, seconds, 0.5), timeout: None });
+    let draw = |seconds| {
+        device.poll(wgpu::PollType::Wait {
+            submission_index: scene.draw(&target, seconds, 0.5),
+            timeout: None,
+        })
+    };
     // The driver compiles the scene's shaders at its first frame.
     draw(0.0)?;
     let (start, mut next_tick, mut frames) = (Instant::now(), Duration::ZERO, Vec::new());

@@ -78,12 +78,20 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<ExitCode> {
-    let bound = args.policy.bound().context("the policy needs a bound, such as bound=16ms")?;
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let bound = args
+        .policy
+        .bound()
+        .context("the policy needs a bound, such as bound=16ms")?;
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
     let info = adapter.get_info();
-    let sort = if info.device_type == wgpu::DeviceType::Cpu { "software adapter" } else { "GPU" };
+    let sort = if info.device_type == wgpu::DeviceType::Cpu {
+        "software adapter"
+    } else {
+        "GPU"
+    };
     let adapter = format!("{} ({sort}, {})", info.name, info.backend);
 
     let (mut plain, mut shapes) = (Painter::new(&device, &queue)?, 250);
@@ -93,15 +101,22 @@ fn run(args: &Args) -> Result<ExitCode> {
     }
     let drawing = drawing(shapes);
     let (_, expected) = plain.timed_frame(&drawing)?;
-    ensure!(expected.iter().any(|&byte| byte != expected[0]), "vello drew nothing");
+    ensure!(
+        expected.iter().any(|&byte| byte != expected[0]),
+        "vello drew nothing"
+    );
     if args.beside_frames {
         println!("{shapes} shapes on {adapter}\n");
         beside_frames::run((&device, &queue), plain, &drawing, &expected, args.policy)?;
         return Ok(ExitCode::SUCCESS);
     }
 
-    let (wrapped_device, wrapped_queue, handle) = Wrapper::new().wrap_device(&device, &queue, args.policy)?;
-    let (mut painters, mut identical) = ([plain, Painter::new(&wrapped_device, &wrapped_queue)?], true);
+    let (wrapped_device, wrapped_queue, handle) =
+        Wrapper::new().wrap_device(&device, &queue, args.policy)?;
+    let (mut painters, mut identical) = (
+        [plain, Painter::new(&wrapped_device, &wrapped_queue)?],
+        true,
+    );
     let mut sample = |arm: usize| {
         let (wall, pixels) = painters[arm].timed_frame(&drawing)?;
         identical &= pixels == expected;
@@ -115,7 +130,9 @@ fn run(args: &Args) -> Result<ExitCode> {
     let (mut rng, mut pauses) = (rand_chacha::ChaCha8Rng::seed_from_u64(0), Vec::new());
     for _ in 0..args.pauses.get() {
         let target = painters[1].submit(&drawing)?;
-        thread::sleep(Duration::from_secs_f64(rng.random_range(0.0..0.9) * plain_ms / 1e3));
+        thread::sleep(Duration::from_secs_f64(
+            rng.random_range(0.0..0.9) * plain_ms / 1e3,
+        ));
         pauses.push(timed_pause(&handle)?);
         identical &= painters[1].read(&target)? == expected;
     }
@@ -127,9 +144,16 @@ fn run(args: &Args) -> Result<ExitCode> {
         identical,
         plain_ms,
         wrapped_ms,
-        wall_over_plain: percentile(walls[1].iter().zip(&walls[0]).map(|(wrapped, plain)| wrapped / plain), 0.5),
+        wall_over_plain: percentile(
+            walls[1]
+                .iter()
+                .zip(&walls[0])
+                .map(|(wrapped, plain)| wrapped / plain),
+            0.5,
+        ),
         pauses: pauses.len(),
-        pauses_in_time: pauses.iter().filter(|&&time| time <= ms(bound)).count() as f64 / pauses.len() as f64,
+        pauses_in_time: pauses.iter().filter(|&&time| time <= ms(bound)).count() as f64
+            / pauses.len() as f64,
         pause_p50_ms: percentile(pauses.iter().copied(), 0.5),
         pause_p99_ms: percentile(pauses.iter().copied(), 0.99),
     };
@@ -139,7 +163,11 @@ fn run(args: &Args) -> Result<ExitCode> {
         print(&figures);
         println!("\n{}", handle.report());
     }
-    Ok(if identical { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if identical {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// The time in ms from a pause until the GPU is idle.
@@ -154,9 +182,22 @@ fn timed_pause(handle: &Handle) -> Result<f64> {
 }
 
 fn print(it: &Figures) {
-    println!("{} shapes under {}, on {}", it.shapes, it.policy, it.adapter);
-    println!("Pixels: {}", if it.identical { "identical" } else { "DIFFERENT" });
-    println!("A frame: {:.0} ms plain, {:.0} ms wrapped, {:.2}×", it.plain_ms, it.wrapped_ms, it.wall_over_plain);
+    println!(
+        "{} shapes under {}, on {}",
+        it.shapes, it.policy, it.adapter
+    );
+    println!(
+        "Pixels: {}",
+        if it.identical {
+            "identical"
+        } else {
+            "DIFFERENT"
+        }
+    );
+    println!(
+        "A frame: {:.0} ms plain, {:.0} ms wrapped, {:.2}×",
+        it.plain_ms, it.wrapped_ms, it.wall_over_plain
+    );
     println!(
         "{} pauses: {:.1}% within the bound, median {:.1} ms, p99 {:.1} ms",
         it.pauses,

@@ -36,6 +36,8 @@ pub(super) enum Cause {
     Empty,
     #[error("not a .npy, .npz or .safetensors file; if it is raw, give its dtype")]
     UnknownFormat,
+    #[error("it is {0}, which can't be read; {1}")]
+    OtherFormat(&'static str, &'static str),
     #[error("the dtypes are {0}")]
     UnknownDtype(String),
     #[error("its {0} bytes are not a whole number of {1} elements")]

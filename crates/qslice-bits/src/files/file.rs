@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Dtype, Error, Tensor, blocks::Blocks, error::Cause, npy, npz, safetensors};
+use super::{
+    Dtype, Error, Tensor, blocks::Blocks, error::Cause, npy, npz, other_formats, safetensors,
+};
 
 /// An open file of tensors, whose headers have been checked against its length.
 #[derive(Debug)]
@@ -121,6 +123,13 @@ fn kind(path: &Path, file: &mut File, dtype: Option<Dtype>) -> Result<Kind, Caus
     file.take(9).read_to_end(&mut lead)?;
     file.rewind()?;
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_named = ["npy", "npz", "safetensors"]
+        .iter()
+        .any(|name| extension == *name);
+    let may_be_read = safetensors::starts(&lead) || (dtype.is_some() && !is_named);
+    if let Some(cause) = other_formats::by_signature(&lead).filter(|_| !may_be_read) {
+        return Err(cause);
+    }
     Ok(match (extension.to_str(), dtype) {
         _ if lead.starts_with(npy::MAGIC) => Kind::Npy,
         (Some("npy"), _) => Kind::Npy,
@@ -130,6 +139,10 @@ fn kind(path: &Path, file: &mut File, dtype: Option<Dtype>) -> Result<Kind, Caus
         (_, Some(dtype)) => Kind::Raw(dtype),
         _ if lead.starts_with(npz::MEMBER_MAGIC) => Kind::Npz,
         _ if safetensors::starts(&lead) => Kind::Safetensors,
-        _ => return Err(Cause::UnknownFormat),
+        (extension, _) => {
+            return Err(extension
+                .and_then(other_formats::by_extension)
+                .unwrap_or(Cause::UnknownFormat));
+        }
     })
 }

@@ -29,6 +29,7 @@ mod float8;
 mod fortran;
 mod npy;
 mod npz;
+mod other_formats;
 mod pair;
 mod safetensors;
 mod summary;

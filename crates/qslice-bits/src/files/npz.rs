@@ -35,7 +35,11 @@ pub(super) fn open(mut file: File, len: u64) -> Result<Archive, Cause> {
     {
         return Err(Cause::NoDirectory);
     }
-    Ok(ZipArchive::new(BufReader::new(file))?)
+    let archive = ZipArchive::new(BufReader::new(file))?;
+    if archive.file_names().any(|name| name.ends_with("/data.pkl")) {
+        return Err(super::other_formats::PYTORCH);
+    }
+    Ok(archive)
 }
 
 /// Reads the header of each member of an archive of `len` bytes.

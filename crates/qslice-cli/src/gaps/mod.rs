@@ -1,20 +1,29 @@
 //! `qslice gaps`: where the GPU sat idle.
 
 mod charts;
+mod pytorch;
 mod report_page;
 mod timeline;
 
-use std::{fs::File, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    fs::File,
+    path::PathBuf,
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use qslice_trace::Timeline;
 
 use crate::{Output, page};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A CSV file with a row for each command buffer: submit_start_ms, submit_end_ms, gpu_start_ms,
-    /// gpu_end_ms, and optionally label and iteration
+    /// gpu_end_ms, and optionally label and iteration. Or a PyTorch profiler trace, .json or .json.gz
     file: PathBuf,
+    /// The device of a PyTorch trace [default: the busiest]
+    #[arg(long, value_name = "N")]
+    device: Option<u32>,
     /// How many stretches of the run to show
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=1000))]
     bands: u16,
@@ -31,7 +40,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
     crate::outputs::check(std::slice::from_ref(&args.file), &[&args.html, &args.trace])?;
-    let timeline = timeline::read(&args.file).with_context(|| args.file.display().to_string())?;
+    let timeline = read(args).with_context(|| args.file.display().to_string())?;
+    warn_of_case(&timeline);
     let report = timeline.gaps(args.bands.into());
     if let Some(path) = &args.html {
         page::write(
@@ -47,7 +57,34 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     Ok(if args.json {
         serde_json::to_string(&report)?
     } else {
-        report.to_string()
+        report.to_string().trim_end().into()
     }
     .into())
+}
+
+fn read(args: &Args) -> Result<Timeline> {
+    if let Some(timeline) = pytorch::read(&args.file, args.device)? {
+        return Ok(timeline);
+    }
+    ensure!(
+        args.device.is_none(),
+        "--device is for a PyTorch trace, and this is none"
+    );
+    timeline::read(&args.file)
+}
+
+/// Such labels are counted apart, which is seldom meant.
+fn warn_of_case(timeline: &Timeline) {
+    let (mut seen, mut folded) = (HashSet::new(), HashMap::new());
+    let labels = timeline
+        .buffers()
+        .map(|(label, _)| label)
+        .filter(|label| seen.insert(*label));
+    let alike =
+        labels.filter_map(|label| Some((folded.insert(label.to_lowercase(), label)?, label)));
+    for (first, second) in alike.take(3) {
+        tell!(
+            "warning: the labels {first:?} and {second:?} differ only in case, and are counted apart"
+        );
+    }
 }

@@ -20,6 +20,7 @@ fn percent(share: Option<f64>) -> String {
 pub(super) fn body(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
     let health = &report.health;
     Ok(html! {
+        p.conclusion { (report.verdict) }
         @if !report.reliable {
             div.conclusion.invalid { b { "Unreliable" } ul { @for reason in &health.reasons { li { (reason) } } } }
         }
@@ -30,7 +31,6 @@ pub(super) fn body(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
             ". Wall " (short(report.wall_ms)) " ms, GPU busy " (or_dash(report.busy_ms)) " ms. Error between the clocks: "
             (health.clock_error_ms.map_or("not stated".into(), |ms| format!("at most {} ms", short(ms)))) "."
         }
-        p.conclusion { (report.verdict) }
         @if report.all.gaps > 0 { (findings(timeline, report)?) }
     })
 }
@@ -63,7 +63,7 @@ fn findings(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
     let labels = report
         .labels
         .iter()
-        .map(|it| (it.label.clone(), &it.gaps, it.fill));
+        .map(|it| (format!("{:.100}", it.label), &it.gaps, it.fill));
     Ok(html! {
         h2 { "Causes over time" }
         (charts::causes_over_time(timeline)?) p.legend { (legend) }

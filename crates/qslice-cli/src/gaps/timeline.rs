@@ -10,7 +10,7 @@ use crate::{
     sheet::{Row, Sheet, check_version, refuse_total},
 };
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 11] = [
     "submit_start_ms",
     "submit_end_ms",
     "gpu_start_ms",
@@ -21,6 +21,7 @@ const COLUMNS: [&str; 10] = [
     "dropped_after",
     "host_start_ms",
     "host_end_ms",
+    "thread",
 ];
 const MOST_ROWS: usize = 20_000_000;
 /// Room for milliseconds since 1970.
@@ -44,7 +45,7 @@ fn span(
 
 pub(super) fn read(path: &Path) -> Result<Timeline> {
     let text = read_text(path)?;
-    check_version(&text, "timeline", 1)?;
+    check_version(&text, "timeline", 2)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     let mut timeline = Timeline::new();
     if let Some(ms) = sheet
@@ -68,6 +69,7 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
         dropped,
         host_start,
         host_end,
+        thread,
     ] = sheet.columns(COLUMNS)?;
     let (mut rows, mut sum) = (0, 0.0);
     sheet.for_each_row(|row| {
@@ -82,8 +84,10 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
             host.as_ref().is_none_or(|host| host.start <= host.end),
             "its host work ends before it starts"
         );
-        host.iter()
-            .for_each(|host| timeline.push_span(label, host.clone()));
+        if let Some(host) = host.clone() {
+            let thread = row.count(thread, u32::MAX.into())?.unwrap_or_default();
+            timeline.push_span_on(thread as u32, label, host);
+        }
         let Some(submit) = span(row, "submit", submit_start, submit_end)? else {
             ensure!(
                 host.is_some() && gpu.is_none(),
@@ -112,13 +116,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_frozen_sample_loses_nothing_when_it_is_read_and_written_again() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/timeline-1.csv");
-        let mut csv = Vec::new();
-        read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
-        assert_eq!(
-            str::from_utf8(&csv).unwrap(),
-            read_text(path.as_ref()).unwrap()
-        );
+    fn the_frozen_samples_lose_nothing_when_they_are_read_and_written_again() {
+        for version in 1..=2 {
+            let path = format!(
+                "{}/tests/data/timeline-{version}.csv",
+                env!("CARGO_MANIFEST_DIR")
+            );
+            let mut csv = Vec::new();
+            read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
+            assert_eq!(
+                str::from_utf8(&csv).unwrap(),
+                read_text(path.as_ref()).unwrap()
+            );
+        }
     }
 }

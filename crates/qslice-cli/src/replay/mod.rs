@@ -54,7 +54,7 @@ pub(crate) fn run(args: &Args) -> Result<String> {
     }
     for &policy in &args.policy {
         for part in checks::unused_parts(&workload, policy) {
-            eprintln!("warning: in {policy}, {part}");
+            tell!("warning: in {policy}, {part}");
         }
     }
     let floor = workload.floor(device);

@@ -1,6 +1,7 @@
 //! CSV as people and spreadsheets save it: any common separator, a title above the header,
 //! empty rows, and headers in any case or order.
 
+pub(crate) mod markdown;
 mod row;
 
 use std::cell::Cell;
@@ -20,6 +21,10 @@ pub(crate) struct Sheet<'a> {
     /// The first cell of each row above the header.
     pub(crate) preamble: Vec<String>,
     header: Vec<String>,
+    /// The header as it was written.
+    pub(crate) titles: Vec<String>,
+    /// The lines of its file that come before `text`.
+    lines_before: usize,
     /// The decimal mark that its numbers have used so far.
     decimal_mark: Cell<Option<char>>,
 }
@@ -90,6 +95,8 @@ impl<'a> Sheet<'a> {
                         separator,
                         preamble,
                         header,
+                        titles: record.iter().map(|cell| bare(cell).into()).collect(),
+                        lines_before: 0,
                         decimal_mark,
                     });
                 }
@@ -187,7 +194,7 @@ impl<'a> Sheet<'a> {
             .iter()
             .filter(|name| !name.is_empty() && !known.contains(&&***name))
         {
-            eprintln!(
+            tell!(
                 "warning: ignoring the column {name:?}: the columns are {}",
                 known.join(", ")
             );
@@ -248,6 +255,6 @@ impl<'a> Sheet<'a> {
                 .filter(|&&byte| byte == end)
                 .count()
         };
-        1 + count(b'\n').max(count(b'\r'))
+        self.lines_before + 1 + count(b'\n').max(count(b'\r'))
     }
 }

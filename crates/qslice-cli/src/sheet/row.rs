@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow, ensure};
 use csv::StringRecord;
+use qslice_drain::spreadsheet::unescape;
 
 use super::{Sheet, bare};
 
@@ -15,7 +16,7 @@ pub(crate) struct Row<'a> {
 
 impl Row<'_> {
     pub(crate) fn text(&self, column: usize) -> &str {
-        bare(self.record.get(column).unwrap_or_default())
+        unescape(bare(self.record.get(column).unwrap_or_default()))
     }
 
     /// A number from 0 to `most`, or `None` for an absent column or an empty cell.
@@ -31,9 +32,17 @@ impl Row<'_> {
         column: Option<usize>,
         range: RangeInclusive<f64>,
     ) -> Result<Option<f64>> {
-        let Some((column, text)) = self.filled(column) else {
-            return Ok(None);
-        };
+        let parse = |(column, text)| self.parse(column, text, range);
+        self.filled(column).map(parse).transpose()
+    }
+
+    /// A number that is all or a part of a cell.
+    pub(crate) fn parse(
+        &self,
+        column: usize,
+        text: &str,
+        range: RangeInclusive<f64>,
+    ) -> Result<f64> {
         let name = &self.sheet.header[column];
         let number = match text
             .bytes()
@@ -48,7 +57,7 @@ impl Row<'_> {
                     text.len() <= 7 && text.find(mark) == text.len().checked_sub(4),
                 );
                 if known.is_none() && grouped && (mark == '.') == (self.sheet.separator == b';') {
-                    eprintln!(
+                    tell!(
                         "warning: taking {mark:?} in {text} as the decimal mark, and not as thousands"
                     );
                 }
@@ -71,7 +80,7 @@ impl Row<'_> {
             range.start(),
             range.end()
         );
-        Ok(Some(number))
+        Ok(number)
     }
 
     /// A whole number from 0 to `most`. A spreadsheet may have written it as `2.9E+10` or `3.0`.

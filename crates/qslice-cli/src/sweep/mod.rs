@@ -1,7 +1,10 @@
 //! `qslice sweep`: finds each knob's optimum, in files or by running a command.
 
+mod columns;
+mod hyperfine;
 mod llama;
 mod plot;
+mod quantity;
 mod run;
 mod saved;
 mod table;
@@ -18,24 +21,33 @@ use qslice_tune::{Analysis, Options, Results};
 use crate::{
     Output,
     inputs::read_bytes,
-    sheet::{check_version, column_name},
+    sheet::{check_version, column_name, markdown},
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// CSV whose last column is the figure, or llama-bench's CSV, JSON, JSONL or Markdown
+    /// A table in CSV or Markdown, or the output of llama-bench, llama-batched-bench or hyperfine
     #[arg(
         value_name = "FILE",
         required_unless_present = "run",
         conflicts_with = "run"
     )]
     files: Vec<PathBuf>,
+    /// The column that holds the figure [default: the last, unless that is in doubt]
+    #[arg(long, value_name = "NAME", conflicts_with = "run")]
+    column: Option<String>,
+    /// A column that is a knob. Repeat it. Then no other is one
+    #[arg(long = "knob", value_name = "NAME", conflicts_with = "run")]
+    knobs: Vec<String>,
     /// The difference that is too small to matter
     #[arg(long, default_value = "2%", value_parser = margin)]
     margin: f64,
     /// The figures are times
     #[arg(long)]
     lower_is_better: bool,
+    /// The figures are rates, although their column is named like a time
+    #[arg(long, conflicts_with_all = ["lower_is_better", "run"])]
+    higher_is_better: bool,
     /// The column that holds a cost, such as memory. With --run, the name that it is printed after
     #[arg(long, value_name = "NAME")]
     cost: Option<String>,
@@ -65,6 +77,14 @@ pub(crate) struct Args {
     running: run::Args,
 }
 
+impl Args {
+    /// Whether --knob and --ignore leave a knob in. `is_its_name` knows the ways to spell it.
+    fn keeps(&self, is_its_name: impl Fn(&str) -> bool) -> bool {
+        let is_among = |names: &[String]| names.iter().any(|name| is_its_name(name));
+        (self.knobs.is_empty() || is_among(&self.knobs)) && !is_among(&self.ignore)
+    }
+}
+
 fn margin(text: &str) -> Result<f64> {
     let Some(percent) = text.strip_suffix('%') else {
         let fraction: f64 = text.parse()?;
@@ -87,9 +107,8 @@ fn assignment(text: &str) -> Result<(String, String)> {
 struct Gathered {
     results: Results,
     rows: Vec<llama::Row>,
-    /// What the figures are, and whether lower ones are better.
-    figures: BTreeSet<(String, bool)>,
-    constraints: Vec<String>,
+    /// One for each file, or for each table in it.
+    tables: Vec<table::Table>,
 }
 
 impl Gathered {
@@ -98,10 +117,28 @@ impl Gathered {
         let bytes = read_bytes(path)?;
         let text = String::from_utf8_lossy(&bytes);
         check_version(&text, "sweep", 1)?;
-        let warn = |warning: String| eprintln!("warning: {}: {warning}", path.display());
-        if let Some(rows) = llama::read(&text, &warn)? {
+        let warn = |warning: String| tell!("warning: {}: {warning}", path.display());
+        let tables = markdown::tables(&text);
+        let wants_rate = args
+            .column
+            .as_deref()
+            .is_none_or(|name| ["t/s", "avg_ts"].contains(&name));
+        let rows = match wants_rate.then(|| llama::read(&text, &warn)).transpose() {
+            // Other tools' tables have the columns test and t/s too.
+            Err(error)
+                if error.is::<llama::NoRows>()
+                    && tables.iter().any(|it| !it.has_column("params")) =>
+            {
+                None
+            }
+            rows => rows?.flatten(),
+        };
+        if let Some(rows) = rows {
             ensure!(args.cost.is_none(), "llama-bench gives no cost");
-            self.figures.insert(("llama-bench's t/s".into(), false));
+            self.tables.push(table::Table {
+                figure: "llama-bench's t/s".into(),
+                ..Default::default()
+            });
             ensure!(
                 !args.lower_is_better,
                 "llama-bench's figures are rates, so higher is better"
@@ -120,13 +157,22 @@ impl Gathered {
             self.rows.extend(new);
             return Ok(());
         }
-        let table = table::read(
-            str::from_utf8(&bytes).context("can't read it as UTF-8 text")?,
-            args,
-            &mut self.results,
-        )?;
-        self.figures.insert((table.figure, table.lower_is_better));
-        self.constraints.extend(table.constraints);
+        let text = str::from_utf8(&bytes).context("can't read it as UTF-8 text")?;
+        if !tables.is_empty() {
+            self.tables
+                .extend(table::read_markdown(&tables, args, &mut self.results)?);
+        } else if let Some(benchmarks) = hyperfine::parse(text)? {
+            self.tables
+                .push(hyperfine::gather(&benchmarks, args, &mut self.results)?);
+        } else {
+            ensure!(
+                !text.trim_start().starts_with(['{', '['])
+                    || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err(),
+                "it is JSON, and neither hyperfine's nor llama-bench's, whose figure is t/s"
+            );
+            self.tables
+                .push(table::read_csv(text, args, &mut self.results)?);
+        }
         Ok(())
     }
 }
@@ -142,17 +188,21 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
         all.read(path, args)
             .with_context(|| path.display().to_string())?;
     }
-    let names: Vec<_> = all.figures.iter().map(|(name, _)| name).collect();
+    let names: BTreeSet<_> = all.tables.iter().map(|it| &it.figure).collect();
     ensure!(
         names.len() == 1,
-        "the files hold different figures, {names:?}: read them one at a time"
+        "the tables hold different figures, {names:?}: read one file at a time, or choose one figure with --column"
     );
     llama::gather(&all.rows, args, &mut all.results)?;
-    let lower = args.lower_is_better || all.figures.iter().any(|(_, lower)| *lower);
+    let lower = args.lower_is_better || all.tables.iter().any(|it| it.lower_is_better);
     let mut options = Options::new().margin(args.margin).lower_is_better(lower);
     for (knob, level) in &args.current {
         let knob = if all.rows.is_empty() {
-            column_name(knob)
+            let mut known = all.tables.iter().flat_map(|it| &it.knobs);
+            known
+                .find(|it| column_name(it) == column_name(knob))
+                .unwrap_or(knob)
+                .clone()
         } else {
             llama::knob_name(knob).into()
         };
@@ -161,7 +211,7 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
     let options = args
         .constraints
         .iter()
-        .chain(&all.constraints)
+        .chain(all.tables.iter().flat_map(|it| &it.constraints))
         .fold(options, |options, it| options.require(it));
     Ok(all.results.analyse(&options)?)
 }

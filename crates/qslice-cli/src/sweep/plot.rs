@@ -25,7 +25,7 @@ pub(super) fn svg(analysis: &Analysis) -> Result<String> {
     let mut panels: Vec<_> = panels.filter(|(_, knob)| !knob.levels.is_empty()).collect();
     ensure!(!panels.is_empty(), "no knob has two levels to draw");
     if panels.len() > MOST_PANELS {
-        eprintln!(
+        tell!(
             "warning: the plot shows the first {MOST_PANELS} of {} curves",
             panels.len()
         );

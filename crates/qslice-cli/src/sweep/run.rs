@@ -7,9 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use qslice_tune::{Cell, Grid, Results};
 use regex_lite::Regex;
 
-use super::{assignment, llama, saved, table, template};
+use super::{assignment, columns, llama, saved, template};
 use crate::{
-    command,
+    command::{self, Stdout},
     figure::{Figure, last_number},
     interrupt,
     sheet::column_name,
@@ -52,7 +52,7 @@ fn grid(line: &str, args: &super::Args) -> Result<Grid> {
             "the knob {name:?} needs a name of small letters, digits and underscores"
         );
         ensure!(
-            !table::is_reserved(name) && name != "figure",
+            !columns::is_reserved(name) && name != "figure",
             "{name} is a column of the results: give the knob another name"
         );
         let levels = levels.replace("\\,", "\0");
@@ -88,7 +88,13 @@ struct Measured {
 }
 
 fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
-    let finished = command::run(template::fill(line, cell)?, args.running.timeout)?;
+    let is_printed = args.running.figure == Figure::Stdout || args.cost.is_some();
+    let wanted = if is_printed {
+        Stdout::Tail
+    } else {
+        Stdout::Nothing
+    };
+    let finished = command::run(template::fill(line, cell)?, args.running.timeout, wanted)?;
     let (mut output, mut cost) = (finished.stdout, None);
     if let Some(name) = &args.cost {
         let pattern = Regex::new(&format!(
@@ -130,15 +136,16 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         .out
         .clone()
         .unwrap_or_else(|| format!("sweep-{:.8}.csv", qslice_bits::sha256(&head)).into());
+    crate::outputs::check(&[], &[&Some(path.clone()), &args.plot])?;
     let (mut file, done) =
         saved::open(&path, &head, args).with_context(|| path.display().to_string())?;
     let plan = grid.plan(running.rounds, running.seed, &done)?;
     match plan.len() {
-        0 => eprintln!(
+        0 => tell!(
             "{} has all the samples already, and failed cells are not retried. Delete it to measure again.",
             path.display()
         ),
-        runs => eprintln!(
+        runs => tell!(
             "{runs} runs to go. Samples are saved in {}.",
             path.display()
         ),
@@ -157,7 +164,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
         bar.set_message(cell.to_string());
         let outcome = measure(line, cell, args);
         if outcome.is_err() && interrupt::is_interrupted() {
-            bar.suspend(|| eprintln!("Interrupted. The same command goes on from here."));
+            bar.suspend(|| tell!("Interrupted. The same command goes on from here."));
             break;
         }
         let row = |test: String, last: [String; 3]| {
@@ -180,7 +187,7 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
             }
             Err(error) => {
                 let reason = format!("{error:#}").replace(char::is_control, " ");
-                bar.suspend(|| eprintln!("warning: {cell}: {reason}"));
+                bar.suspend(|| tell!("warning: {cell}: {reason}"));
                 failed.push(cell);
                 vec![row(String::new(), [String::new(), reason, String::new()])]
             }

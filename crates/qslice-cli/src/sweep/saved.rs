@@ -2,15 +2,16 @@
 
 use std::{
     fs::{File, OpenOptions},
-    io::Write,
+    io::{Read, Write},
     path::Path,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use qslice_drain::spreadsheet::escape;
 use qslice_tune::Results;
 
 use super::{Args, table};
-use crate::{figure::Figure, inputs::read_text, sheet::check_version};
+use crate::{figure::Figure, inputs::MOST_BYTES, sheet::check_version};
 
 /// All that stands above the samples. Only a sweep with the same head may add to them.
 pub(super) fn head(line: &str, args: &Args) -> Result<Vec<u8>> {
@@ -61,14 +62,34 @@ pub(super) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>
     let mut csv = csv::WriterBuilder::new()
         .flexible(true)
         .from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| csv.write_record(row))?;
+    rows.into_iter()
+        .try_for_each(|row| csv.write_record(row.iter().map(|cell| escape(cell).into_owned())))?;
     Ok(csv.into_inner()?)
 }
 
-/// Opens the file for more samples, and reads those that it has.
+/// Opens the file for more samples, and reads those that it has. No other sweep can open it until it is dropped.
 pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Results)> {
-    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-    let (text, mut done) = (read_text(path)?, Results::new());
+    let mut file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)?;
+    // A file system without locks is no reason to refuse a sweep.
+    ensure!(
+        !matches!(
+            fs4::FileExt::try_lock(&file),
+            Err(fs4::TryLockError::WouldBlock)
+        ),
+        "another sweep is writing it: wait for that one, or give another --out"
+    );
+    let metadata = file.metadata()?;
+    ensure!(
+        metadata.is_file() && metadata.len() <= MOST_BYTES,
+        "it must be a plain file of at most 1 GiB"
+    );
+    let (mut text, mut done) = (String::new(), Results::new());
+    file.read_to_string(&mut text)
+        .context("it is not the file of a sweep: give another --out")?;
     if text.is_empty() {
         file.write_all(head)?;
         return Ok((file, done));
@@ -82,7 +103,7 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
     let whole = text.rfind('\n').map_or(0, |end| end + 1);
     file.set_len(whole as u64)?;
     if whole > head.len() {
-        table::read(&text[..whole], args, &mut done)?;
+        table::read_csv(&text[..whole], args, &mut done)?;
     }
     Ok((file, done))
 }

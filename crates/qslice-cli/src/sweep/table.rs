@@ -1,151 +1,242 @@
-//! Reads a sweep as plain CSV, which is also the format that a run saves.
+//! Reads a sweep from a table in CSV, which is also the format that a run saves, or in Markdown.
+
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
 
-use super::Args;
-use crate::sheet::{Sheet, column_name};
+use super::{
+    Args,
+    columns::{Roles, Source, Survey},
+    quantity::{self, Quantity, is_time},
+};
+use crate::sheet::{Row, Sheet, column_name, markdown};
 
 pub(super) const LOWER_IS_BETTER: &str = "# lower is better";
 pub(super) const WHERE: &str = "# where ";
-const TESTS: [&str; 2] = ["model", "test"];
-const COUNTERS: [&str; 7] = [
-    "round",
-    "repeat",
-    "rep",
-    "repetition",
-    "run",
-    "trial",
-    "sample",
-];
-const DEVIATIONS: [&str; 4] = ["stddev", "stdev", "std", "sd"];
 const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "average", "mean"];
-const OTHERS: [&str; 3] = ["failure", "cost", "repeats"];
+const FAILURES: [&str; 7] = [
+    "failed", "fail", "error", "oom", "timeout", "crash", "crashed",
+];
+const BLANKS: [&str; 6] = ["", "-", "–", "—", "n/a", "na"];
 
+/// What a file says besides its samples.
+#[derive(Default)]
 pub(super) struct Table {
     pub(super) figure: String,
     pub(super) lower_is_better: bool,
     pub(super) constraints: Vec<String>,
+    /// The names that its knobs were given.
+    pub(super) knobs: Vec<String>,
 }
 
-/// Whether a column of this name has a meaning of its own, and so is no knob.
-pub(super) fn is_reserved(name: &str) -> bool {
-    [&TESTS[..], &COUNTERS, &DEVIATIONS, &OTHERS]
-        .iter()
-        .any(|names| names.contains(&name))
-}
-
-pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Table> {
+pub(super) fn read_csv(text: &str, args: &Args, results: &mut Results) -> Result<Table> {
     let sheet = Sheet::of_any_columns(text)?;
-    let given = |name: &String| {
-        sheet
-            .column(&column_name(name))?
-            .with_context(|| format!("it has no column {name:?}"))
-    };
-    let cost = match args.cost.as_ref().filter(|_| args.running.run.is_none()) {
-        Some(name) => Some(given(name)?),
-        None => sheet.column("cost")?,
-    };
-    let ignored = args.ignore.iter().map(given).collect::<Result<Vec<_>>>()?;
-    let (mut knobs, mut tests, mut deviation) = (Vec::new(), Vec::new(), None);
-    for (column, name) in sheet
-        .names()
-        .filter(|(column, _)| !ignored.contains(column) && Some(*column) != cost)
-    {
-        sheet.column(name)?;
-        match name {
-            _ if TESTS.contains(&name) => tests.push(column),
-            _ if DEVIATIONS.contains(&name) => deviation = Some(column),
-            _ if is_reserved(name) => {}
-            _ => knobs.push((column, name)),
-        }
-    }
-    let (figure, name) = knobs
-        .pop()
-        .filter(|_| !knobs.is_empty())
-        .context("it needs a column for a knob, and then one for the figure")?;
-    let (failure, repeats) = (sheet.column("failure")?, sheet.column("repeats")?);
-    let lower_is_better = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER);
-    let is_time = ["ms", "seconds", "time", "latency"]
+    let is_own = sheet
+        .preamble
         .iter()
-        .any(|word| name.split('_').any(|part| part == *word));
-    if is_time && !name.contains("per") && !lower_is_better && !args.lower_is_better {
-        eprintln!(
-            "warning: taking a higher {name} as better: if it is a time, give --lower-is-better"
+        .any(|line| line.starts_with("# qslice sweep"));
+    read(
+        &sheet,
+        if is_own { Source::Own } else { Source::Csv },
+        None,
+        args,
+        results,
+    )
+}
+
+/// Several tables are taken for different tests. Those without the figure are passed over.
+pub(super) fn read_markdown(
+    tables: &[markdown::Table],
+    args: &Args,
+    results: &mut Results,
+) -> Result<Vec<Table>> {
+    let has_figure = |table: &&markdown::Table| match &args.column {
+        Some(name) => table.has_column(name),
+        None => Survey::new(&table.sheet(&table.text())).has_any_result(),
+    };
+    let mut chosen: Vec<_> = tables.iter().filter(has_figure).collect();
+    if chosen.is_empty() {
+        chosen.extend(tables.first());
+    } else if chosen.len() < tables.len() {
+        tell!(
+            "warning: {} of {} tables are left out, since they lack the figure",
+            tables.len() - chosen.len(),
+            tables.len()
         );
     }
+    let mut headings = HashSet::new();
+    let read_one = |(number, table): (usize, &&markdown::Table)| {
+        let heading = table
+            .heading
+            .clone()
+            .filter(|it| headings.insert(it.clone()));
+        let heading = heading.unwrap_or(format!("table {number}"));
+        read(
+            &table.sheet(&table.text()),
+            Source::Markdown,
+            Some(&*heading).filter(|_| chosen.len() > 1),
+            args,
+            results,
+        )
+    };
+    (1..).zip(&chosen).map(read_one).collect()
+}
 
-    let (is_own, mut rows) = (
-        sheet
-            .preamble
-            .iter()
-            .any(|line| line.starts_with("# qslice sweep")),
-        0,
+fn read(
+    sheet: &Sheet<'_>,
+    source: Source,
+    heading: Option<&str>,
+    args: &Args,
+    results: &mut Results,
+) -> Result<Table> {
+    let survey = Survey::new(sheet);
+    let roles = survey.roles(source, args)?;
+    let name = |column: usize| match (source, &sheet.titles[column]) {
+        (Source::Markdown, title) => title.clone(),
+        (_, title) => column_name(title),
+    };
+    let (figure, knobs) = (
+        name(roles.figure),
+        roles.knobs.iter().map(|&it| name(it)).collect::<Vec<_>>(),
     );
+    let unit = survey
+        .quantities(roles.figure)
+        .next()
+        .map_or("", |it| it.unit);
+    let reader = Reader {
+        roles: &roles,
+        source,
+        unit,
+        repeats: (sheet.column("repeats")?, args.repeats),
+    };
+    let (failure, mut rows) = (sheet.column("failure")?, 0);
     sheet.for_each_row(|row| {
-        let test: Vec<&str> = tests.iter().map(|&column| row.text(column)).collect();
-        let level = |&(column, knob): &(usize, &str)| {
-            ensure!(!row.text(column).is_empty(), "{knob} is empty");
-            // A spreadsheet may write 512 as 512.0, and 0.5 as 0,5.
-            let number = row
-                .text(column)
-                .contains(['.', ','])
-                .then(|| row.within(Some(column), f64::MIN..=f64::MAX).ok())
-                .flatten()
-                .flatten();
-            let number = number.filter(|_| !is_own);
-            Ok((
-                knob.to_owned(),
-                number.map_or_else(|| row.text(column).to_owned(), |number| number.to_string()),
-            ))
+        let part = |&column: &usize| match row.text(column) {
+            // A number alone would say nothing.
+            text if source == Source::Markdown && text.parse::<f64>().is_ok() => {
+                format!("{}={text}", name(column))
+            }
+            text => text.into(),
         };
+        let mut test: Vec<_> = heading
+            .map(String::from)
+            .into_iter()
+            .chain(roles.tests.iter().map(part))
+            .collect();
+        test.extend(test.is_empty().then(|| figure.clone()));
+        let level = |(&column, knob): (&usize, &String)| {
+            ensure!(
+                !row.text(column).is_empty(),
+                "{knob} is empty, and a knob needs a level. {}",
+                survey.advice()
+            );
+            Ok((knob.clone(), reader.level(row, column)))
+        };
+        let cell = Cell::new(
+            roles
+                .knobs
+                .iter()
+                .zip(&knobs)
+                .map(level)
+                .collect::<Result<Vec<_>>>()?,
+        );
         let outcome = match (
             failure.map_or("", |column| row.text(column)),
-            &*row.text(figure).to_lowercase(),
+            &*row.text(roles.figure).to_lowercase(),
         ) {
-            ("", "") => Err("it has no figure".to_owned()),
-            ("", word @ ("failed" | "error" | "oom" | "timeout")) => Err(word.to_owned()),
-            ("", _) => {
-                let value = row.number(Some(figure), 1e99)?.unwrap_or_default();
-                let first = row.text(0).to_lowercase();
-                ensure!(
-                    is_own || !SUMMARIES.contains(&&*first),
-                    "this row is the {first} of those above it: remove it"
-                );
-                let mut reading = Reading::new(value);
-                if let Some(deviation) = row.number(deviation, 1e99)? {
-                    reading = reading.spread(
-                        deviation,
-                        row.count(repeats, 1_000_000)?
-                            .map_or(args.repeats, |count| count as u32),
-                    );
-                }
-                Ok(row
-                    .within(cost, -1e99..=1e99)?
-                    .map_or(reading, |cost| reading.cost(cost)))
-            }
+            ("", word) if BLANKS.contains(&word) => Err("it has no figure".to_owned()),
+            ("", word) if FAILURES.contains(&word) => Err(word.to_owned()),
+            ("", _) => Ok(reader.reading(row, &figure)?),
             (reason, _) => Err(reason.to_owned()),
         };
-        let test = if tests.is_empty() {
-            name.to_owned()
-        } else {
-            test.join(" ")
-        };
         rows += 1;
-        Ok(results.push(
-            &test,
-            Cell::new(knobs.iter().map(level).collect::<Result<Vec<_>>>()?),
-            outcome,
-        )?)
+        Ok(results.push(&test.join(" "), cell, outcome)?)
     })?;
     ensure!(rows > 0, "it has a header and no samples");
+
+    let mut lower_is_better = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER);
+    if (is_time(&sheet.titles[roles.figure]) || is_time(unit))
+        && !(lower_is_better || args.lower_is_better || args.higher_is_better)
+    {
+        // In plain CSV, the format's own rule is that higher is better unless a flag says otherwise.
+        lower_is_better = source == Source::Markdown || args.column.is_some() || !unit.is_empty();
+        if lower_is_better {
+            tell!(
+                "warning: taking {figure} for a time, where lower is better: if it is none, give --higher-is-better"
+            );
+        } else {
+            tell!(
+                "warning: taking a higher {figure} as better: if it is a time, give --lower-is-better"
+            );
+        }
+    }
     let constraints = sheet
         .preamble
         .iter()
         .filter_map(|line| line.strip_prefix(WHERE));
     Ok(Table {
-        figure: name.into(),
+        figure: column_name(&figure),
         lower_is_better,
         constraints: constraints.map(str::to_owned).collect(),
+        knobs,
     })
+}
+
+struct Reader<'a> {
+    roles: &'a Roles,
+    source: Source,
+    /// That of the first figure.
+    unit: &'a str,
+    /// Their column, and their number without one.
+    repeats: (Option<usize>, u32),
+}
+
+impl Reader<'_> {
+    /// A spreadsheet may write 512 as 512.0, and 0.5 as 0,5.
+    fn level(&self, row: &Row<'_>, column: usize) -> String {
+        let text = row.text(column);
+        let may_be_respelt = self.source == Source::Csv && text.contains(['.', ',']);
+        let number = may_be_respelt
+            .then(|| row.parse(column, text, f64::MIN..=f64::MAX).ok())
+            .flatten();
+        number.map_or_else(|| text.to_owned(), |number| number.to_string())
+    }
+
+    fn reading(&self, row: &Row<'_>, name: &str) -> Result<Reading> {
+        let (
+            Roles {
+                figure,
+                deviation,
+                cost,
+                ..
+            },
+            text,
+        ) = (self.roles, row.text(self.roles.figure));
+        let quantity = Quantity::split(text)
+            .with_context(|| format!("{name} is {text:?}, which is not a plain number"))?;
+        let number = |text| row.parse(*figure, text, 0.0..=1e99);
+        let value = number(quantity.value)? * quantity::factor(quantity.unit, self.unit)?;
+        let first = row.text(0).to_lowercase();
+        ensure!(
+            self.source == Source::Own || !SUMMARIES.contains(&&*first),
+            "this row is the {first} of those above it: remove it"
+        );
+        let deviation = match quantity.deviation {
+            Some((text, "%")) if self.unit != "%" => Some(value * number(text)? / 100.0),
+            Some((text, unit)) => Some(number(text)? * quantity::factor(unit, self.unit)?),
+            None => row.number(*deviation, 1e99)?,
+        };
+        let mut reading = Reading::new(value);
+        if let Some(deviation) = deviation {
+            let repeats = row.count(self.repeats.0, 1_000_000)?;
+            reading = reading.spread(
+                deviation,
+                repeats.map_or(self.repeats.1, |count| count as u32),
+            );
+        }
+        Ok(row
+            .within(*cost, -1e99..=1e99)?
+            .map_or(reading, |cost| reading.cost(cost)))
+    }
 }

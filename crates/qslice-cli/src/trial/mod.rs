@@ -5,17 +5,24 @@ pub(crate) mod report;
 mod report_page;
 mod samples;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use qslice_trial::{Protocol, Receipt, Run, Trial};
 
 use crate::{
-    Output, command,
+    Output,
+    command::{self, Stdout},
     figure::{Figure, last_number},
     interrupt, time,
 };
+
+/// Up to this many runs, the receipt is saved after every round.
+const ALWAYS_SAVED_RUNS: usize = 1000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,7 +50,7 @@ pub(crate) struct Args {
     /// With --samples: choose only among arms whose stop_ms keep this limit
     #[arg(long, value_name = "TIME", value_parser = time::parse, requires = "samples")]
     stop_limit: Option<Duration>,
-    /// Write a receipt, after every round
+    /// Write a receipt, and keep it up to date while the trial runs
     #[arg(long, value_name = "FILE.json")]
     receipt: Option<PathBuf>,
     #[command(flatten)]
@@ -76,25 +83,26 @@ struct Running {
 }
 
 impl Running {
-    fn run(&self, line: &str) -> Result<command::Finished> {
-        command::run(command::shell(line), self.timeout)
+    fn run(&self, line: &str, wanted: Stdout) -> Result<command::Finished> {
+        command::run(command::shell(line), self.timeout, wanted)
     }
 
     fn arm(&self, line: &str) -> Result<Run> {
-        let finished = self.run(line)?;
+        let wanted = match self.figure {
+            Figure::Stdout => Stdout::Tail,
+            Figure::Wall if self.same_output => Stdout::Digest,
+            Figure::Wall => Stdout::Nothing,
+        };
+        let finished = self.run(line, wanted)?;
         let run = match self.figure {
             Figure::Wall => Run::new(finished.wall),
             Figure::Stdout => Run::from_ms(last_number(&finished.stdout)?),
         };
-        Ok(if self.same_output {
-            run.digest(finished.stdout_sha256)
-        } else {
-            run
-        })
+        Ok(finished.stdout_sha256.into_iter().fold(run, Run::digest))
     }
 
     fn temperature(&self, line: &str) -> Result<f64> {
-        last_number(&self.run(line)?.stdout)
+        last_number(&self.run(line, Stdout::Tail)?.stdout)
     }
 }
 
@@ -141,8 +149,10 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
         trial = trial.arm(line, || running.arm(line));
     }
     if let Some(line) = &running.control {
-        running.run(line).context("the control command failed")?;
-        trial = trial.control(async || running.run(line).ok().map(|it| it.wall));
+        running
+            .run(line, Stdout::Nothing)
+            .context("the control command failed")?;
+        trial = trial.control(async || running.run(line, Stdout::Nothing).ok().map(|it| it.wall));
     }
     if let Some(line) = &running.temperature {
         running
@@ -155,6 +165,7 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
     }
     let style = ProgressStyle::with_template("{wide_bar} round {pos}/{len}, {eta} left")?;
     let bar = ProgressBar::new(protocol.rounds() as u64).with_style(style);
+    let mut next_save = Instant::now();
     let receipt = trial.on_round(|receipt| {
         receipt.note("figure", format!("{:?}", running.figure).to_lowercase());
         bar.set_position(
@@ -163,9 +174,17 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
                 .last()
                 .map_or(0, |last| last.round as u64 + 1),
         );
-        args.receipt
+        // A long trial's receipt takes a while to save, so that gets a tenth of the time at most.
+        let (start, is_long) = (Instant::now(), receipt.samples().len() > ALWAYS_SAVED_RUNS);
+        if let Some(path) = args
+            .receipt
             .as_ref()
-            .map_or(Ok(()), |path| receipt.save(path))
+            .filter(|_| !is_long || start >= next_save)
+        {
+            receipt.save(path)?;
+            next_save = start + 10 * start.elapsed();
+        }
+        Ok(())
     });
     let receipt = receipt.run();
     bar.finish_and_clear();

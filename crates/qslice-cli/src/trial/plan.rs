@@ -1,6 +1,7 @@
 //! The order of runs as CSV, for times that are measured elsewhere.
 
 use anyhow::{Result, ensure};
+use qslice_drain::spreadsheet::escape;
 use qslice_trial::{Protocol, Receipt, rounds};
 
 pub(super) fn write(protocol: Protocol, arms: &[String]) -> Result<String> {
@@ -28,7 +29,13 @@ pub(super) fn write(protocol: Protocol, arms: &[String]) -> Result<String> {
             .chain(timed)
             .zip(&mut runs)
         {
-            csv.write_record([&run.to_string(), &round.to_string(), &arms[arm], &role, ""])?;
+            csv.write_record([
+                &*run.to_string(),
+                &round.to_string(),
+                &escape(&arms[arm]),
+                &role,
+                "",
+            ])?;
         }
     }
     Ok(String::from_utf8(csv.into_inner()?)?.trim_end().into())

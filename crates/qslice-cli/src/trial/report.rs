@@ -36,7 +36,7 @@ impl Show {
             let body = report_page::body(receipt, &outcome);
             // The trial may have taken hours, so its table is not lost with the page.
             body.and_then(|body| page::write(path, "qslice trial", &body))
-                .inspect_err(|_| eprintln!("{outcome}"))?;
+                .inspect_err(|_| tell!("{outcome}"))?;
         }
         Ok(Output {
             text: if self.json {

@@ -1,6 +1,6 @@
 //! Reads a plan whose times are filled in, or any list of runs.
 
-use std::{path::Path, time::Duration};
+use std::{collections::HashSet, path::Path, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use qslice_trial::{Phase, Protocol, Receipt, Run};
@@ -197,7 +197,7 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
             baselines == 0 && !shuffled,
             "it doesn't say which one arm is the baseline: name it, as in --samples FILE BASELINE"
         );
-        eprintln!(
+        tell!(
             "warning: taking the first arm, {:?}, as the baseline",
             arms[0]
         );
@@ -211,7 +211,7 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
 
 /// A plan may be judged before its end. A hole before that is an error, as it could hide a slow run.
 fn drop_unfinished_rounds(lines: &mut Vec<Line>) -> Result<()> {
-    let failed: Vec<String> = lines
+    let failed: HashSet<String> = lines
         .iter()
         .filter(|line| matches!(line.result, Some(Err(_))))
         .map(|line| line.arm.clone())
@@ -237,8 +237,6 @@ fn drop_unfinished_rounds(lines: &mut Vec<Line>) -> Result<()> {
         !lines.is_empty(),
         "no round has all its times: fill in the ms column"
     );
-    eprintln!(
-        "warning: the times end before run {run}, so only the rounds before its own are judged"
-    );
+    tell!("warning: the times end before run {run}, so only the rounds before its own are judged");
     Ok(())
 }

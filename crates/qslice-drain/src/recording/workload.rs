@@ -112,7 +112,7 @@ impl Recording {
                 let ([priority, arrival], [gpu, host]) =
                     (std::mem::take(&mut start), [sums.gpu, sums.host].map(ms));
                 csv.write_record([
-                    sums.kind,
+                    &*crate::spreadsheet::escape(sums.kind),
                     &work,
                     &dispatches,
                     &gpu,

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use qslice_trial::table;
 use serde::{Serialize, Serializer};
 
 use crate::text::line;
@@ -75,12 +76,8 @@ fn counts<S: Serializer>(split: &[f64], serializer: S) -> Result<S::Ok, S::Error
     }
 }
 
-fn gib(values: &[f64]) -> String {
-    values
-        .iter()
-        .map(|value| format!("{value:6.2}"))
-        .collect::<Vec<_>>()
-        .join(" ")
+fn gib(values: &[f64]) -> impl Iterator<Item = String> {
+    values.iter().map(|value| format!("{value:.2}"))
 }
 
 fn layers(split: &[f64]) -> String {
@@ -101,12 +98,14 @@ impl fmt::Display for Plan {
                 self.devices.join(", ")
             ),
         )?;
-        let width = 6 * self.devices.len();
-        writeln!(
-            f,
-            "\n{:width$} {:>9} {:>8}  free",
-            "split", "imbalance", "measured"
-        )?;
+        let header = ["split", "imbalance", "measured"]
+            .map(String::from)
+            .into_iter();
+        let mut rows = vec![
+            header
+                .chain(self.devices.iter().map(|name| format!("free on {name}")))
+                .collect::<Vec<_>>(),
+        ];
         let others = self
             .candidates
             .iter()
@@ -116,20 +115,26 @@ impl fmt::Display for Plan {
                 .measured_imbalance_gib
                 .map_or("-".into(), |gib| format!("{gib:.2}"));
             let mark = if it.spare_gib < -1e-9 {
-                "  doesn't fit"
+                "doesn't fit"
             } else if it.is_best {
-                "  best"
+                "best"
             } else {
                 ""
             };
-            writeln!(
-                f,
-                "{:width$} {:9.2} {measured:>8} {}{mark}",
+            let first = [
                 layers(&it.split),
-                it.imbalance_gib,
-                gib(&it.free_gib)
-            )?;
+                format!("{:.2}", it.imbalance_gib),
+                measured,
+            ];
+            rows.push(
+                first
+                    .into_iter()
+                    .chain(gib(&it.free_gib))
+                    .chain([mark.into()])
+                    .collect(),
+            );
         }
+        writeln!(f, "\n{}", table(&[0, 3 + self.devices.len()], rows))?;
         writeln!(
             f,
             "\nWhole layers can leave an imbalance of up to {:.2}.",
@@ -138,8 +143,8 @@ impl fmt::Display for Plan {
         if let Some(costs) = &self.gib_per_1024_ubatch {
             writeln!(
                 f,
-                "Each 1,024 of ubatch cost{}, or {:.2} in all.",
-                gib(costs),
+                "Each 1,024 of ubatch costs {}, or {:.2} in all.",
+                gib(costs).collect::<Vec<_>>().join(" and "),
                 costs.iter().sum::<f64>()
             )?;
         }
@@ -150,15 +155,15 @@ impl fmt::Display for Plan {
             )?;
         }
         writeln!(f, "The model's error at each measured point:")?;
-        for it in &self.measured {
-            writeln!(
-                f,
-                "  {:width$} ubatch {:<6} {}",
+        let errors = self.measured.iter().map(|it| {
+            let point = [
+                String::new(),
                 layers(&it.split),
-                it.ubatch,
-                gib(&it.error_gib)
-            )?;
-        }
+                format!("ubatch {}", it.ubatch),
+            ];
+            point.into_iter().chain(gib(&it.error_gib))
+        });
+        writeln!(f, "{}", table(&[1, 2], errors))?;
         if self.fits {
             write!(f, "\n--tensor-split {}", self.tensor_split)
         } else {

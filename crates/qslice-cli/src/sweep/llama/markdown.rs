@@ -6,16 +6,7 @@ use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 use super::{Row, knob_name};
-
-/// A table may be quoted, indented, and have cells in bold or as code.
-fn cells(line: &str) -> Vec<&str> {
-    let line = line.trim_start_matches(['>', ' ', '\t']).trim_end();
-    let line = line.strip_prefix('|').unwrap_or(line);
-    let cells = line.strip_suffix('|').unwrap_or(line).split('|');
-    cells
-        .map(|cell| cell.trim().trim_matches(['*', '`']))
-        .collect()
-}
+use crate::sheet::markdown::cells;
 
 pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>> {
     let test = Regex::new(r"^(?:pp|tg) ?\d+(?:\+tg ?\d+)?(?: ?@ ?d\d+)?$")?;
@@ -28,7 +19,10 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
         .filter(|(_, line)| line.contains('|'))
     {
         let cells = cells(line);
-        if cells.contains(&"test") && cells.contains(&"t/s") {
+        if ["test", "t/s"]
+            .iter()
+            .all(|name| cells.iter().any(|cell| cell == name))
+        {
             header = cells;
             continue;
         }
@@ -56,7 +50,7 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
         let mut knobs: BTreeMap<String, String> = header
             .iter()
             .zip(cells)
-            .map(|(name, cell)| (knob_name(name).into(), cell.into()))
+            .map(|(name, cell)| (knob_name(name).into(), cell))
             .collect();
         let mut take = |name| knobs.remove(name).unwrap_or_default();
         let (model, name, rate) = (

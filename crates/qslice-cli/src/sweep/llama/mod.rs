@@ -11,7 +11,7 @@ use qslice_tune::{Cell, Reading, Results};
 use super::Args;
 
 /// Short names, as in Markdown and on the command line, and the names of the other forms.
-const NAMES: [(&str, &str); 20] = [
+const NAMES: [(&str, &str); 21] = [
     ("backend", "backends"),
     ("batch", "n_batch"),
     ("dev", "devices"),
@@ -20,6 +20,7 @@ const NAMES: [(&str, &str); 20] = [
     ("fa", "flash_attn"),
     ("fitc", "fit_min_ctx"),
     ("fitt", "fit_target"),
+    ("lm", "load_mode"),
     ("mg", "main_gpu"),
     ("mmap", "use_mmap"),
     ("ncmoe", "n_cpu_moe"),
@@ -52,6 +53,10 @@ pub(super) fn knob_name(name: &str) -> &str {
         .find(|(short, _)| *short == name)
         .map_or(name, |(_, long)| long)
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("llama-bench's output has no finished row: it was cut short")]
+pub(super) struct NoRows;
 
 pub(super) struct Row {
     /// Its type, size and parameters, as Markdown prints them.
@@ -94,10 +99,7 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
     if forms.next().is_some() {
         warn("it holds llama-bench's output in two forms, and only the fuller one is read".into());
     }
-    ensure!(
-        !rows.is_empty(),
-        "llama-bench's output has no finished row: it was cut short"
-    );
+    ensure!(!rows.is_empty(), NoRows);
     Ok(Some(rows))
 }
 
@@ -138,6 +140,16 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
         .flat_map(|row| row.knobs.keys())
         .map(|knob| &**knob)
         .collect();
+    if let Some(unknown) = args.knobs.iter().find(|it| {
+        rows.iter()
+            .all(|row| !row.knobs.contains_key(knob_name(it)))
+    }) {
+        let known: BTreeSet<_> = rows.iter().flat_map(|row| row.knobs.keys()).collect();
+        ensure!(
+            rows.is_empty(),
+            "llama-bench's output has no knob {unknown:?}, only {known:?}"
+        );
+    }
     let mut capped = false;
     for (row, test) in rows.iter().zip(test_names(rows)) {
         let mut knobs: BTreeMap<&str, &str> = BTreeMap::new();
@@ -150,11 +162,7 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
             );
         }
         knobs.extend(row.knobs.iter().map(|(knob, level)| (&**knob, &**level)));
-        knobs.retain(|knob, _| {
-            args.ignore
-                .iter()
-                .all(|ignored| knob_name(ignored) != *knob)
-        });
+        knobs.retain(|knob, _| args.keeps(|given| knob_name(given) == *knob));
         let size = |knob| {
             row.knobs
                 .get(knob)
@@ -168,7 +176,7 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
         results.push(&test, Cell::new(knobs), Ok(reading))?;
     }
     if capped {
-        eprintln!("warning: some rows have an n_ubatch above their n_batch, which caps it");
+        tell!("warning: some rows have an n_ubatch above their n_batch, which caps it");
     }
     Ok(())
 }

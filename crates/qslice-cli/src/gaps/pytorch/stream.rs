@@ -1,0 +1,167 @@
+//! Reads the events of a Chrome trace one at a time, from a plain or a gzipped file.
+
+use std::{
+    cell::Cell,
+    fmt,
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::bufread::MultiGzDecoder;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::Value;
+
+use crate::inputs::decoded;
+
+const MOST_BYTES: u64 = 4 << 30;
+/// Deflate can't shrink anything by more than this.
+const MOST_COMPRESSION: u64 = 1032;
+/// An event is held in memory whole.
+const MOST_EVENT_BYTES: usize = 64 << 20;
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// Some versions of PyTorch write numbers as strings, and threads as either.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Event {
+    pub(super) ph: Value,
+    pub(super) cat: Value,
+    pub(super) name: Value,
+    pub(super) pid: Value,
+    pub(super) tid: Value,
+    pub(super) ts: Value,
+    pub(super) dur: Value,
+    pub(super) args: Option<EventArgs>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct EventArgs {
+    pub(super) correlation: Value,
+    pub(super) device: Value,
+}
+
+/// Gives the text, and whether it was compressed.
+fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
+    let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
+    Ok(if infer::archive::is_gz(file.fill_buf()?) {
+        (Box::new(MultiGzDecoder::new(file)), true)
+    } else {
+        (Box::new(file), false)
+    })
+}
+
+/// Visits each event. Gives `false` if the file isn't JSON.
+pub(super) fn for_each_event(
+    path: &Path,
+    visit: &mut dyn FnMut(Event) -> Result<()>,
+) -> Result<bool> {
+    // A pipe can be read only once, and so is left to the CSV reader.
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let ((text, is_compressed), mut start) = (open(path)?, Vec::new());
+    decoded(text)
+        .take(1024)
+        .read_to_end(&mut start)
+        .context("can't unpack it")?;
+    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    if !matches!(
+        (marks.next(), marks.next()),
+        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']'))
+    ) {
+        return Ok(false);
+    }
+    // Unpacking is many times as fast as parsing, so a trace that could be too long is measured first.
+    let mut size = path.metadata()?.len();
+    if is_compressed && size.saturating_mul(MOST_COMPRESSION) > MOST_BYTES {
+        let text = BufReader::with_capacity(BUFFER_BYTES, open(path)?.0);
+        size =
+            io::copy(&mut text.take(MOST_BYTES + 1), &mut io::sink()).context("can't unpack it")?;
+    }
+    ensure!(
+        size <= MOST_BYTES,
+        "the limit for a trace is 4 GiB, unpacked: profile fewer steps"
+    );
+
+    let since_event = &Cell::new(0);
+    let text = BufReader::with_capacity(
+        BUFFER_BYTES,
+        Limited {
+            text: decoded(open(path)?.0),
+            since_event,
+        },
+    );
+    let mut json = serde_json::Deserializer::from_reader(text);
+    match (&mut Events { visit, since_event })
+        .deserialize(&mut json)
+        .and_then(|()| json.end())
+    {
+        Err(error) if error.is_eof() => bail!("the trace was cut short: {error}"),
+        outcome => Ok(outcome.map(|()| true)?),
+    }
+}
+
+struct Limited<'a, R> {
+    text: R,
+    since_event: &'a Cell<usize>,
+}
+
+impl<R: Read> Read for Limited<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.text.read(buffer)?;
+        self.since_event.update(|bytes| bytes + len);
+        if self.since_event.get() > MOST_EVENT_BYTES {
+            return Err(io::Error::other(
+                "it goes on for more than 64 MiB without a whole event",
+            ));
+        }
+        Ok(len)
+    }
+}
+
+/// A list of events, or an object that has one under `traceEvents`.
+struct Events<'a> {
+    visit: &'a mut dyn FnMut(Event) -> Result<()>,
+    since_event: &'a Cell<usize>,
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Events<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Events<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of trace events")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        while let Some(name) = fields.next_key::<String>()? {
+            if name == "traceEvents" {
+                fields.next_value_seed(&mut *self)?;
+            } else {
+                fields.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
+        while let Some(event) = events.next_element()? {
+            self.since_event.set(0);
+            (self.visit)(event).map_err(de::Error::custom)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Tables as they are pasted in public.
+
+use super::Folder;
+
+/// Each knob's test, name, verdict and best level.
+fn sweep(folder: &Folder, args: &[&str]) -> Vec<String> {
+    let analysis = folder.json(&[&["sweep"], args].concat());
+    let tests = analysis["tests"].as_array().unwrap().iter();
+    let knobs = tests.flat_map(|test| {
+        test["knobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(move |knob| (test, knob))
+    });
+    let words = knobs.map(|(test, it)| {
+        [&test["name"], &it["name"], &it["verdict"], &it["best"]].map(|word| word.as_str().unwrap())
+    });
+    words.map(|words| words.join(": ")).collect()
+}
+
+#[test]
+fn no_verdict_rests_on_a_cell_that_is_missing_failed_or_left_out() {
+    let folder = Folder::new();
+    let missing = folder.read("missing-cell.csv");
+    folder.write("failed.csv", format!("{missing}c,99,,failed\n"));
+    folder.write(
+        "whole.csv",
+        format!("{missing}c,99,0.1,10\n")
+            .replace("\na,", "\n1,")
+            .replace("\nb,", "\n2,")
+            .replace("\nc,", "\n99,"),
+    );
+    assert_eq!(
+        sweep(&folder, &["whole.csv"])[0],
+        "tokens_per_second: backend: optimum: 2"
+    );
+    for args in [
+        &["missing-cell.csv"][..],
+        &["failed.csv"],
+        &["whole.csv", "--where", "backend!=layers"],
+    ] {
+        assert!(
+            sweep(&folder, args)[0].contains("backend: inconclusive"),
+            "{args:?}"
+        );
+    }
+    assert!(
+        folder
+            .run(&["sweep", "missing-cell.csv"])
+            .1
+            .contains("compared at 1 of 2 settings")
+    );
+}
+
+#[test]
+fn a_figure_that_is_in_doubt_is_refused_with_the_columns() {
+    let folder = Folder::new();
+    folder.refuses(
+        &["sweep", "figure-first.csv"],
+        &["--column", "\"tokens_per_second\", \"ubatch\""],
+    );
+    folder.refuses(
+        &["sweep", "figure-not-last.csv"],
+        &["--column", "--knob", "\"peak_mb\", \"date\""],
+    );
+    folder.refuses(
+        &["sweep", "before-and-after.md"],
+        &["--column", "\"patched (t/s)\""],
+    );
+    folder
+        .write("unnamed.csv", "y,n\n10.13,1\n11.82,2\n11.27,4\n")
+        .refuses(&["sweep", "unnamed.csv"], &["--column"]);
+    folder.refuses(
+        &["sweep", "figure-first.csv", "--column", "speed"],
+        &["no column \"speed\"", "\"ubatch\""],
+    );
+}
+
+#[test]
+fn flags_choose_the_columns() {
+    let (folder, rate) = (Folder::new(), ["--column", "tokens_per_second"]);
+    assert_eq!(
+        sweep(&folder, &[&["figure-first.csv"][..], &rate].concat()),
+        ["tokens_per_second: ubatch: optimum: 512"]
+    );
+    assert_eq!(
+        sweep(
+            &folder,
+            &[&["figure-not-last.csv", "--knob", "ubatch"][..], &rate].concat()
+        ),
+        ["small: ubatch: optimum: 512"]
+    );
+    let patched = [
+        "before-and-after.md",
+        "--column",
+        "patched (t/s)",
+        "--knob",
+        "ubatch",
+    ];
+    for args in [&patched[..], &patched[..3]] {
+        assert_eq!(
+            sweep(&folder, args),
+            ["patched (t/s): ubatch: optimum: 1024"]
+        );
+    }
+}
+
+#[test]
+fn other_tools_are_known_by_their_columns() {
+    let folder = Folder::new();
+    assert_eq!(
+        sweep(&folder, &["batched-bench.md"]),
+        ["PP=256 TG=64: B: optimum: 4"]
+    );
+    for file in ["hyperfine.csv", "hyperfine.json"] {
+        assert_eq!(
+            sweep(&folder, &[file]),
+            ["mean seconds: seconds: optimum: 0.01"]
+        );
+    }
+    let two = "command,mean,stddev,median,parameter_n\nold 1,4,0,4,1\nnew 1,3,0,3,1\nold 2,2,0,2,2\nnew 2,1,0,1,2\n";
+    assert_eq!(
+        sweep(folder.write("two.csv", two), &["two.csv"]),
+        [
+            "mean seconds: n: optimum: 2",
+            "mean seconds: command: optimum: new 1"
+        ]
+    );
+    let modes = "| model | size | params | lm | test | t/s |\n|-|-|-|-|-|-|\n| m | 1 GiB | 1 B | mmap | pp512 | 100.0 ± 0.1 |\n| m | 1 GiB | 1 B | dio | pp512 | 120.0 ± 0.1 |";
+    assert_eq!(
+        sweep(
+            folder.write("lm.md", modes),
+            &["lm.md", "--current", "lm=mmap"]
+        ),
+        ["pp512: load_mode: optimum: dio"]
+    );
+}
+
+#[test]
+fn markdown_may_have_units_spreads_grouped_digits_and_several_tables() {
+    let folder = Folder::new();
+    for (table, expected) in [
+        (
+            "threads | speed\n--|--\n1 | 980 t/s\n2 | **1,046 t/s** (+7%)\n4 | n/a",
+            &["speed: threads: optimum: 2"][..],
+        ),
+        (
+            "> | Command | Mean [ms] |\n> |:--|--:|\n> | `a \\| b` | 15.3 ± 0.1 |\n> | `c` | 24.5 ± 0.1 |",
+            &["Mean [ms]: Command: optimum: a | b"],
+        ),
+        (
+            "| tile | took |\n|--|--|\n| 8 | 1.25 s |\n| 16 | 930 ms |",
+            &["took: tile: optimum: 16"],
+        ),
+        (
+            "## One\n|n|fps|\n|-|-|\n|1|50.5|\n|2|61.5|\n\n## Two\n|n|fps|\n|-|-|\n|1|9.25|\n|2|7.25|",
+            &["One: n: optimum: 2", "Two: n: optimum: 1"],
+        ),
+    ] {
+        assert_eq!(sweep(folder.write("t.md", table), &["t.md"]), expected);
+    }
+    folder
+        .write("t.md", "Title\n\n|n|fps|\n|-|-|\n|1|950|\n|2|1.2k|")
+        .refuses(&["sweep", "t.md"], &["line 6", "units"]);
+}
+
+#[test]
+fn a_level_is_slower_by_the_share_of_the_speed_that_it_loses() {
+    let folder = Folder::new();
+    let (_, text, _) = folder
+        .write("t.csv", "n,speed\n1,18\n2,100\n")
+        .run(&["sweep", "t.csv"]);
+    assert!(text.contains("82% slower"), "{text}");
+}

@@ -1,0 +1,164 @@
+//! A timeline in the Trace Event Format.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufWriter, Write},
+    ops::Range,
+};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::Timeline;
+
+/// Its times are microseconds.
+#[derive(Serialize)]
+struct Event<'a> {
+    name: &'a str,
+    cat: &'static str,
+    ph: &'static str,
+    pid: u8,
+    tid: usize,
+    ts: f64,
+    dur: f64,
+}
+
+/// The tracks that every trace has, from 1, with the category of their events.
+const TRACKS: [(&str, &str); 4] = [
+    ("Host work", "host"),
+    ("Submits", "submit"),
+    ("GPU", "gpu"),
+    ("GPU gaps", "gap"),
+];
+/// Past this many tracks for one kind of event, they are left to overlap.
+const MOST_LANES: usize = 64;
+
+type Spans<'a> = Vec<(&'a str, Range<f64>)>;
+
+struct Writer<W> {
+    out: W,
+    origin: f64,
+    tracks: usize,
+}
+
+impl<W: Write> Writer<W> {
+    fn write(&mut self, event: &impl Serialize) -> io::Result<()> {
+        self.out.write_all(b",\n")?;
+        Ok(serde_json::to_writer(&mut self.out, event)?)
+    }
+
+    fn add_track(&mut self, name: &str) -> io::Result<usize> {
+        self.tracks += 1;
+        self.write(&json!({"ph": "M", "pid": 1, "tid": self.tracks, "name": "thread_name", "args": {"name": name}}))?;
+        Ok(self.tracks)
+    }
+
+    /// A viewer can't show two events that cross on one track, so each goes to the first where it nests.
+    fn write_spans(
+        &mut self,
+        track: usize,
+        (title, cat): (&str, &'static str),
+        mut spans: Spans<'_>,
+    ) -> io::Result<()> {
+        spans.sort_by(|(_, a), (_, b)| a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end)));
+        // Each track, and the ends of the events that are open on it.
+        let mut lanes = vec![(track, Vec::<f64>::new())];
+        for (name, time) in spans {
+            let [start, end] = [time.start, time.end].map(|ms| ((ms - self.origin) * 1e6).round());
+            if !(start <= end && end.is_finite()) {
+                continue;
+            }
+            let free = lanes.iter_mut().position(|(_, open)| {
+                while open.pop_if(|end| *end <= start).is_some() {}
+                open.last().is_none_or(|outer| end <= *outer)
+            });
+            if free.is_none() && lanes.len() < MOST_LANES {
+                lanes.push((
+                    self.add_track(&format!("{title} ({})", lanes.len() + 1))?,
+                    Vec::new(),
+                ));
+            }
+            let lane = free.unwrap_or(lanes.len() - 1);
+            lanes[lane].1.push(end);
+            self.write(&Event {
+                name,
+                cat,
+                ph: "X",
+                pid: 1,
+                tid: lanes[lane].0,
+                ts: start / 1e3,
+                dur: (end - start) / 1e3,
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Timeline {
+    /// Writes a Chrome trace that Perfetto opens, with a track for each thread, and each gap named by its cause.
+    pub fn write_chrome_trace(&self, out: impl Write) -> io::Result<()> {
+        let times = self
+            .buffers
+            .iter()
+            .flat_map(|it| [Some(&it.submit), it.gpu.as_ref()])
+            .flatten();
+        let origin = times
+            .chain(self.spans.iter().map(|span| &span.1))
+            .fold(f64::MAX, |least, time| time.start.min(least));
+        let mut writer = Writer {
+            out: BufWriter::new(out),
+            origin,
+            tracks: 0,
+        };
+        let process = r#"{"ph":"M","pid":1,"name":"process_name","args":{"name":"qslice"}}"#;
+        write!(
+            writer.out,
+            r#"{{"displayTimeUnit":"ms","traceEvents":[{process}"#
+        )?;
+        TRACKS
+            .iter()
+            .try_for_each(|(title, _)| writer.add_track(title).map(drop))?;
+
+        let mut threads = BTreeMap::<u32, Spans<'_>>::new();
+        self.spans().for_each(|span| {
+            threads
+                .entry(span.thread)
+                .or_default()
+                .push((span.name, span.time))
+        });
+        for (index, spans) in threads.into_values().enumerate() {
+            let title = format!("Host work, thread {}", index + 1);
+            let track = if index == 0 {
+                1
+            } else {
+                writer.add_track(&title)?
+            };
+            writer.write_spans(track, (&title, TRACKS[0].1), spans)?;
+        }
+        writer.write_spans(
+            2,
+            TRACKS[1],
+            self.buffers()
+                .map(|(label, it)| (label, it.submit.clone()))
+                .collect(),
+        )?;
+        writer.write_spans(
+            3,
+            TRACKS[2],
+            self.buffers()
+                .filter_map(|(label, it)| Some((label, it.gpu.clone()?)))
+                .collect(),
+        )?;
+        let parts = self
+            .each_gap()
+            .flat_map(|gap| gap.parts())
+            .filter(|(_, time)| !time.is_empty());
+        writer.write_spans(
+            4,
+            TRACKS[3],
+            parts.map(|(cause, time)| (cause.name(), time)).collect(),
+        )?;
+        writer.out.write_all(b"]}\n")?;
+        writer.out.flush()
+    }
+}
