@@ -81,6 +81,14 @@ pub use qslice_wrap as wrap;
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/libraries.md")]
+struct Libraries;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/reference.md")]
+struct Reference;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/trial.md")]
 struct Trials;
 
