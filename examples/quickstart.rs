@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &bindings, &[]);
             pass.dispatch_workgroups(64, 1, 1);
-        })?; // waits only for room, and fails once cancelled
+        })?; // blocks only while the GPU has enough work, and fails once cancelled
     }
     let counts: Vec<u32> = job.read(&cells)?;
     println!("counted to {}\n{}", counts[0], job.finish()?);

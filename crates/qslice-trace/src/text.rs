@@ -144,7 +144,9 @@ impl GapReport {
             ],
             rows,
         )?;
-        if let more @ 1.. = self.labels.len() - self.shown_labels().len() {
+        if self.shown_labels().is_empty() {
+            writeln!(f, "No label has 1% of the idle time.")?;
+        } else if let more @ 1.. = self.labels.len() - self.shown_labels().len() {
             writeln!(f, "{more} more labels have less idle time.")?;
         }
         if !self.fill_from_spans {

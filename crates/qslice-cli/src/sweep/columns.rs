@@ -202,7 +202,7 @@ impl<'a> Survey<'a> {
                 self.advice()
             ),
             (false, _) => bail!(
-                "the last column, {}, holds no figure. {}",
+                "the last column, {}, seems to be no figure. {}",
                 self.titles([last]),
                 self.advice()
             ),
@@ -214,6 +214,19 @@ impl<'a> Survey<'a> {
         let [figure, knob, prompt, generated, _] =
             ["S t/s", "B", "PP", "TG", "N_KV"].map(|name| self.find(name).ok());
         Some((figure?, knob?, [prompt?, generated?]))
+    }
+
+    /// hyperfine's Markdown: the figure and the knob.
+    fn hyperfine(&self) -> Option<(usize, usize)> {
+        let starts = ["Command", "Mean [", "Min [", "Max [", "Relative"];
+        let is_its = self.sheet.titles.len() == starts.len()
+            && self
+                .sheet
+                .titles
+                .iter()
+                .zip(starts)
+                .all(|(title, start)| title.starts_with(start));
+        is_its.then_some((1, 0))
     }
 
     /// Whether two rows differ in one knob alone.
@@ -268,6 +281,10 @@ impl<'a> Survey<'a> {
                     .filter(|it| !knobs.contains(it) && !ignored.contains(it)),
             );
         }
+        if let Some((mean, command)) = self.hyperfine() {
+            figure.get_or_insert(mean);
+            knobs.extend(knobs.is_empty().then_some(command));
+        }
         let is_taken = |column: usize| {
             ignored.contains(&column)
                 || knobs.contains(&column)
@@ -294,7 +311,12 @@ impl<'a> Survey<'a> {
             .filter(|&it| it != figure)
             .partition(is_result);
         if knobs.is_empty() {
-            knobs = free;
+            // Where only the model varies, that is what is compared.
+            knobs = if free.is_empty() {
+                std::mem::take(&mut tests)
+            } else {
+                free
+            };
             ensure!(
                 !knobs.is_empty(),
                 "it needs a column for a knob, and one for the figure. {}",

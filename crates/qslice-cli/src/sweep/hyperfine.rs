@@ -6,7 +6,10 @@ use anyhow::{Context, Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
 use serde::Deserialize;
 
-use super::{Args, table::Table};
+use super::{
+    Args,
+    table::{SUMMARIES, Table},
+};
 use crate::sheet::{Sheet, column_name};
 
 const FIGURES: [&str; 6] = ["mean", "median", "user", "system", "min", "max"];
@@ -24,7 +27,7 @@ pub(super) struct Benchmark {
     stddev: Option<f64>,
     times: Vec<f64>,
     /// A run that a signal ended has none.
-    exit_codes: Vec<Option<i32>>,
+    exit_codes: Vec<Option<f64>>,
     parameters: BTreeMap<String, String>,
     #[serde(flatten)]
     others: BTreeMap<String, serde_json::Value>,
@@ -32,12 +35,12 @@ pub(super) struct Benchmark {
 
 /// `None` if the text is not hyperfine's.
 pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
-    if text.trim_start().starts_with('{')
-        && text.contains("\"results\"")
-        && text.contains("\"command\"")
+    if let Some(start) = text
+        .find('{')
+        .filter(|_| text.contains("\"results\":") && text.contains("\"command\":"))
     {
-        let export: Export =
-            serde_json::from_str(text).context("can't read it as hyperfine's JSON")?;
+        let export = Export::deserialize(&mut serde_json::Deserializer::from_str(&text[start..]));
+        let export = export.context("can't read it as hyperfine's JSON")?;
         return Ok(Some(export.results));
     }
     let Ok(sheet) = Sheet::new(text, &["command", "mean", "stddev", "median"]) else {
@@ -61,10 +64,38 @@ pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
                 ),
             }
         }
+        let first = benchmark.command.to_lowercase();
+        ensure!(
+            !SUMMARIES.contains(&&*first),
+            "this row is the {first} of those above it: remove it"
+        );
         benchmarks.push(benchmark);
         Ok(())
     })?;
     Ok(Some(benchmarks))
+}
+
+/// The command as it was typed, such as `zstd -T{n}`, if that can be told from its runs.
+fn template(runs: &[&Benchmark]) -> Option<String> {
+    let emptied = |run: &&Benchmark| {
+        let parameters = run.parameters.iter().filter(|(_, level)| !level.is_empty());
+        parameters.fold(run.command.clone(), |text, (knob, level)| {
+            text.replace(level, &format!("{{{knob}}}"))
+        })
+    };
+    let gives = |template: &str, run: &Benchmark| {
+        run.command
+            == run
+                .parameters
+                .iter()
+                .fold(template.to_owned(), |text, (knob, level)| {
+                    text.replace(&format!("{{{knob}}}"), level)
+                })
+    };
+    runs.iter()
+        .take(8)
+        .map(emptied)
+        .find(|template| runs.iter().all(|run| gives(template, run)))
 }
 
 pub(super) fn gather(
@@ -98,18 +129,29 @@ pub(super) fn gather(
         anyhow::bail!("it has no knob {unknown:?}, only {knobs:?}");
     }
     // hyperfine runs its commands in order for each set of parameters, and exports them with those filled in.
-    let (mut seen, mut commands) = (HashMap::<_, usize>::new(), Vec::<&str>::new());
+    let (mut seen, mut commands) = (HashMap::<_, usize>::new(), Vec::<Vec<&Benchmark>>::new());
     for benchmark in benchmarks {
         let place = *seen
             .entry(&benchmark.parameters)
             .and_modify(|count| *count += 1)
             .or_default();
-        commands.extend((place == commands.len()).then_some(&*benchmark.command));
+        commands.resize(commands.len().max(place + 1), Vec::new());
+        commands[place].push(benchmark);
+    }
+    let names: Vec<_> = (1..)
+        .zip(&commands)
+        .map(|(number, runs)| template(runs).unwrap_or(format!("command {number}")))
+        .collect();
+    for (benchmark, name) in commands
+        .iter()
+        .zip(&names)
+        .flat_map(|(runs, name)| runs.iter().map(move |run| (run, name)))
+    {
         let levels = benchmark
             .parameters
             .iter()
             .map(|(knob, level)| (&**knob, &**level))
-            .chain([("command", commands[place])]);
+            .chain([("command", &**name)]);
         let cell = Cell::new(levels.filter(|(knob, _)| args.keeps(|given| is_named(given, knob))));
         let value = benchmark
             .others
@@ -124,7 +166,7 @@ pub(super) fn gather(
         let deviation = benchmark
             .stddev
             .filter(|_| ["mean", "median"].contains(&&*figure));
-        let outcome = match benchmark.exit_codes.iter().find(|code| **code != Some(0)) {
+        let outcome = match benchmark.exit_codes.iter().find(|code| **code != Some(0.0)) {
             Some(code) => Err(code.map_or("a signal ended it".into(), |code| {
                 format!("exit status: {code}")
             })),

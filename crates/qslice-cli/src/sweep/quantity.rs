@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 /// Each with its length in nanoseconds.
-const TIME_UNITS: [(&str, f64); 8] = [
+const TIME_UNITS: [(&str, f64); 9] = [
     ("ns", 1.0),
     ("us", 1e3),
     ("µs", 1e3),
@@ -15,6 +15,7 @@ const TIME_UNITS: [(&str, f64); 8] = [
     ("s", 1e9),
     ("sec", 1e9),
     ("min", 6e10),
+    ("h", 3.6e12),
 ];
 
 /// The numbers are still text, since their decimal mark is the table's to say.
@@ -30,7 +31,7 @@ impl<'a> Quantity<'a> {
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
             let part = r"([-+]?\.?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*([A-Za-zµμ%×][A-Za-z/]{0,11})?";
             Regex::new(&format!(
-                r"^[~≈]?{part}\s*(?:(?:±|\+/?-)\s*{part})?\s*(?:\(.*\))?$"
+                r"^[~≈]?{part}\s*(?:(?:±|\+/?-)\s*{part})?\s*(?:\(.*\))?[^\x21-\x7e\xa0-\u{{2000}}]*$"
             ))
             .expect("the pattern is valid")
         });
@@ -58,44 +59,102 @@ impl<'a> Quantity<'a> {
 
 /// What turns a number in one unit into one in another.
 pub(super) fn factor(from: &str, to: &str) -> Result<f64> {
-    let length = |unit| {
-        TIME_UNITS
+    // Each reading of a unit: a base, and how many of that it is.
+    fn readings(unit: &str) -> impl Iterator<Item = (String, f64)> {
+        let time = TIME_UNITS
             .iter()
             .find(|(name, _)| *name == unit)
-            .map(|(_, length)| length)
-    };
-    let ratio = length(from).zip(length(to)).map(|(from, to)| from / to);
-    ratio
-        .or(from.eq_ignore_ascii_case(to).then_some(1.0))
-        .with_context(|| {
-            format!("the units {from:?} and {to:?} are mixed: write all figures in one")
-        })
+            .map(|(_, length)| ("ns".into(), *length));
+        let multiple = [("k", 1), ("K", 1), ("M", 2), ("G", 3), ("T", 4)]
+            .into_iter()
+            .find_map(|(prefix, power)| {
+                let rest = unit.strip_prefix(prefix)?;
+                let (base, step) = rest
+                    .strip_prefix('i')
+                    .map_or((rest, 1000.0_f64), |base| (base, 1024.0));
+                Some((base.to_lowercase(), step.powi(power)))
+            });
+        time.into_iter()
+            .chain([(unit.to_lowercase(), 1.0)])
+            .chain(multiple)
+    }
+    if from == to {
+        return Ok(1.0);
+    }
+    let ratio = readings(from)
+        .find_map(|(base, size)| readings(to).find(|it| it.0 == base).map(|it| size / it.1));
+    ratio.with_context(|| {
+        format!("the units {from:?} and {to:?} are mixed: write all figures in one")
+    })
+}
+
+/// Whether a title says in so many words that lower is better, or that higher is.
+pub(super) fn says_lower_is_better(title: &str) -> Option<bool> {
+    let title = title.to_lowercase();
+    let has = |signs: &[&str]| signs.iter().any(|sign| title.contains(sign));
+    if has(&["↓", "⬇", "lower is", "less is", "smaller is"]) {
+        return Some(true);
+    }
+    has(&["↑", "⬆", "higher is", "more is", "larger is"]).then_some(false)
+}
+
+fn words(name: &str) -> Vec<String> {
+    let name = name
+        .to_lowercase()
+        .replace('/', " per ")
+        .replace("real time", "")
+        .replace("real-time", "");
+    name.split(|it: char| !it.is_alphanumeric())
+        .filter(|it| !it.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 /// Whether a title or a unit names a time, such as `Mean [ms]` or `s/it`, and not a rate, such as `tokens per second`.
 pub(super) fn is_time(name: &str) -> bool {
-    let name = name.to_lowercase().replace('/', " per ");
-    let words: Vec<_> = name
-        .split(|it: char| !it.is_alphanumeric())
-        .filter(|it| !it.is_empty())
-        .collect();
-    let is_unit = |word: &&str| {
-        TIME_UNITS[..7].iter().any(|(unit, _)| unit == word) || ["second", "seconds"].contains(word)
+    const NAMES: [&str; 9] = [
+        "time", "latency", "duration", "elapsed", "ttft", "seconds", "minutes", "hours", "ms",
+    ];
+    let words = words(name);
+    let is_unit = |word: &String| {
+        TIME_UNITS.iter().any(|(unit, _)| unit == word)
+            || ["second", "minute", "hour"].contains(&&**word)
     };
-    let is_named = |word: &&str| ["time", "latency", "duration", "elapsed", "ttft"].contains(word);
-    match words.iter().position(|word| *word == "per") {
+    let is_named = |word: &String| NAMES.contains(&&**word);
+    match words.iter().position(|word| word == "per") {
         Some(per) => {
             !words.get(per + 1).is_some_and(is_unit)
                 && words[..per].iter().any(|it| is_unit(it) || is_named(it))
         }
-        // `tok_s` is a rate.
         None => {
-            words
-                .iter()
-                .any(|it| is_named(it) || (is_unit(it) && !["s", "sec"].contains(it)))
-                || name.ends_with("(s)")
-                || name.ends_with("[s]")
-                || name == "s"
+            // `tok_s` is a rate and `min` a least value, so those count only in brackets or alone.
+            let is_clear = |unit: &String| {
+                unit.len() == 2
+                    || unit.starts_with(['µ', 'μ'])
+                    || name == unit
+                    || name.ends_with([')', ']'])
+            };
+            words.iter().any(is_named) || words.last().is_some_and(|it| is_unit(it) && is_clear(it))
         }
     }
+}
+
+/// Whether it names something else of which less is better.
+pub(super) fn is_cost(name: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "perplexity",
+        "ppl",
+        "loss",
+        "error",
+        "memory",
+        "vram",
+        "ram",
+        "size",
+        "watts",
+    ];
+    let words = words(name);
+    words.iter().any(|word| NAMES.contains(&&**word))
+        && !words
+            .iter()
+            .any(|word| ["per", "bandwidth"].contains(&&**word))
 }

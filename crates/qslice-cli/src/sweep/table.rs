@@ -8,13 +8,13 @@ use qslice_tune::{Cell, Reading, Results};
 use super::{
     Args,
     columns::{Roles, Source, Survey},
-    quantity::{self, Quantity, is_time},
+    quantity::{self, Quantity, is_cost, is_time, says_lower_is_better},
 };
 use crate::sheet::{Row, Sheet, column_name, markdown};
 
 pub(super) const LOWER_IS_BETTER: &str = "# lower is better";
 pub(super) const WHERE: &str = "# where ";
-const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "average", "mean"];
+pub(super) const SUMMARIES: [&str; 5] = ["total", "totals", "sum", "average", "mean"];
 const FAILURES: [&str; 7] = [
     "failed", "fail", "error", "oom", "timeout", "crash", "crashed",
 ];
@@ -104,6 +104,7 @@ fn read(
         .quantities(roles.figure)
         .next()
         .map_or("", |it| it.unit);
+    let in_unit = (!unit.is_empty()).then(|| format!(", in {unit}"));
     let reader = Reader {
         roles: &roles,
         source,
@@ -111,20 +112,28 @@ fn read(
         repeats: (sheet.column("repeats")?, args.repeats),
     };
     let (failure, mut rows) = (sheet.column("failure")?, 0);
+    let mut parts = vec![String::new(); roles.tests.len()];
     sheet.for_each_row(|row| {
-        let part = |&column: &usize| match row.text(column) {
-            // A number alone would say nothing.
-            text if source == Source::Markdown && text.parse::<f64>().is_ok() => {
-                format!("{}={text}", name(column))
+        for (&column, part) in roles.tests.iter().zip(&mut parts) {
+            match (source, row.text(column)) {
+                // People leave a cell empty where it is the same as above.
+                (Source::Markdown, "") => {}
+                // A number alone would say nothing.
+                (Source::Markdown, text) if text.parse::<f64>().is_ok() => {
+                    *part = format!("{}={text}", name(column))
+                }
+                (_, text) => *part = text.into(),
             }
-            text => text.into(),
-        };
+        }
         let mut test: Vec<_> = heading
             .map(String::from)
             .into_iter()
-            .chain(roles.tests.iter().map(part))
+            .chain(parts.clone())
             .collect();
-        test.extend(test.is_empty().then(|| figure.clone()));
+        test.extend(
+            test.is_empty()
+                .then(|| format!("{figure}{}", in_unit.as_deref().unwrap_or_default())),
+        );
         let level = |(&column, knob): (&usize, &String)| {
             ensure!(
                 !row.text(column).is_empty(),
@@ -155,22 +164,10 @@ fn read(
     })?;
     ensure!(rows > 0, "it has a header and no samples");
 
-    let mut lower_is_better = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER);
-    if (is_time(&sheet.titles[roles.figure]) || is_time(unit))
-        && !(lower_is_better || args.lower_is_better || args.higher_is_better)
-    {
-        // In plain CSV, the format's own rule is that higher is better unless a flag says otherwise.
-        lower_is_better = source == Source::Markdown || args.column.is_some() || !unit.is_empty();
-        if lower_is_better {
-            tell!(
-                "warning: taking {figure} for a time, where lower is better: if it is none, give --higher-is-better"
-            );
-        } else {
-            tell!(
-                "warning: taking a higher {figure} as better: if it is a time, give --lower-is-better"
-            );
-        }
-    }
+    // In plain CSV, the format's own rule is that higher is better unless something says otherwise.
+    let may_guess = source == Source::Markdown || args.column.is_some() || !unit.is_empty();
+    let lower_is_better = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER)
+        || is_lower_better((&sheet.titles[roles.figure], unit), may_guess, args);
     let constraints = sheet
         .preamble
         .iter()
@@ -181,6 +178,24 @@ fn read(
         constraints: constraints.map(str::to_owned).collect(),
         knobs,
     })
+}
+
+fn is_lower_better((title, unit): (&str, &str), may_guess: bool, args: &Args) -> bool {
+    let flagged = (args.lower_is_better || args.higher_is_better).then_some(args.lower_is_better);
+    if let Some(is_lower) = flagged.or(says_lower_is_better(title)) {
+        return is_lower;
+    }
+    let seems_lower = is_time(title) || is_time(unit) || is_cost(title);
+    if seems_lower && may_guess {
+        tell!(
+            "warning: taking a lower {title:?} as better: if that is wrong, give --higher-is-better"
+        );
+    } else if seems_lower {
+        tell!(
+            "warning: taking a higher {title:?} as better: if it is a time or a cost, give --lower-is-better"
+        );
+    }
+    seems_lower && may_guess
 }
 
 struct Reader<'a> {
@@ -222,7 +237,11 @@ impl Reader<'_> {
             self.source == Source::Own || !SUMMARIES.contains(&&*first),
             "this row is the {first} of those above it: remove it"
         );
-        let deviation = match quantity.deviation {
+        let in_column = deviation.and_then(|column| Quantity::split(row.text(column)));
+        let in_column = in_column
+            .map(|it| (it.value, it.unit))
+            .filter(|(_, unit)| !unit.is_empty());
+        let deviation = match quantity.deviation.or(in_column) {
             Some((text, "%")) if self.unit != "%" => Some(value * number(text)? / 100.0),
             Some((text, unit)) => Some(number(text)? * quantity::factor(unit, self.unit)?),
             None => row.number(*deviation, 1e99)?,

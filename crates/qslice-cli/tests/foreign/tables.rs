@@ -124,7 +124,7 @@ fn other_tools_are_known_by_their_columns() {
         sweep(folder.write("two.csv", two), &["two.csv"]),
         [
             "mean seconds: n: optimum: 2",
-            "mean seconds: command: optimum: new 1"
+            "mean seconds: command: optimum: new {n}"
         ]
     );
     let modes = "| model | size | params | lm | test | t/s |\n|-|-|-|-|-|-|\n| m | 1 GiB | 1 B | mmap | pp512 | 100.0 ± 0.1 |\n| m | 1 GiB | 1 B | dio | pp512 | 120.0 ± 0.1 |";
@@ -142,8 +142,28 @@ fn markdown_may_have_units_spreads_grouped_digits_and_several_tables() {
     let folder = Folder::new();
     for (table, expected) in [
         (
+            "|n|Score (lower is better)|\n|-|-|\n|1|50.5|\n|2|61.5|",
+            &["Score (lower is better): n: optimum: 1"][..],
+        ),
+        (
+            "|n|Training (hours)|\n|-|-|\n|1|50.5|\n|2|61.5|",
+            &["Training (hours): n: optimum: 1"],
+        ),
+        (
+            "|n|Speed (x real time)|\n|-|-|\n|1|50.5|\n|2|61.5|",
+            &["Speed (x real time): n: optimum: 2"],
+        ),
+        (
+            "|Model|rate|\n|-|-|\n|a|950 MB/s|\n|b|1.2 GB/s 🏆|",
+            &["rate, in MB/s: Model: optimum: b"],
+        ),
+        (
+            "|model|n|fps|\n|-|-|-|\n|a|1|50.5|\n||2|61.5|\n|b|1|9.25|\n||2|7.25|",
+            &["a: n: optimum: 2", "b: n: optimum: 1"],
+        ),
+        (
             "threads | speed\n--|--\n1 | 980 t/s\n2 | **1,046 t/s** (+7%)\n4 | n/a",
-            &["speed: threads: optimum: 2"][..],
+            &["speed, in t/s: threads: optimum: 2"],
         ),
         (
             "> | Command | Mean [ms] |\n> |:--|--:|\n> | `a \\| b` | 15.3 ± 0.1 |\n> | `c` | 24.5 ± 0.1 |",
@@ -151,7 +171,7 @@ fn markdown_may_have_units_spreads_grouped_digits_and_several_tables() {
         ),
         (
             "| tile | took |\n|--|--|\n| 8 | 1.25 s |\n| 16 | 930 ms |",
-            &["took: tile: optimum: 16"],
+            &["took, in s: tile: optimum: 16"],
         ),
         (
             "## One\n|n|fps|\n|-|-|\n|1|50.5|\n|2|61.5|\n\n## Two\n|n|fps|\n|-|-|\n|1|9.25|\n|2|7.25|",
@@ -161,7 +181,7 @@ fn markdown_may_have_units_spreads_grouped_digits_and_several_tables() {
         assert_eq!(sweep(folder.write("t.md", table), &["t.md"]), expected);
     }
     folder
-        .write("t.md", "Title\n\n|n|fps|\n|-|-|\n|1|950|\n|2|1.2k|")
+        .write("t.md", "Title\n\n|n|fps|\n|-|-|\n|1|950|\n|2|1.2 lb|")
         .refuses(&["sweep", "t.md"], &["line 6", "units"]);
 }
 
@@ -172,4 +192,25 @@ fn a_level_is_slower_by_the_share_of_the_speed_that_it_loses() {
         .write("t.csv", "n,speed\n1,18\n2,100\n")
         .run(&["sweep", "t.csv"]);
     assert!(text.contains("82% slower"), "{text}");
+}
+
+#[test]
+fn llama_bench_tables_of_before_and_after_are_not_pooled() {
+    let table = |heading, [small, large]: [u32; 2]| {
+        format!(
+            "## {heading}\n| params | n_ubatch | test | t/s |\n|-|-|-|-|\n| 1 B | 256 | pp512 | {small} |\n| 1 B | 512 | pp512 | {large} |\n"
+        )
+    };
+    let folder = Folder::new();
+    folder.write(
+        "t.md",
+        table("Before", [100, 120]) + &table("After", [150, 130]),
+    );
+    assert_eq!(
+        sweep(&folder, &["t.md"]),
+        [
+            "pp512, Before: n_ubatch: optimum: 512",
+            "pp512, After: n_ubatch: optimum: 256"
+        ]
+    );
 }

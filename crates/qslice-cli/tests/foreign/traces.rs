@@ -17,7 +17,15 @@ fn kernel(name: &str, device: u32, id: u32, [start, length]: [u32; 2]) -> [Value
 fn streams_that_overlap_give_the_union_and_its_gap() {
     let folder = Folder::new();
     folder.write("t.json.gz", gzip(folder.read("two-streams.json")));
-    for file in ["two-streams.json", "t.json.gz"] {
+    let flaws =
+        b"[{\"ph\": \"X\", \"cat\": \"kernel\", \"name\": \"\xff\", \"ts\": 0, \"dur\": 0},";
+    let whole = folder.read("two-streams.json");
+    let (head, events) = whole.split_once('[').unwrap();
+    folder.write(
+        "flawed.json",
+        [head.as_bytes(), flaws, events.as_bytes()].concat(),
+    );
+    for file in ["two-streams.json", "t.json.gz", "flawed.json"] {
         let report = folder.json(&["gaps", file]);
         assert_eq!(
             (&report["reliable"], &report["gaps"], &report["dominant"]),

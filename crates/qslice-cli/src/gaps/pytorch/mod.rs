@@ -113,6 +113,8 @@ impl Trace {
             .and_then(|it| number(&it.correlation))
             .map(|id| id as u64);
         match &*event.cat.as_str().unwrap_or_default().to_lowercase() {
+            // The profiler writes zeros where it has lost an event's times.
+            _ if number(&event.ts) == Some(0.0) && number(&event.dur) == Some(0.0) => {}
             "kernel" | "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => {
                 let device = args
                     .and_then(|it| number(&it.device))

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use serde::{
     Deserialize, Deserializer,
@@ -89,20 +90,20 @@ pub(super) fn for_each_event(
         "the limit for a trace is 4 GiB, unpacked: profile fewer steps"
     );
 
+    // PyTorch writes the names of Python functions as they are, UTF-8 or not.
+    let text = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(open(path)?.0);
     let since_event = &Cell::new(0);
-    let text = BufReader::with_capacity(
-        BUFFER_BYTES,
-        Limited {
-            text: decoded(open(path)?.0),
-            since_event,
-        },
-    );
+    let text = BufReader::with_capacity(BUFFER_BYTES, Limited { text, since_event });
     let mut json = serde_json::Deserializer::from_reader(text);
     match (&mut Events { visit, since_event })
         .deserialize(&mut json)
         .and_then(|()| json.end())
     {
         Err(error) if error.is_eof() => bail!("the trace was cut short: {error}"),
+        Err(error) if error.is_syntax() => bail!("it is not valid JSON: {error}"),
         outcome => Ok(outcome.map(|()| true)?),
     }
 }

@@ -14,10 +14,20 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
     let figure = Regex::new(r"^(\d+(?:\.\d+)?)(?:\s*[^\d.,\s][^\d]*(\d+(?:\.\d+)?))?$")?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (mut header, mut rows) = (Vec::new(), Vec::new());
-    for (number, line) in (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| line.contains('|'))
-    {
+    let (mut heading, mut headings) = ("", Vec::new());
+    for (number, line) in (1..).zip(text.lines()) {
+        if !line.contains('|') {
+            // Lines of its log are neither marked as headings nor this short.
+            let is_heading = line.starts_with('#')
+                || line.starts_with("**")
+                || (line.trim_end().ends_with(':') && line.len() < 30);
+            heading = if is_heading {
+                line.trim_matches(['#', '*', ':', ' '])
+            } else {
+                heading
+            };
+            continue;
+        }
         let cells = cells(line);
         if ["test", "t/s"]
             .iter()
@@ -61,6 +71,7 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
         let found = figure.captures(&rate).with_context(|| {
             format!("line {number}: t/s is {rate:?}, and not like 390.58 ± 1.82")
         })?;
+        headings.push(heading);
         rows.push(Row {
             model,
             file: None,
@@ -71,5 +82,32 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
             repeats: None,
         });
     }
+    part_by_heading(&mut rows, &headings, warn);
     Ok((!header.is_empty()).then_some(rows))
+}
+
+/// A cell that stands under two headings, such as Before and After, shows that they are different tests.
+fn part_by_heading(rows: &mut [Row], headings: &[&str], warn: &dyn Fn(String)) {
+    let Some(other) = headings.iter().find(|heading| **heading != headings[0]) else {
+        return;
+    };
+    let mut seen = BTreeMap::new();
+    let is_repeated = |(row, heading): (&Row, _)| {
+        *seen
+            .entry((row.model.clone(), row.test.clone(), row.knobs.clone()))
+            .or_insert(heading)
+            != heading
+    };
+    if rows.iter().zip(headings).any(is_repeated) {
+        let headed = rows
+            .iter_mut()
+            .zip(headings)
+            .filter(|(_, heading)| !heading.is_empty());
+        headed.for_each(|(row, heading)| row.test = format!("{}, {heading:.80}", row.test));
+    } else {
+        warn(format!(
+            "the tables under {:?} and {other:?} are compared with each other: if they are from different machines, read them apart",
+            headings[0]
+        ));
+    }
 }
