@@ -17,13 +17,9 @@ fn an_object_of_another_device_is_refused() {
         let [foreign] = &kit::storage(maker, 4);
         let calls: [&dyn Fn(); 4] = [
             &|| gpu.queue.write_buffer(foreign, 0, &[0; 4]),
-            &|| drop(increment.submit(&gpu, foreign, &own)),
-            &|| {
-                drop(kit::submit(&gpu, |encoder| {
-                    encoder.clear_buffer(foreign, 0, None)
-                }))
-            },
-            &|| drop(gpu.queue.submit([kit::commands(maker, |_| {})])),
+            &|| _ = increment.submit(&gpu, foreign, &own),
+            &|| _ = kit::submit(&gpu, |encoder| encoder.clear_buffer(foreign, 0, None)),
+            &|| _ = gpu.queue.submit([kit::commands(maker, |_| {})]),
         ];
         for call in calls {
             assert!(
@@ -47,9 +43,9 @@ fn ray_tracing_is_refused() {
         return;
     };
     let error = kit::error_of(&gpu, || {
-        drop(kit::submit(&gpu, |encoder| {
+        _ = kit::submit(&gpu, |encoder| {
             encoder.build_acceleration_structures([], [])
-        }))
+        })
     });
     assert!(error.unwrap().contains("has no ray tracing"));
 }

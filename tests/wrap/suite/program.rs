@@ -310,7 +310,7 @@ impl<'a> Program<'a> {
 
     fn submit(&mut self) {
         self.logged("submit", |this| {
-            drop(this.gpu.queue.submit(this.finished.drain(..)))
+            _ = this.gpu.queue.submit(this.finished.drain(..))
         });
     }
 
@@ -345,9 +345,9 @@ impl<'a> Program<'a> {
     fn map(&mut self, source: &wgpu::Buffer) {
         let (gpu, readback) = (self.gpu, self.readback.clone());
         let copy = || {
-            drop(kit::submit(gpu, |encoder| {
+            _ = kit::submit(gpu, |encoder| {
                 encoder.copy_buffer_to_buffer(source, 0, &readback, 0, None)
-            }))
+            })
         };
         self.logged("copy to readback", |_| copy());
         let (sender, answer) = std::sync::mpsc::channel();
