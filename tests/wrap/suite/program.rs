@@ -377,6 +377,8 @@ impl<'a> Program<'a> {
     /// Makes a resource unusable for some steps, while work may wait for it, and then puts a new one in its place.
     fn spoil(&mut self) {
         let (index, fault) = (self.rng.random_range(0..6), self.rng.random_range(0..6));
+        // wgpu can free a resource under its pending write, if another thread submits just as it is destroyed.
+        self.gpu.queue.submit([]);
         match fault {
             0 => self.buffers[index] = self.mapped_buffer(),
             1 => {

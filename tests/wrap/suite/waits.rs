@@ -251,3 +251,19 @@ fn an_idle_device_learns_of_its_loss_in_a_poll() {
         assert_eq!(kit::map_and_read(&gpu, &readback), None);
     }
 }
+
+#[test]
+fn a_buffer_can_be_destroyed_before_its_write_is_submitted() {
+    let Some((gpu, handle)) = wrapped("bound=16ms") else {
+        return;
+    };
+    let [doomed, kept] = kit::storage(&gpu, 1);
+    for buffer in [&doomed, &kept] {
+        gpu.queue.write_buffer(buffer, 0, &7_u32.to_ne_bytes());
+    }
+    doomed.destroy();
+    assert_eq!(
+        (kit::read(&gpu, &kept), handle.error()),
+        (Some(vec![7]), None)
+    );
+}

@@ -38,6 +38,7 @@ pub(super) struct Buffer {
     context: Arc<Context>,
     pub(super) real: wgpu::Buffer,
     pub(super) resource: Arc<Resource>,
+    was_mapped_at_creation: bool,
     /// The latest valid map, until the unmap.
     request: Mutex<Option<Arc<MapRequest>>>,
 }
@@ -53,6 +54,7 @@ impl Buffer {
             context: context.clone(),
             real,
             resource,
+            was_mapped_at_creation: desc.mapped_at_creation,
             request: Mutex::default(),
         }
     }
@@ -171,8 +173,14 @@ impl BufferInterface for Buffer {
     }
 
     fn destroy(&self) {
-        let real = self.real.clone();
-        let destroy = Waiter::Destroy(Box::new(move || real.destroy()));
+        // wgpu can free a buffer under the pending write of its first contents, if another thread submits just as
+        // it is destroyed, and the scheduler's may. Such a buffer is left until it is dropped.
+        let may_have_pending_write =
+            self.was_mapped_at_creation && self.resource.last_use.load(Relaxed) == 0;
+        let real = (!may_have_pending_write).then(|| self.real.clone());
+        let destroy = Waiter::Destroy(Box::new(move || {
+            real.iter().for_each(wgpu::Buffer::destroy)
+        }));
         self.context.backlog.after_last_use(&self.resource, destroy);
         self.end_map(|| {});
     }
