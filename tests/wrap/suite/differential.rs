@@ -8,10 +8,7 @@ use std::{
 
 use qslice_workloads::adapter::Gpu;
 
-use super::{
-    program::{Pipelines, Program},
-    real, wrap,
-};
+use super::{pipelines::Pipelines, program::Program, real, wrap};
 
 const THREADS: u64 = 3;
 

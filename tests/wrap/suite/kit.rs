@@ -74,6 +74,46 @@ pub(super) fn pipeline(
         })
 }
 
+/// It has one vertex attribute, and draws to a [`texture`].
+pub(super) fn render_pipeline(
+    gpu: &Gpu,
+    source: &str,
+    format: wgpu::VertexFormat,
+) -> wgpu::RenderPipeline {
+    let module = &module(gpu, source);
+    let vertices = wgpu::VertexBufferLayout {
+        array_stride: format.size(),
+        step_mode: wgpu::VertexStepMode::Vertex,
+        attributes: &[wgpu::VertexAttribute {
+            format,
+            offset: 0,
+            shader_location: 0,
+        }],
+    };
+    gpu.device
+        .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some("draw"),
+            layout: None,
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[Some(vertices)],
+            },
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            fragment: Some(wgpu::FragmentState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &[Some(wgpu::TextureFormat::Rgba8Unorm.into())],
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+}
+
 pub(super) fn group(
     gpu: &Gpu,
     layout: &wgpu::BindGroupLayout,

@@ -3,6 +3,7 @@ mod controls;
 mod differential;
 mod kit;
 mod limits;
+mod pipelines;
 mod program;
 mod queries;
 mod waits;

@@ -95,10 +95,11 @@ fn statistics_count_a_whole_dispatch() {
 fn a_bundle_draws_under_an_occlusion_query() {
     let Some(real) = real() else { return };
     let (gpu, _handle) = wrap(&real, "batch=1");
-    let module = &kit::module(
+    let pipeline = kit::render_pipeline(
         &gpu,
         "@vertex fn corner(@location(0) place: vec2f) -> @builtin(position) vec4f { return vec4f(place, 0, 1); }
          @fragment fn color() -> @location(0) vec4f { return vec4f(1); }",
+        wgpu::VertexFormat::Float32x2,
     );
     let (texture, vertices) = (
         kit::texture(&gpu, "target"),
@@ -109,34 +110,6 @@ fn a_bundle_draws_under_an_occlusion_query() {
             BufferUsages::VERTEX | BufferUsages::COPY_DST,
         ),
     );
-    let layout = wgpu::VertexBufferLayout {
-        array_stride: 8,
-        step_mode: Default::default(),
-        attributes: &wgpu::vertex_attr_array![0 => Float32x2],
-    };
-    let pipeline = gpu
-        .device
-        .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: None,
-            layout: None,
-            vertex: wgpu::VertexState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                buffers: &[Some(layout)],
-            },
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                targets: &[Some(texture.format().into())],
-            }),
-            multiview_mask: None,
-            cache: None,
-        });
     let mut bundle =
         gpu.device
             .create_render_bundle_encoder(&wgpu::RenderBundleEncoderDescriptor {

@@ -42,12 +42,16 @@ impl<'a> Binder<'a> {
         self.state.apply(step);
     }
 
+    /// A bit for each index at which the recorded state has a bind group.
+    fn recorded_groups(&self) -> u8 {
+        self.state
+            .bound()
+            .fold(0, |bits, (index, _)| bits | 1 << index)
+    }
+
     /// The open pass is new, or a slice has bound its own pipeline and groups there.
     fn forget(&mut self, bound_groups: u8) {
-        let recorded = self
-            .state
-            .bound()
-            .fold(0, |bits, (index, _)| bits | 1 << index);
+        let recorded = self.recorded_groups();
         (self.is_pipeline_stale, self.stale_groups, self.bound_groups) =
             (true, recorded | bound_groups, bound_groups);
     }
@@ -215,14 +219,8 @@ impl Replay<'_> {
                         .as_ref()
                         .is_some_and(|twin| twin.encode(&mut batch, kind, grid, range))
                     {
-                        binder.forget(
-                            binder
-                                .state
-                                .bound()
-                                .fold(binder.bound_groups | 1, |bits, (index, _)| {
-                                    bits | 1 << index
-                                }),
-                        );
+                        // A slice also binds its uniform in group 0.
+                        binder.forget(binder.bound_groups | binder.recorded_groups() | 1);
                     } else if is_first {
                         // Without a twin the first slice stands for all, and the others are empty.
                         step.encode(binder.bind(&mut batch, kind));
