@@ -84,11 +84,12 @@ check("a dropped future loses and repeats nothing", (page) => call(page, "droppe
 
 check("two jobs share one bound", (page) => call(page, "two_jobs", "bound=16ms", 300));
 
-// Where the latency passes the bound, the scheduler holds batches back from an empty queue.
-for (const latency of [0, 30]) {
-  check(`bounded jobs finish although no timer ever fires (${latency} ms more latency)`, async (page) => {
-    await page.evaluate(stopTimers, latency);
-    await call(page, "two_jobs", "bound=16ms", 20);
+// Where the latency varies by more than the bound, the scheduler holds batches back from an empty
+// queue, for up to the longest latency.
+for (const { latencies, each } of [{ latencies: [], each: 20 }, { latencies: [30], each: 20 }, { latencies: [100, 200, 150], each: 2 }]) {
+  check(`bounded jobs finish although no timer ever fires (${latencies.join(", ") || 0} ms more latency)`, async (page) => {
+    await page.evaluate(stopTimers, latencies);
+    await call(page, "two_jobs", "bound=16ms", each);
   });
 }
 

@@ -62,14 +62,16 @@ export function stallMaps() {
 
 /**
  * No timer fires, which is the worst that a background tab can do. Maps are answered late.
- * @param {number} latency In milliseconds.
+ * @param {number[]} latencies In milliseconds, for one map after another, in a cycle.
  */
-export function stopTimers(latency) {
+export function stopTimers(latencies) {
   const { setTimeout } = window;
   const { mapAsync } = GPUBuffer.prototype;
   Object.assign(window, { setTimeout: () => 0 });
-  if (latency === 0) return;
+  if (latencies.length === 0) return;
+  let maps = 0;
   GPUBuffer.prototype.mapAsync = async function (...args) {
+    const latency = latencies[maps++ % latencies.length];
     await mapAsync.apply(this, args);
     await new Promise((resolve) => setTimeout(resolve, latency));
     return undefined;

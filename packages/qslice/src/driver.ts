@@ -9,8 +9,8 @@ import type { Policy } from "./options.js";
 
 /** A completion that comes this soon after qslice last ran had to wait for it, so its moment says little. */
 const HELD_UP_MS = 0.25;
-/** A wait on an empty queue that is this short is bridged with round trips to the GPU process. */
-const LONGEST_BRIDGE_MS = 125;
+/** Round trips to the GPU process stand in for a timer while a batch is held back, and during an idle that is this short. */
+const SHORT_IDLE_MS = 125;
 /** `setTimeout` fires at once past 32 bits. */
 const LONGEST_TIMER_MS = 86_400_000;
 
@@ -140,7 +140,7 @@ export class Driver {
         scheduler.madeEmptySubmit();
       }
       next = Math.min(next, scheduler.emptySubmitDueAt());
-    } else if (next - now <= LONGEST_BRIDGE_MS) {
+    } else if (scheduler.isHoldingBack() || next - now <= SHORT_IDLE_MS) {
       this.#later("echo", (callback) => void this.queue.onSubmittedWorkDone().then(callback, callback));
     }
     this.#setTimer(next - now < LONGEST_TIMER_MS ? next : Infinity, now);

@@ -337,6 +337,13 @@ impl Machine {
             .map(duration)
     }
 
+    /// Whether the job's closed buffer waits for an idle that the pace asks for.
+    pub(crate) fn owes_idle(&self, job: JobId, now: Duration) -> bool {
+        let closed = self.slots[job.slot].job.closed();
+        closed.is_some_and(Closed::is_batch)
+            && self.pacer.as_ref().is_some_and(|pacer| pacer.is_due(now))
+    }
+
     /// The next step of an idle that is due: drain the queue, then leave it empty.
     fn rest(&mut self, job: JobId, now: Duration) -> Option<Step> {
         if !self.pacer.as_ref()?.is_due(now) {

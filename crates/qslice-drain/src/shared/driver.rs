@@ -77,6 +77,14 @@ impl<Q: WorkQueue> Driver<Q> {
         waited
     }
 
+    /// Whether a batch is held back from an empty queue, for another reason than a pace's idle. No
+    /// completion will come to end that wait, so a host whose timers may be throttled should take
+    /// its next turn by other means.
+    pub fn is_holding_back(&self) -> bool {
+        self.0
+            .with(|state| state.holds_back && state.sent.is_empty())
+    }
+
     pub(super) fn run(mut self) {
         let unpark = Arc::new(Unpark {
             thread: thread::current(),

@@ -24,6 +24,8 @@ pub(super) struct State<B> {
     pub(super) sent: VecDeque<Result<(), Fault>>,
     /// When the buffer that is next in line may go.
     submit_at: Duration,
+    /// Whether that is a moment of the scheduler's own choice, and not the end of a pace's idle.
+    pub(super) holds_back: bool,
     /// The jobs' alarms, with their slots.
     alarms: BTreeSet<(Duration, usize)>,
     /// The slots of jobs that wait for a completion which is not their own.
@@ -64,6 +66,7 @@ impl<B> State<B> {
             outbox: VecDeque::new(),
             sent: VecDeque::new(),
             submit_at: Duration::MAX,
+            holds_back: false,
             alarms: BTreeSet::new(),
             waiting: BTreeSet::new(),
             to_wake: Vec::new(),
@@ -160,6 +163,7 @@ impl<B> State<B> {
     /// Hands over the closed buffers whose moment has come, in their turn.
     pub(super) fn advance(&mut self, now: Duration) {
         let before = std::mem::replace(&mut self.submit_at, Duration::MAX);
+        self.holds_back = false;
         while let Some(job) = self.machine.next_turn(now) {
             let entry = self.entry(job);
             if entry.buffer.is_none() {
@@ -174,6 +178,7 @@ impl<B> State<B> {
                     if self.machine.next_turn(now) == Some(job) =>
                 {
                     self.submit_at = until;
+                    self.holds_back = until < Duration::MAX && !self.machine.owes_idle(job, now);
                     break;
                 }
                 _ => self.wake(job.slot),

@@ -116,6 +116,12 @@ impl Scheduler {
             .unwrap_or(Duration::MAX))
     }
 
+    /// Whether a batch is held back from an empty queue, for another reason than a duty's idle.
+    #[wasm_bindgen(js_name = isHoldingBack)]
+    pub fn is_holding_back(&self) -> bool {
+        self.driver.is_holding_back()
+    }
+
     /// Whether the driver or a job has been woken since the last call.
     #[wasm_bindgen(js_name = takeWoken)]
     pub fn take_woken(&self) -> bool {

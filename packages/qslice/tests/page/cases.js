@@ -107,6 +107,22 @@ export const cases = {
     equal(await read(device, a).finally(() => (globalThis.setTimeout = real)), all(20));
   }),
 
+  "it needs no timer either where completions come late and unevenly": async () => {
+    const { onSubmittedWorkDone } = GPUQueue.prototype;
+    const real = globalThis.setTimeout;
+    let calls = 0;
+    GPUQueue.prototype.onSubmittedWorkDone = function () {
+      const latency = [140, 200, 170][calls++ % 3];
+      return onSubmittedWorkDone.call(this).then(() => new Promise((resolve) => real(resolve, latency)));
+    };
+    globalThis.setTimeout = () => 0;
+    await attached(async ({ device, queue, increment }) => {
+      const [a, b] = [0, 1].map(() => storage(device, 4));
+      for (let round = 0; round < 10; round++) queue.submit([increment(a, b), increment(b, a)]);
+      equal(await read(device, a).finally(() => (globalThis.setTimeout = real)), Uint32Array.of(20));
+    })();
+  },
+
   "an invalid buffer runs not at all, and its errors reach their own scopes": attached(async ({ device, queue, gpu, a, b, increment }) => {
     await gpu.pause();
     device.pushErrorScope("validation");

@@ -78,7 +78,7 @@ impl WgpuQueue {
         self.0.listener.replace(Some(Box::new(listener)));
     }
 
-    /// Whether a bound may be holding a batch back while no completion is on its way.
+    /// Whether the policy has had a bound, and no completion is on its way.
     pub(super) fn is_quiet_under_a_bound(&self) -> bool {
         self.0.probed.get() && self.0.outstanding.borrow().is_empty()
     }

@@ -20,9 +20,9 @@ use super::WgpuQueue;
 
 /// `setTimeout` takes 32 bits of milliseconds, and fires at once past that.
 const LONGEST_TIMER: Duration = Duration::from_secs(86_400);
-/// A wait on an empty queue that is this short is bridged with round trips to the GPU process, in
-/// case timers are throttled. A longer one is a pace's idle, and is left to the timer.
-const LONGEST_HOLD: Duration = Duration::from_millis(125);
+/// Round trips to the GPU process stand in for a timer, which may be throttled, while a batch is
+/// held back and during an idle that is this short. A longer idle is left to the timer.
+const SHORT_IDLE: Duration = Duration::from_millis(125);
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -101,7 +101,8 @@ async fn drive(
         };
         let next = next.min(queue.prompt_completions());
         let delay = || next.saturating_sub(queue.now()).min(LONGEST_TIMER);
-        if !echoing && queue.is_quiet_under_a_bound() && delay() <= LONGEST_HOLD {
+        let idles_briefly = || queue.is_quiet_under_a_bound() && delay() <= SHORT_IDLE;
+        if !echoing && (driver.is_holding_back() || idles_briefly()) {
             echoing = true;
             queue.echo(events.callback(Event::Echo));
         }
