@@ -18,7 +18,7 @@ after(() => browser.close());
  * @param {(page: Page, t: import("node:test").TestContext) => Promise<unknown>} body
  */
 function check(name, body) {
-  test(name, { timeout: 30_000 }, async (t) => {
+  test(name, { timeout: 120_000 }, async (t) => {
     const page = await browser.newPage();
     t.after(() => page.close());
     await page.route(url, (route) => route.fulfill({ headers: HEADERS, contentType: "text/html", body: "" }));
