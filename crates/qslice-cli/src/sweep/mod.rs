@@ -1,5 +1,6 @@
 //! `qslice sweep`: finds each knob's optimum, in files or by running a command.
 
+mod batched;
 mod columns;
 mod hyperfine;
 mod llama;
@@ -11,6 +12,7 @@ mod table;
 mod template;
 
 use std::{
+    cell::LazyCell,
     collections::BTreeSet,
     path::{Path, PathBuf},
 };
@@ -118,7 +120,7 @@ impl Gathered {
         let text = String::from_utf8_lossy(&bytes);
         check_version(&text, "sweep", 1)?;
         let warn = |warning: String| tell!("warning: {}: {warning}", path.display());
-        let tables = markdown::tables(&text);
+        let tables = LazyCell::new(|| markdown::tables(&text));
         let wants_rate = args
             .column
             .as_deref()
@@ -158,7 +160,9 @@ impl Gathered {
             return Ok(());
         }
         let text = str::from_utf8(&bytes).context("can't read it as UTF-8 text")?;
-        if !tables.is_empty() {
+        if let Some(table) = batched::read(text, args, &mut self.results)? {
+            self.tables.push(table);
+        } else if !tables.is_empty() {
             self.tables
                 .extend(table::read_markdown(&tables, args, &mut self.results)?);
         } else if let Some(benchmarks) = hyperfine::parse(text)? {

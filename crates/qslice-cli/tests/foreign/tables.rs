@@ -214,3 +214,37 @@ fn llama_bench_tables_of_before_and_after_are_not_pooled() {
         ]
     );
 }
+
+/// The file is the tool's own output for a tiny random model, with `-nan` where `tg` is 0.
+#[test]
+fn batched_bench_jsonl_gives_a_test_for_each_size_and_its_settings_as_knobs() {
+    let (folder, file) = (Folder::new(), "batched-bench.jsonl");
+    let tests_and_knobs = |args: &[&str]| {
+        let knobs = sweep(&folder, &[&[file], args].concat());
+        Vec::from_iter(
+            knobs
+                .iter()
+                .map(|it| it.rsplitn(3, ": ").last().unwrap().to_owned()),
+        )
+    };
+    assert_eq!(
+        tests_and_knobs(&["--ignore", "ubatch"]),
+        [
+            "pp=128 tg=0 is_pp_shared=0: pl",
+            "pp=128 tg=16 is_pp_shared=0: pl"
+        ]
+    );
+    let by_size = tests_and_knobs(&["--knob", "ubatch"]);
+    assert_eq!(by_size.len(), 4);
+    assert_eq!(by_size[3], "pp=128 tg=16 is_pp_shared=0 pl=2: n_ubatch");
+    // The rate is higher and the time is lower at the same level.
+    for column in ["speed_pp", "t_pp"] {
+        let knobs = sweep(&folder, &[file, "--knob", "ubatch", "--column", column]);
+        assert!(knobs[3].ends_with(": 128"), "{knobs:?}");
+    }
+    folder.refuses(&["sweep", file, "--column", "S t/s"], &["speed_tg"]);
+    let text = folder.read(file);
+    folder
+        .write("cut.jsonl", &text[..text.trim_end().len() - 9])
+        .refuses(&["sweep", "cut.jsonl"], &["line 9"]);
+}
