@@ -7,19 +7,13 @@ use std::{
 
 use crate::{
     Batch, Estimate, Forecast, Observation, Quantum, Rule, SavedCosts, Slices, Tally,
-    cost_model::{Candidate, CostModel, Sums},
+    cost_model::{CostModel, Sums},
     cost_table::Query,
+    timing::{Limits, Timing, last_that_fits},
 };
 
 /// Under a time limit a batch closes at this many kinds, which bounds the memory that it holds.
 const MOST_TERMS: usize = 1024;
-/// A slice is at most this many times the largest that was measured: a small slice leaves
-/// most of a GPU unused, and says little about a large one.
-const SLICE_GROWTH: f64 = 8.0;
-/// A slice is doubled on trial only if it takes at most this many time limits as it is.
-const BOLD: f64 = 4.0;
-/// Equal sizes may differ by rounding.
-const ROUNDING: f64 = 1.0 + 1e-9;
 
 /// Fills one batch at a time, first in, first out.
 #[derive(Clone, Debug)]
@@ -31,94 +25,6 @@ pub struct Coalescer {
     timing: Option<Timing>,
     saved: Option<Arc<SavedCosts>>,
     spare: Vec<Batch>,
-}
-
-/// The time that a batch may take, and what is known of the queue. Times are seconds.
-#[derive(Clone, Copy, Debug, Default)]
-#[doc(hidden)]
-pub struct Limits {
-    /// The most that a batch is expected to take.
-    pub typical: f64,
-    /// The most that it takes with its margin.
-    pub worst: f64,
-    /// A margin for late completions that has been taken off `worst` already. They are
-    /// independent of costs, so the two margins add as squares.
-    pub tail: f64,
-    /// The price of emptying the queue.
-    pub round_trip: f64,
-}
-
-/// Times are seconds.
-#[derive(Clone, Debug)]
-struct Timing {
-    model: CostModel,
-    /// The open batch's prediction.
-    sums: Sums,
-    limits: Limits,
-}
-
-impl Timing {
-    #[inline]
-    fn allows(&self, sums: &Sums) -> bool {
-        let room = self.limits.worst - sums.mean;
-        let margin_squared = Estimate::MARGIN * Estimate::MARGIN * self.model.variance(sums);
-        sums.mean <= self.limits.typical
-            && room >= 0.0
-            && margin_squared <= room * (room + 2.0 * self.limits.tail)
-    }
-
-    /// The granules of the next slice, up to `most`, and whether it must run alone.
-    fn slice(&self, open: &Batch, kind: u64, most: u64, size: impl Fn(u64) -> f64) -> (u64, bool) {
-        let sums = if open.is_empty() {
-            Sums::default()
-        } else {
-            self.sums
-        };
-        let plateau = self.model.plateau(kind);
-        if plateau.size == 0.0 && most > 1 {
-            // No size has been tried alone. That can be spared only for what is known to fit.
-            let query = Query {
-                kind,
-                size: size(most),
-                since: 0,
-            };
-            let whole = self.model.consider(&[], Sums::default(), query);
-            let fits = !whole.unknown
-                && whole.sums.can_rest_on_saved(self.limits.worst)
-                && self.allows(&whole.sums);
-            return if fits { (most, false) } else { (1, true) };
-        }
-        let since = self.model.slices_since(kind);
-        let granules = last_that_fits(most, |granules| {
-            let size = size(granules);
-            let query = Query { kind, size, since };
-            (open.is_empty() && size <= plateau.size * ROUNDING)
-                || (size <= SLICE_GROWTH * plateau.largest * ROUNDING
-                    && self.allows(&self.model.consider(&open.terms, sums, query).sums))
-        });
-        // The model takes cost to follow size, and so would never try a longer slice that
-        // might cost no more. One that does cost more passes the limit, once.
-        let doubled = granules.saturating_mul(2).min(most);
-        let stalled = size(granules) < 1.5 * plateau.size && doubled > granules;
-        if open.is_empty()
-            && stalled
-            && plateau.may_go_on()
-            && plateau.cost <= BOLD * self.limits.worst
-        {
-            return (doubled, true);
-        }
-        (granules, false)
-    }
-
-    /// The queue runs empty before a lone batch and after it.
-    fn isolation_price(&self) -> f64 {
-        2.0 * self.limits.round_trip
-    }
-
-    #[inline]
-    fn isolates(&self, candidate: &Candidate) -> bool {
-        candidate.unknown && self.model.newcomers.can_isolate(self.isolation_price())
-    }
 }
 
 impl Coalescer {
@@ -156,6 +62,7 @@ impl Coalescer {
                 limits: Limits {
                     typical: limit,
                     worst: limit,
+                    longest: limit,
                     ..Limits::default()
                 },
             }
@@ -357,21 +264,4 @@ impl Coalescer {
         batch.clear();
         self.spare.push(batch);
     }
-}
-
-/// Bisects `1..=most` for the last count that fits, or gives 1.
-fn last_that_fits(most: u64, fits: impl Fn(u64) -> bool) -> u64 {
-    if most == 1 || fits(most) {
-        return most;
-    }
-    let (mut enough, mut too_many) = (1, most);
-    while too_many - enough > 1 {
-        let middle = enough + (too_many - enough) / 2;
-        if fits(middle) {
-            enough = middle;
-        } else {
-            too_many = middle;
-        }
-    }
-    enough
 }

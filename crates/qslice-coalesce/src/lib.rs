@@ -58,12 +58,11 @@ mod quantum;
 mod rule;
 mod saved;
 mod slices;
+mod timing;
 
 pub use batch::{Batch, Forecast, Tally};
 pub use batches::Batches;
 pub use coalescer::Coalescer;
-#[doc(hidden)]
-pub use coalescer::Limits;
 pub use error::Error;
 #[doc(hidden)]
 pub use observation::{Correction, Estimate, Observation};
@@ -72,3 +71,5 @@ pub use rule::Rule;
 #[doc(hidden)]
 pub use saved::SavedCosts;
 pub use slices::Slices;
+#[doc(hidden)]
+pub use timing::Limits;

@@ -58,6 +58,31 @@ fn slices_grow_where_a_longer_one_costs_no_more() {
 }
 
 #[test]
+fn slices_of_a_few_long_granules_keep_all_processors_busy() {
+    for processors in [2, 4] {
+        for wave in [1_500, 5_000, 9_000, 14_000, 18_000, 24_000] {
+            // Processors slow each other down, so no two sizes cost the same.
+            let report = run("bound=50ms", 400 * processors, |slice| {
+                let items = slice.end - slice.start;
+                let last_wave = match items % processors {
+                    0 => 0,
+                    busy => wave * (60 + 40 * (busy - 1) / (processors - 1)) / 100,
+                };
+                items / processors * wave + last_wave
+            });
+            let ratio = report
+                .wall
+                .div_duration_f64(Duration::from_micros(400 * wave));
+            assert!(
+                ratio < 1.1,
+                "{processors} processors, a wave of {wave} µs: {ratio}"
+            );
+            assert_eq!(report.overruns, 0);
+        }
+    }
+}
+
+#[test]
 fn a_slice_that_could_have_been_cut_is_an_overrun_and_one_granule_is_oversized() {
     let suddenly_slow = |slice: std::ops::Range<u64>| {
         (slice.end - slice.start) * if slice.start < 300_000 { 1 } else { 5 } / 10

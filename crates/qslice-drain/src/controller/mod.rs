@@ -113,6 +113,7 @@ impl Controller {
         Limits {
             typical,
             worst,
+            longest: room,
             tail: self.tail(),
             round_trip: delay.round_trip(),
         }

@@ -203,6 +203,7 @@ impl Machine {
                 };
             };
             (limits.typical, limits.worst, limits.tail) = (typical, worst, 0.0);
+            limits.longest = worst;
         }
         slot.coalescer.set_limits(limits);
         (slot.job.goal, slot.job.state) = (Goal::None, State::Encoding);
