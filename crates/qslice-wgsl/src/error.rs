@@ -1,6 +1,6 @@
 use crate::Shader;
 
-/// Why a shader can't be rewritten. Its dispatches can still run whole.
+/// Why a shader can't be sliced. Its dispatches can still run whole.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -28,4 +28,11 @@ pub enum Error {
     /// The shader gives this name, which the added code needs, a meaning of its own.
     #[error("the shader declares its own {0:?}, and the added code needs the predeclared one")]
     Shadowed(&'static str),
+    /// The entry point reads a storage atomic in a loop. If that waits for a workgroup of a later
+    /// slice, it never ends.
+    #[error("it reads a storage atomic in a loop, so it may wait for another workgroup")]
+    MayWait,
+    /// The entry point uses subgroups, on an adapter that chooses their size for each compilation.
+    #[error("it uses subgroups, and a rewritten copy might get another subgroup size")]
+    SubgroupSize,
 }

@@ -5,13 +5,14 @@
 //! from a uniform, and sees the built-in values of the whole dispatch.
 //!
 //! ```
-//! use qslice_wgsl::{GridSlice, Shader};
+//! use qslice_wgsl::{GridSlice, Shader, SliceConditions};
 //!
 //! let shader = Shader::parse(
 //!     "@group(0) @binding(0) var<storage, read_write> rows: array<array<u32, 800>>;
 //!      @compute @workgroup_size(8, 8)
 //!      fn fill(@builtin(global_invocation_id) id: vec3u) { rows[id.y][id.x] = id.x ^ id.y; }",
 //! )?;
+//! shader.check_slices(Some("fill"), SliceConditions::new())?;
 //! assert!(!shader.declares_binding(1));
 //! let source = shader.rewrite(Some("fill"), 0, 1)?;
 //! assert!(source.contains("@group(0) @binding(1) var<uniform>"));
@@ -23,9 +24,10 @@
 //! # Ok::<(), qslice_wgsl::Error>(())
 //! ```
 //!
-//! It reads declarations and passes over the bodies of functions, so it doesn't validate a shader.
+//! It reads declarations and only scans the bodies of functions, so it doesn't validate a shader.
 //! What is wrong with one stays wrong after the rewrite, on the same line.
 
+mod check;
 mod error;
 mod grid;
 mod resources;
@@ -33,6 +35,7 @@ mod rewrite;
 mod shader;
 mod tokens;
 
+pub use check::SliceConditions;
 pub use error::Error;
 pub use grid::GridSlice;
 pub use resources::Resource;

@@ -2,7 +2,8 @@
 
 use crate::{Shader, shader::literal, tokens::Cursor};
 
-/// A variable that a bind group supplies. Its flags cover all entry points, and err towards `true`.
+/// What a bind group supplies at one binding. Its flags cover all variables there and all entry
+/// points, and err towards `true`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resource {
@@ -28,7 +29,7 @@ fn is_assignment(mut rest: Cursor<'_>) -> bool {
 }
 
 impl Shader<'_> {
-    /// Its resources. `None` if the group or the binding of one is not a plain number.
+    /// Its resources, in the order of their groups and bindings. `None` if the group or the binding of one is not a plain number.
     pub fn resources(&self) -> Option<Vec<Resource>> {
         // Those that can be written, in the order of their names: the index of that name's token, and of the resource.
         let (mut resources, mut writable) = (Vec::new(), Vec::new());
@@ -79,6 +80,18 @@ impl Shader<'_> {
             }
             before = [before[1], before[2], word];
         }
-        Some(resources)
+        // Entry points may each declare a variable of their own at one binding.
+        let mut merged: Vec<Resource> = Vec::new();
+        let place = |it: &Resource| (it.group, it.binding);
+        for resource in resources {
+            match merged.binary_search_by_key(&place(&resource), place) {
+                Ok(index) => {
+                    merged[index].is_read |= resource.is_read;
+                    merged[index].is_written |= resource.is_written;
+                }
+                Err(index) => merged.insert(index, resource),
+            }
+        }
+        Some(merged)
     }
 }

@@ -57,3 +57,19 @@ fn a_binding_that_is_an_expression_makes_all_unknown() {
     let shader = Shader::parse("const N = 1; @group(0) @binding(N) var<uniform> x: u32;").unwrap();
     assert_eq!(shader.resources(), None);
 }
+
+#[test]
+fn variables_at_one_binding_are_one_resource_whatever_their_names() {
+    for (writer, reader) in [("a", "b"), ("b", "a")] {
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> {writer}: u32;
+             @group(0) @binding(0) var<storage> {reader}: u32;"
+        );
+        let resources = Shader::parse(&source).unwrap().resources().unwrap();
+        let flags: Vec<_> = resources
+            .iter()
+            .map(|it| (it.is_read, it.is_written))
+            .collect();
+        assert_eq!(flags, [(true, true)]);
+    }
+}
