@@ -96,7 +96,7 @@ impl Shader<'_> {
                     Some(named) if named.name == declaration.name => {}
                     Some(named) => pending.push((named, in_loop)),
                     None if !matches!(cursor.peek(), Some("(" | "<")) => {}
-                    None if word.starts_with("atomic") => {
+                    None if word.starts_with("atomic") && word != "atomic" => {
                         findings.may_wait |= in_loop && self.reads_storage(before, cursor);
                     }
                     None => {
