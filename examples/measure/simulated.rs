@@ -102,7 +102,8 @@ pub(crate) fn random(seeds: Range<u64>, scattered: bool) -> anyhow::Result<()> {
             Policy::stop_within(bound)?,
         )?;
         let kept = if scattered {
-            run.p99_stop_time() <= devices::allowed_stop_time(device, bound).mul_f64(1.1)
+            devices::judged_stop_time(&run)
+                <= devices::allowed_stop_time(device, bound).mul_f64(1.1)
         } else {
             keeps(&run, bound)
         };
@@ -172,6 +173,7 @@ pub(crate) fn devices(seeds: u64, mixes: Option<u64>) -> anyhow::Result<()> {
     let mean = (all.iter().map(|run| run.0.ln()).sum::<f64>() / all.len() as f64).exp();
     println!(
         "Simulated. A cell is the median wall ÷ the best fixed rule's, then the worst p99 stop time ÷ the allowed.\n\
+         A lone quantum on an idle GPU doesn't count there, since no schedule could shorten it.\n\
          Of {} runs the geometric mean is {mean:.3} and the worst {:.2}. In {} the p99 is over 1.1 times the allowed.",
         all.len(),
         percentile(all.iter().map(|run| run.0), 1.0),

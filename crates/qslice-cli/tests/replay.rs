@@ -136,6 +136,19 @@ fn version_1_still_passes_over_the_columns_of_version_2() {
 }
 
 #[test]
+fn every_batch_enters_the_stop_times() {
+    let p99 = |rows: String, policy| {
+        let outcome = json(format!("kind,gpu_ms\n{rows}"), &["--policy", policy]);
+        format!("{:.1}", outcome["arms"][0]["p99_stop_ms"].as_f64().unwrap())
+    };
+    for policy in ["bound=16ms", "batch=1"] {
+        assert_eq!(p99("frame,2200\n".repeat(3), policy), "2200.1");
+    }
+    let uneven = "row,0.01\n".repeat(100) + &"row,10\n".repeat(300);
+    assert_eq!(p99(uneven, "batch=1"), "10.1");
+}
+
+#[test]
 fn oversized_quanta_get_advice_that_works() {
     let policy = ["--policy", "bound=16ms"];
     let text = replay("kind,gpu_ms\nadd,1\nbake,200\n", &policy).unwrap();

@@ -35,7 +35,8 @@ pub struct Report {
     pub wall: Duration,
     /// The sum of the stop times. At depth 1 that is the time that the queue was occupied.
     pub submit_through_drain: Duration,
-    /// The batches' stop times. An unconfirmed one enters at its upper limit.
+    /// The stop time of each batch in `drains`, whatever its verdict. An unconfirmed one enters at
+    /// its upper limit.
     pub stop_times: StopTimes,
     /// How long a cancel took to stop the job, with any run to a stop point. Where the cancel came
     /// during a wait, this counts from the start of that wait.
@@ -121,19 +122,23 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (tally, stops) = (self.tally, &self.stop_times);
-        writeln!(
+        write!(
             f,
-            "{} and {} dispatches in {} command buffers, {:.1?}",
+            "{} and {} dispatches in {} command buffers",
             Position::new(tally.quanta, 0),
             tally.dispatches,
             self.command_buffers,
-            self.wall,
         )?;
-        let (median, p99, max) = (stops.median(), stops.p99(), stops.max());
-        write!(
-            f,
-            "stop time: median {median:.1?}, p99 {p99:.1?}, max {max:.1?}"
-        )?;
+        if self.drains == 0 {
+            f.write_str("\nstop time: not known, since no batch has completed")?;
+        } else {
+            let (median, p99, max) = (stops.median(), stops.p99(), stops.max());
+            write!(
+                f,
+                ", {:.1?}\nstop time: median {median:.1?}, p99 {p99:.1?}, max {max:.1?}",
+                self.wall,
+            )?;
+        }
         if let Some(bound) = self.bound {
             write!(
                 f,
@@ -162,5 +167,19 @@ impl fmt::Display for Report {
             )?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_without_batches_states_no_time() {
+        let text = Report::default().to_string();
+        assert!(
+            text.contains("not known") && !text.contains("0.0"),
+            "{text}"
+        );
     }
 }

@@ -209,6 +209,15 @@ impl SimQueue {
         self.state.lock().log.clone().unwrap_or_default()
     }
 
+    /// The same without a copy, unless a clone of the queue may still ask for it.
+    pub(crate) fn into_log(self) -> Vec<Submission> {
+        let log = Arc::try_unwrap(self.state).map_or_else(
+            |state| state.lock().log.clone(),
+            |state| state.into_inner().log,
+        );
+        log.unwrap_or_default()
+    }
+
     /// The device that it models.
     pub fn device(&self) -> Device {
         self.device

@@ -68,7 +68,7 @@ impl Workload {
                 Poll::Pending => unreachable!("the job of a Scheduler blocks"),
             }
         };
-        let mut batches = queue.log();
+        let mut batches = queue.into_log();
         batches.retain(Submission::is_batch);
         let last = jobs.iter().max_by_key(|job| job.span.end);
         Ok(Replay {
@@ -140,10 +140,9 @@ impl Replay {
             .unwrap_or_default()
     }
 
-    /// The stop time that 99% of the batches kept, apart from lone quanta on an empty queue.
+    /// The stop time that 99% of the batches kept. Every batch counts, oversized or not.
     pub fn p99_stop_time(&self) -> Duration {
-        let counted = self.batches.iter().filter(|batch| !batch.ran_alone());
-        let mut times: Vec<_> = counted.map(Submission::stop_time).collect();
+        let mut times: Vec<_> = self.batches.iter().map(Submission::stop_time).collect();
         times.sort_unstable();
         let rank = (99 * times.len()).div_ceil(100);
         rank.checked_sub(1).map_or(Duration::ZERO, |at| times[at])

@@ -67,13 +67,23 @@ pub fn allowed_stop_time(device: Device, bound: Duration) -> Duration {
     bound.max(millis(percentile(stops, 0.99)) + bound / 2)
 }
 
+/// The p99 stop time that is held against the allowed one. A lone quantum on an idle GPU doesn't
+/// count, since no schedule could shorten it.
+pub fn judged_stop_time(run: &Replay) -> Duration {
+    let counted = run.batches.iter().filter(|batch| !batch.ran_alone());
+    let mut times: Vec<_> = counted.map(|batch| batch.stop_time()).collect();
+    times.sort_unstable();
+    let rank = (99 * times.len()).div_ceil(100);
+    rank.checked_sub(1).map_or(Duration::ZERO, |at| times[at])
+}
+
 /// Runs a workload from a cold start.
 pub fn replay(workload: &Workload, device: Device, policy: Policy, seed: u64) -> Replay {
     let queue = SimQueue::new(device).with_seed(seed);
     workload.replay(queue, policy).expect("no fault is planted")
 }
 
-/// The fastest fixed size and depth whose p99 stop time is `allowed`, chosen with hindsight.
+/// The fastest fixed size and depth whose judged stop time is `allowed`, chosen with hindsight.
 pub fn best_fixed_rule(
     workload: &Workload,
     device: Device,
@@ -85,9 +95,9 @@ pub fn best_fixed_rule(
         let policies = SIZES.into_iter().flat_map(move |size| rule(size, depth));
         policies
             .map(|policy| (policy, replay(workload, device, policy, seed)))
-            .take_while(|(_, run)| run.p99_stop_time() <= 2 * allowed)
+            .take_while(|(_, run)| judged_stop_time(run) <= 2 * allowed)
     });
-    runs.filter(|(_, run)| run.p99_stop_time() <= allowed)
+    runs.filter(|(_, run)| judged_stop_time(run) <= allowed)
         .min_by_key(|(_, run)| run.wall())
         .expect("one quantum at a time always qualifies")
 }
@@ -99,7 +109,7 @@ pub struct Outcome {
     pub run: Replay,
     /// Its wall time over that of the best fixed rule with the same seed.
     pub slowdown: f64,
-    /// Its p99 stop time over the allowed one.
+    /// Its judged stop time over the allowed one.
     pub stop: f64,
 }
 
@@ -117,7 +127,7 @@ pub fn judge(
         let (_, fixed) = best_fixed_rule(workload, device, allowed, seed);
         Outcome {
             slowdown: run.wall().div_duration_f64(fixed.wall()),
-            stop: run.p99_stop_time().div_duration_f64(allowed),
+            stop: judged_stop_time(&run).div_duration_f64(allowed),
             run,
         }
     };

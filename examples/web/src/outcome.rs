@@ -15,8 +15,8 @@ export interface Outcome {
     requestedIdleMs: number;
     observedIdleMs: number;
     wallMs: number;
-    p99StopMs: number;
-    maxStopMs: number;
+    p99StopMs?: number;
+    maxStopMs?: number;
     overruns?: number;
     oversized?: number;
     unconfirmed: number;
@@ -56,8 +56,9 @@ pub(crate) struct Outcome {
     requested_idle_ms: f64,
     observed_idle_ms: f64,
     wall_ms: f64,
-    p99_stop_ms: f64,
-    max_stop_ms: f64,
+    /// Both are `None` if the run was cancelled before any batch.
+    p99_stop_ms: Option<f64>,
+    max_stop_ms: Option<f64>,
     overruns: Option<u64>,
     oversized: Option<u64>,
     unconfirmed: u64,
@@ -77,8 +78,8 @@ impl Outcome {
             requested_idle_ms: ms(report.idle.requested),
             observed_idle_ms: ms(report.idle.observed),
             wall_ms: ms(report.wall),
-            p99_stop_ms: ms(report.stop_times.p99()),
-            max_stop_ms: ms(report.stop_times.max()),
+            p99_stop_ms: (report.drains > 0).then(|| ms(report.stop_times.p99())),
+            max_stop_ms: (report.drains > 0).then(|| ms(report.stop_times.max())),
             overruns: report.bound.map(|_| report.overruns),
             oversized: report.bound.map(|_| report.oversized),
             unconfirmed: report.unconfirmed,
