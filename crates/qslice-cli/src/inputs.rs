@@ -4,8 +4,6 @@ use std::{fs, io::Read, path::Path};
 
 use anyhow::{Context, Result, ensure};
 
-pub(crate) const MOST_BYTES: u64 = 1 << 30;
-
 /// Turns UTF-16 with a byte-order mark into UTF-8, and passes all else on as it is, without such a mark.
 pub(crate) fn decoded(source: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new()
@@ -14,21 +12,24 @@ pub(crate) fn decoded(source: impl Read) -> impl Read {
         .build(source)
 }
 
-/// Reads a file that should be text. A directory, a device or a huge file is refused at once.
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let size = fs::metadata(path)?.len();
+/// Reads a file that should be text. A directory, a device or a file of over `most_mib` MiB is refused at once.
+pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
+    let (size, most) = (fs::metadata(path)?.len(), most_mib << 20);
     ensure!(
-        size <= MOST_BYTES,
-        "it has {size} bytes, and the limit is 1 GiB"
+        size <= most,
+        "it has {size} bytes, and the limit is {most_mib} MiB"
     );
-    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
     decoded(fs::File::open(path)?)
-        .take(MOST_BYTES + 1)
+        .take(most + 1)
         .read_to_end(&mut bytes)?;
     ensure!(
-        bytes.len() as u64 <= MOST_BYTES,
-        "it is longer than the limit of 1 GiB"
+        bytes.len() as u64 <= most,
+        "it is longer than the limit of {most_mib} MiB"
     );
+    // A pipe's size isn't known, and UTF-16 changes its size.
+    bytes.shrink_to_fit();
     // A few signatures are plain letters, so only what isn't text is asked for its format.
     if let Some(format) =
         infer::get(&bytes).filter(|_| str::from_utf8(&bytes).is_err() || bytes.contains(&0))
@@ -47,6 +48,7 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    String::from_utf8(read_bytes(path)?).context("can't read it as UTF-8 text: save it as that")
+pub(crate) fn read_text(path: &Path, most_mib: u64) -> Result<String> {
+    String::from_utf8(read_bytes(path, most_mib)?)
+        .context("can't read it as UTF-8 text: save it as that")
 }

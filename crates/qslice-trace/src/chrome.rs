@@ -1,7 +1,6 @@
 //! A timeline in the Trace Event Format.
 
 use std::{
-    collections::BTreeMap,
     io::{self, BufWriter, Write},
     ops::Range,
 };
@@ -33,7 +32,8 @@ const TRACKS: [(&str, &str); 4] = [
 /// Past this many tracks for one kind of event, they are left to overlap.
 const MOST_LANES: usize = 64;
 
-type Spans<'a> = Vec<(&'a str, Range<f64>)>;
+/// How many parts a gap has.
+const PARTS: usize = 4;
 
 struct Writer<W> {
     out: W,
@@ -54,16 +54,27 @@ impl<W: Write> Writer<W> {
     }
 
     /// A viewer can't show two events that cross on one track, so each goes to the first where it nests.
-    fn write_spans(
+    ///
+    /// `span` gives the name and the time for each of the `indices`, or `None` to leave it out. Only
+    /// the indices are held and sorted, since there may be tens of millions.
+    fn write_spans<'a>(
         &mut self,
         track: usize,
         (title, cat): (&str, &'static str),
-        mut spans: Spans<'_>,
+        indices: impl Iterator<Item = usize>,
+        span: impl Fn(usize) -> Option<(&'a str, Range<f64>)>,
     ) -> io::Result<()> {
-        spans.sort_by(|(_, a), (_, b)| a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end)));
+        let mut order: Vec<u32> = indices
+            .filter(|&index| span(index).is_some())
+            .map(|index| index as u32)
+            .collect();
+        order.sort_by(|&a, &b| {
+            let [a, b] = [a, b].map(|index| span(index as usize).unwrap_or_default().1);
+            a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end))
+        });
         // Each track, and the ends of the events that are open on it.
         let mut lanes = vec![(track, Vec::<f64>::new())];
-        for (name, time) in spans {
+        for (name, time) in order.into_iter().filter_map(|index| span(index as usize)) {
             let [start, end] = [time.start, time.end].map(|ms| ((ms - self.origin) * 1e6).round());
             if !(start <= end && end.is_finite()) {
                 continue;
@@ -119,45 +130,37 @@ impl Timeline {
             .iter()
             .try_for_each(|(title, _)| writer.add_track(title).map(drop))?;
 
-        let mut threads = BTreeMap::<u32, Spans<'_>>::new();
-        self.spans().for_each(|span| {
-            threads
-                .entry(span.thread)
-                .or_default()
-                .push((span.name, span.time))
-        });
-        for (index, spans) in threads.into_values().enumerate() {
-            let title = format!("Host work, thread {}", index + 1);
-            let track = if index == 0 {
+        let thread = |index: &usize| self.spans[*index].2;
+        let mut by_thread: Vec<usize> = (0..self.spans.len()).collect();
+        by_thread.sort_by_key(thread);
+        for (number, spans) in (1..).zip(by_thread.chunk_by(|a, b| thread(a) == thread(b))) {
+            let title = format!("Host work, thread {number}");
+            let track = if number == 1 {
                 1
             } else {
                 writer.add_track(&title)?
             };
-            writer.write_spans(track, (&title, TRACKS[0].1), spans)?;
+            writer.write_spans(
+                track,
+                (&title, TRACKS[0].1),
+                spans.iter().copied(),
+                |index| {
+                    let (name, time, _) = &self.spans[index];
+                    Some((self.name(*name), time.clone()))
+                },
+            )?;
         }
-        writer.write_spans(
-            2,
-            TRACKS[1],
-            self.buffers()
-                .map(|(label, it)| (label, it.submit.clone()))
-                .collect(),
-        )?;
-        writer.write_spans(
-            3,
-            TRACKS[2],
-            self.buffers()
-                .filter_map(|(label, it)| Some((label, it.gpu.clone()?)))
-                .collect(),
-        )?;
-        let parts = self
-            .each_gap()
-            .flat_map(|gap| gap.parts())
-            .filter(|(_, time)| !time.is_empty());
-        writer.write_spans(
-            4,
-            TRACKS[3],
-            parts.map(|(cause, time)| (cause.name(), time)).collect(),
-        )?;
+        let (count, label) = (self.buffers.len(), |index| self.name(self.labels[index]));
+        writer.write_spans(2, TRACKS[1], 0..count, |index| {
+            Some((label(index), self.buffers[index].submit.clone()))
+        })?;
+        writer.write_spans(3, TRACKS[2], 0..count, |index| {
+            Some((label(index), self.buffers[index].gpu.clone()?))
+        })?;
+        writer.write_spans(4, TRACKS[3], 0..count * PARTS, |index| {
+            let (cause, time) = self.gap_before(index / PARTS)?.parts().nth(index % PARTS)?;
+            (!time.is_empty()).then_some((cause.name(), time))
+        })?;
         writer.out.write_all(b"]}\n")?;
         writer.out.flush()
     }

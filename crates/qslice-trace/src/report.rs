@@ -219,7 +219,7 @@ impl Timeline {
                     shares.fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
                 Label {
                     label: if place < MOST_LABELS {
-                        self.names[ranked[place]].clone()
+                        self.names[ranked[place]].to_string()
                     } else {
                         "(others)".into()
                     },

@@ -1,4 +1,4 @@
-use std::{collections::HashMap, ops::Range};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 /// One command buffer. Times are milliseconds on the host's clock.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +51,8 @@ pub struct Span<'a> {
 /// Command buffers in the order of their submits to one queue, and spans of host work.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
-    pub(crate) names: Vec<String>,
-    indices: HashMap<String, u32>,
+    pub(crate) names: Vec<Arc<str>>,
+    indices: HashMap<Arc<str>, u32>,
     pub(crate) buffers: Vec<Buffer>,
     /// Each buffer's index into `names`.
     pub(crate) labels: Vec<u32>,
@@ -65,6 +65,15 @@ pub struct Timeline {
     pub(crate) clock_error_ms: Option<f64>,
 }
 
+/// Grows a long list by a sixteenth at a time. Doubling would ask for a gigabyte that is never used.
+fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    const LONG: usize = 1 << 20;
+    if list.len() >= LONG && list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 16);
+    }
+    list.push(item);
+}
+
 impl Timeline {
     /// An empty timeline.
     pub fn new() -> Self {
@@ -74,8 +83,9 @@ impl Timeline {
     fn index(&mut self, name: &str) -> u32 {
         self.indices.get(name).copied().unwrap_or_else(|| {
             let index = self.names.len() as u32;
-            self.names.push(name.to_owned());
-            self.indices.insert(name.to_owned(), index);
+            let name = Arc::<str>::from(name);
+            self.names.push(name.clone());
+            self.indices.insert(name, index);
             index
         })
     }
@@ -83,8 +93,8 @@ impl Timeline {
     /// Adds the next buffer.
     pub fn push(&mut self, label: &str, buffer: Buffer) {
         let label = self.index(label);
-        self.labels.push(label);
-        self.buffers.push(buffer);
+        push_sparingly(&mut self.labels, label);
+        push_sparingly(&mut self.buffers, buffer);
     }
 
     /// Adds a span of host work, at any time. Leave out time that the host only waits. One that
@@ -97,7 +107,7 @@ impl Timeline {
     pub fn push_span_on(&mut self, thread: u32, name: &str, time: Range<f64>) {
         if time.start < time.end && (time.end - time.start).is_finite() {
             let name = self.index(name);
-            self.spans.push((name, time, thread));
+            push_sparingly(&mut self.spans, (name, time, thread));
         }
     }
 

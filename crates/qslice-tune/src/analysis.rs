@@ -9,6 +9,9 @@ use crate::{
     verdict,
 };
 
+/// A few samples can leave thousands of cells missing in each test. Past this many, later tests list none.
+const MOST_MISSING: usize = 100_000;
+
 /// How a sweep is judged.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -89,14 +92,14 @@ impl Results {
             .find(is_shared)
             .map_or(&[][..], |(_, samples)| samples);
         let tests = self.tests.iter().filter(|test| !is_shared(test));
+        let mut listed = 0;
         let tests = tests.map(|(name, samples)| {
-            test(
-                name,
-                &samples.iter().chain(shared).collect::<Vec<_>>(),
-                options,
-            )
+            let samples: Vec<_> = samples.iter().chain(shared).collect();
+            let test = test(name, &samples, options, listed < MOST_MISSING)?;
+            listed += test.missing.as_ref().map_or(0, Vec::len);
+            Ok(test)
         });
-        let tests: Vec<Test> = tests.collect::<Result<_, _>>()?;
+        let tests: Vec<Test> = tests.collect::<Result<_, Error>>()?;
         for (name, level) in &options.current {
             let knobs = || tests.iter().flat_map(|test| &test.knobs);
             if !knobs().any(|knob| knob.name == *name && knob.change.is_some()) {
@@ -125,7 +128,12 @@ impl Results {
     }
 }
 
-fn test(name: &str, samples: &[&Sample], options: &Options) -> Result<Test, Error> {
+fn test(
+    name: &str,
+    samples: &[&Sample],
+    options: &Options,
+    lists_missing: bool,
+) -> Result<Test, Error> {
     let mut cells = Cells::new(samples, options.sign())?;
     let grid = grid(&cells, samples, options)?;
     if !options.constraints.is_empty() {
@@ -199,7 +207,7 @@ fn test(name: &str, samples: &[&Sample], options: &Options) -> Result<Test, Erro
         knobs,
         best_cell: ranked.first().map(|cell| measured(cell)),
         unbeaten: unbeaten.map(|cell| measured(cell)).collect(),
-        missing: missing(&cells, &grid),
+        missing: lists_missing.then(|| missing(&cells, &grid)).flatten(),
         noise: cells.noise,
         drift: cells.drift,
         failed: cells.failed.into_iter().map(|(_, failed)| failed).collect(),

@@ -30,7 +30,8 @@ pub struct Test {
     pub best_cell: Option<Measured>,
     /// The cells that nothing beats on both figure and cost, from the fastest on.
     pub unbeaten: Vec<Measured>,
-    /// Combinations of the levels that were not measured. `None` among more than 10,000.
+    /// Combinations of the levels that were not measured. `None` among more than 10,000, or once
+    /// earlier tests have listed 100,000.
     pub missing: Option<Vec<Cell>>,
     /// Cells that failed.
     pub failed: Vec<Failed>,

@@ -32,6 +32,7 @@ mod findings;
 mod grid;
 mod levels;
 mod results;
+mod sources;
 pub mod split;
 mod text;
 mod verdict;

@@ -2,6 +2,10 @@ use std::collections::HashMap;
 
 use crate::{Cell, Error, error::ensure, grid::MOST_SAMPLES};
 
+const MOST_BYTES: usize = 1 << 30;
+/// What a level or a sample takes besides its text.
+const OVERHEAD_BYTES: usize = 112;
+
 /// What one run of a cell measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
@@ -58,6 +62,8 @@ pub struct Results {
     pub(crate) tests: Vec<(String, Vec<Sample>)>,
     indices: HashMap<String, usize>,
     len: usize,
+    /// About how much memory the samples take.
+    bytes: usize,
 }
 
 impl Results {
@@ -70,11 +76,11 @@ impl Results {
     /// `""` counts for all. A cell that has failed once is never recommended.
     ///
     /// # Errors
-    /// Unless the figure is positive and the rest are finite, or past a million samples.
+    /// Unless the figure is positive and the rest are finite, or past a million samples or 1 GiB of them.
     pub fn push(
         &mut self,
         test: &str,
-        cell: Cell,
+        mut cell: Cell,
         outcome: Result<Reading, String>,
     ) -> Result<(), Error> {
         if let Ok(Reading {
@@ -97,6 +103,17 @@ impl Results {
         ensure(self.len < MOST_SAMPLES, || {
             format!("the limit is {MOST_SAMPLES} samples")
         })?;
+        let levels = cell.levels().map(|(knob, level)| knob.len() + level.len());
+        let bytes: usize = levels
+            .chain([test.len()])
+            .map(|text| text + OVERHEAD_BYTES)
+            .sum();
+        ensure(self.bytes + bytes <= MOST_BYTES, || {
+            "the samples would take over 1 GiB of memory".into()
+        })?;
+        self.bytes += bytes;
+        // A list that was collected has room to spare, and a million of them may be kept.
+        cell.0.shrink_to_fit();
         let index = *self
             .indices
             .entry(test.to_owned())

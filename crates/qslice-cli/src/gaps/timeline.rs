@@ -1,6 +1,6 @@
 //! Reads the timeline format.
 
-use std::{ops::Range, path::Path};
+use std::{collections::HashSet, hash::BuildHasher, ops::Range, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use qslice_trace::{Buffer, Timeline};
@@ -23,9 +23,35 @@ const COLUMNS: [&str; 11] = [
     "host_end_ms",
     "thread",
 ];
-const MOST_ROWS: usize = 20_000_000;
+/// The text and the timeline are in memory together. These four limits keep them under 2 GB.
+const MOST_MIB: u64 = 768;
+/// A row that has both a buffer and a span counts twice.
+const MOST_ROWS: usize = 10_000_000;
+/// Of different labels.
+const MOST_LABELS: usize = 1_000_000;
+const MOST_LABEL_MIB: usize = 32;
 /// Room for milliseconds since 1970.
 const LATEST: f64 = 1e14;
+
+/// Counts the different labels, by their hashes, against the limits.
+#[derive(Default)]
+struct LabelCount {
+    hashes: HashSet<u64>,
+    bytes: usize,
+}
+
+impl LabelCount {
+    fn add(&mut self, label: &str) -> Result<()> {
+        if self.hashes.insert(self.hashes.hasher().hash_one(label)) {
+            self.bytes += label.len();
+        }
+        ensure!(
+            self.hashes.len() <= MOST_LABELS && self.bytes <= MOST_LABEL_MIB << 20,
+            "the limit is {MOST_LABELS} different labels, of {MOST_LABEL_MIB} MiB in all: a label should name a kind of work"
+        );
+        Ok(())
+    }
+}
 
 fn span(
     row: &Row<'_>,
@@ -44,9 +70,10 @@ fn span(
 }
 
 pub(super) fn read(path: &Path) -> Result<Timeline> {
-    let text = read_text(path)?;
+    let text = read_text(path, MOST_MIB)?;
     check_version(&text, "timeline", 2)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
+    sheet.check_length(MOST_ROWS)?;
     let mut timeline = Timeline::new();
     if let Some(ms) = sheet
         .preamble
@@ -71,14 +98,19 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
         host_end,
         thread,
     ] = sheet.columns(COLUMNS)?;
-    let (mut rows, mut sum) = (0, 0.0);
+    let (mut rows, mut sum, mut labels) = (0, 0.0, LabelCount::default());
     sheet.for_each_row(|row| {
-        rows += 1;
-        ensure!(rows <= MOST_ROWS, "the limit is {MOST_ROWS} rows");
         let label = label.map_or("", |label| row.text(label));
-        let (host, gpu) = (
+        labels.add(label)?;
+        let (submit, host, gpu) = (
+            span(row, "submit", submit_start, submit_end)?,
             span(row, "host", host_start, host_end)?,
             span(row, "gpu", gpu_start, gpu_end)?,
+        );
+        rows += usize::from(submit.is_some()) + usize::from(host.is_some());
+        ensure!(
+            rows <= MOST_ROWS,
+            "the limit is {MOST_ROWS} rows of buffers and spans"
         );
         ensure!(
             host.as_ref().is_none_or(|host| host.start <= host.end),
@@ -88,7 +120,7 @@ pub(super) fn read(path: &Path) -> Result<Timeline> {
             let thread = row.count(thread, u32::MAX.into())?.unwrap_or_default();
             timeline.push_span_on(thread as u32, label, host);
         }
-        let Some(submit) = span(row, "submit", submit_start, submit_end)? else {
+        let Some(submit) = submit else {
             ensure!(
                 host.is_some() && gpu.is_none(),
                 "it has no submit_start_ms and submit_end_ms"
@@ -126,7 +158,7 @@ mod tests {
             read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
             assert_eq!(
                 str::from_utf8(&csv).unwrap(),
-                read_text(path.as_ref()).unwrap()
+                read_text(path.as_ref(), MOST_MIB).unwrap()
             );
         }
     }

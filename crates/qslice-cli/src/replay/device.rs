@@ -13,6 +13,8 @@ const LONGEST: Duration = Duration::from_secs(3600);
 /// The simulator takes no longer rival, and no greater slowdown.
 const LONGEST_RIVAL: Duration = Duration::from_millis(16);
 const MOST_SLOWDOWN: f64 = 1000.0;
+/// A device file has a few hundred bytes.
+const MOST_MIB: u64 = 4;
 
 #[derive(clap::Args, Default)]
 pub(super) struct Changes {
@@ -155,7 +157,7 @@ impl Changes {
 
 /// Reads the device format. It gives the adapter's name, or else the file's.
 fn read(path: &Path) -> Result<(String, Device)> {
-    let text = read_text(path)?;
+    let text = read_text(path, MOST_MIB)?;
     let mut fields: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .context("a device file is one JSON object")?;
     ensure!(

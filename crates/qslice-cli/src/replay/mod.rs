@@ -9,10 +9,13 @@ mod workload;
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use device::{Changes, time};
 use outcome::{Arm, Outcome};
 use qslice_drain::Policy;
+
+/// The JSON lists every batch and job of every policy, and is built in memory.
+const MOST_LISTED: usize = 8_000_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -58,16 +61,23 @@ pub(crate) fn run(args: &Args) -> Result<String> {
         }
     }
     let floor = workload.floor(device);
-    let mut arms = Vec::new();
+    let (mut arms, mut listed) = (Vec::new(), 0);
     for (peer, policy) in policies {
         let queue = args.changes.queue(device);
         let replay = workload.replay(queue, policy).context(policy)?;
+        // A job's entry is as long as several of a batch.
+        listed += replay.batches.len() + 3 * replay.jobs.len();
+        ensure!(
+            !args.json || listed <= MOST_LISTED,
+            "the JSON would pass the limit of {MOST_LISTED} batches: give fewer policies with --policy, or leave out --json"
+        );
         arms.push(Arm::new(
             peer,
             policy,
             (&workload, &replay),
             floor,
             policy.bound().or(judged_by),
+            args.json,
         ));
     }
     let outcome = Outcome::new(name, device, &workload, floor, arms);

@@ -81,10 +81,12 @@ impl Arm {
         (workload, replay): (&Workload, &Replay),
         floor: Duration,
         bound: Option<Duration>,
+        lists_batches: bool,
     ) -> Self {
         let limit = bound.unwrap_or(Duration::MAX);
         let overruns = replay.overruns(limit);
-        let batches = replay.batches.iter().map(|batch| Batch {
+        let listed: &[_] = if lists_batches { &replay.batches } else { &[] };
+        let batches = listed.iter().map(|batch| Batch {
             quanta: batch.pieces,
             submit_start_ms: ms(batch.submit.start),
             stop_ms: ms(batch.stop_time()),

@@ -23,15 +23,18 @@ const COLUMNS: [&str; 10] = [
     "priority",
     "arrive_ms",
 ];
-pub(super) const MOST_ROWS: usize = 10_000_000;
+const MOST_MIB: u64 = 512;
+/// As many as a recording holds. With a batch for each, a replay stays under 2 GB.
+pub(super) const MOST_ROWS: usize = 4_000_000;
 const MOST_JOBS: usize = 100_000;
 /// A day.
 const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
-    let text = read_text(path)?;
+    let text = read_text(path, MOST_MIB)?;
     let version = check_version(&text, "workload", 2)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
+    sheet.check_length(MOST_ROWS)?;
     let [
         kind,
         gpu,

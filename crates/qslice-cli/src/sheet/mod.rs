@@ -2,12 +2,16 @@
 //! empty rows, and headers in any case or order.
 
 pub(crate) mod markdown;
+mod marks;
+mod records;
 mod row;
 
 use std::cell::Cell;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
+pub(crate) use marks::may_be_grouped;
+use records::Records;
 pub(crate) use row::{Row, refuse_total};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -27,14 +31,6 @@ pub(crate) struct Sheet<'a> {
     lines_before: usize,
     /// The decimal mark that its numbers have used so far.
     decimal_mark: Cell<Option<char>>,
-}
-
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes())
 }
 
 /// A cell without the spaces around it, and without quotes that those spaces hid.
@@ -82,8 +78,8 @@ impl<'a> Sheet<'a> {
     pub(crate) fn new(text: &'a str, required: &[&str]) -> Result<Self> {
         for separator in SEPARATORS {
             let mut preamble = Vec::new();
-            for record in reader(text, separator).records().take(HEADER_SEARCH) {
-                let record = record?;
+            let records = Records::new(text, separator).while_readable();
+            for record in records.take(HEADER_SEARCH) {
                 let header: Vec<String> = record.iter().map(column_name).collect();
                 if required
                     .iter()
@@ -126,10 +122,9 @@ impl<'a> Sheet<'a> {
                 .map_or(0, |last| last + 1)
         };
         let header = |separator| {
-            let records: Vec<_> = reader(text, separator)
-                .records()
+            let records: Vec<_> = Records::new(text, separator)
+                .while_readable()
                 .take(HEADER_SEARCH)
-                .flatten()
                 .collect();
             let usual = |first: &usize| {
                 records[*first..]
@@ -206,18 +201,38 @@ impl<'a> Sheet<'a> {
         Ok(columns)
     }
 
+    /// Refuses a table that is far too long before any row is parsed. The exact count is its reader's.
+    pub(crate) fn check_length(&self, most_rows: usize) -> Result<()> {
+        let bytes = self.text.as_bytes();
+        let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+        let mut start = 0;
+        let mut rows = memchr::memchr_iter(end, bytes).filter(|&end| {
+            let line = &bytes[std::mem::replace(&mut start, end)..end];
+            line.iter().any(u8::is_ascii_digit)
+        });
+        ensure!(
+            rows.nth(most_rows + HEADER_SEARCH).is_none(),
+            "the limit is {most_rows} rows"
+        );
+        Ok(())
+    }
+
     /// Visits the rows that hold anything. An error gets the row's line.
     pub(crate) fn for_each_row(&self, mut visit: impl FnMut(&Row<'_>) -> Result<()>) -> Result<()> {
-        let (mut reader, mut record) = (reader(self.text, self.separator), StringRecord::new());
+        let (mut reader, mut record) =
+            (Records::new(self.text, self.separator), StringRecord::new());
         for _ in 0..=self.preamble.len() {
-            reader.read_record(&mut record)?;
+            reader.read(&mut record)?;
         }
         let width = self
             .header
             .iter()
             .rposition(|name| !name.is_empty())
             .map_or(0, |last| last + 1);
-        while reader.read_record(&mut record)? {
+        while reader
+            .read(&mut record)
+            .with_context(|| format!("line {}", self.line_of(&record)))?
+        {
             let filled = (0..record.len()).rfind(|&index| !bare(&record[index]).is_empty());
             let repeats_header = record.iter().zip(&self.header).all(|(cell, name)| {
                 bare(cell).len().abs_diff(name.len()) <= 2 && column_name(cell) == *name

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use csv::StringRecord;
 use qslice_drain::spreadsheet::unescape;
 
-use super::{Sheet, bare};
+use super::{Sheet, bare, may_be_grouped};
 
 /// A row below the header.
 pub(crate) struct Row<'a> {
@@ -52,15 +52,16 @@ impl Row<'_> {
             None => text.parse(),
             Some(mark) => {
                 let known = self.sheet.decimal_mark.replace(Some(mark));
-                let (usual, grouped) = (
-                    known.unwrap_or(mark),
-                    text.len() <= 7 && text.find(mark) == text.len().checked_sub(4),
+                let usual = known.unwrap_or(mark);
+                // Semicolons go with decimal commas, and other separators with decimal points.
+                let is_unusual = (mark == '.') == (self.sheet.separator == b';');
+                ensure!(
+                    known.is_some()
+                        || !(is_unusual && may_be_grouped(text, mark))
+                        || self.sheet.shows_decimal_mark(mark),
+                    "{name} is {text:?}, where {mark:?} may be the decimal mark or may group thousands: write numbers \
+                     without grouping, or give one of them another number of decimals",
                 );
-                if known.is_none() && grouped && (mark == '.') == (self.sheet.separator == b';') {
-                    tell!(
-                        "warning: taking {mark:?} in {text} as the decimal mark, and not as thousands"
-                    );
-                }
                 ensure!(
                     usual == mark,
                     "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
 use serde_json::{Map, Value};
 
-use super::{Args, llama::knob_name, table::Table};
+use super::{Args, llama::knob_name, sources::FILE, table::Table};
 
 const RATES: [&str; 3] = ["speed", "speed_pp", "speed_tg"];
 const TIMES: [&str; 3] = ["t", "t_pp", "t_tg"];
@@ -36,7 +36,12 @@ pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Opt
         "llama-batched-bench's JSONL has no figure {figure:?}, only {RATES:?} and {TIMES:?}"
     );
     ensure!(args.cost.is_none(), "llama-batched-bench gives no cost");
-    let mut knobs: Vec<_> = args.knobs.iter().map(|it| knob_name(it)).collect();
+    let mut knobs: Vec<_> = args
+        .knobs
+        .iter()
+        .map(|it| knob_name(it))
+        .filter(|it| *it != FILE)
+        .collect();
     if knobs.is_empty() {
         knobs.extend(KNOBS);
     }
@@ -67,7 +72,9 @@ pub(super) fn read(text: &str, args: &Args, results: &mut Results) -> Result<Opt
     }
     Ok(Some(Table {
         figure: format!("llama-batched-bench's {figure}"),
-        lower_is_better: TIMES.contains(&figure) && !args.higher_is_better,
+        lower_is_better: args
+            .says_lower_is_better()
+            .unwrap_or(TIMES.contains(&figure)),
         knobs: knobs.into_iter().map(String::from).collect(),
         ..Table::default()
     }))

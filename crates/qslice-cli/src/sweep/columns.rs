@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    Args,
-    quantity::{Quantity, is_time},
-};
+use super::{Args, direction::is_time, quantity::Quantity, sources::FILE};
 use crate::sheet::{Sheet, column_name};
 
 const TESTS: [&str; 2] = ["model", "test"];
@@ -105,7 +102,7 @@ impl<'a> Survey<'a> {
         Self { sheet, rows }
     }
 
-    fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+    pub(super) fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.rows.iter().map(move |row| &*row[column])
     }
 
@@ -129,7 +126,8 @@ impl<'a> Survey<'a> {
         let is_rate = ["/s", "per_s", "per s", "tok_s"]
             .iter()
             .any(|part| title.contains(part));
-        self.has_numbers(column) && (is_rate || is_time(&title) || self.has_word(column, &RESULTS))
+        self.has_numbers(column)
+            && (is_rate || is_time(&self.sheet.titles[column]) || self.has_word(column, &RESULTS))
     }
 
     /// People choose round numbers and come back to them, and measurements do neither.
@@ -254,6 +252,7 @@ impl<'a> Survey<'a> {
         let find_all = |names: &[String]| {
             names
                 .iter()
+                .filter(|name| *name != FILE || self.find(name).is_ok())
                 .map(|name| self.find(name))
                 .collect::<Result<Vec<_>>>()
         };

@@ -7,7 +7,8 @@ use qslice_tune::{Cell, Reading, Results};
 use serde::Deserialize;
 
 use super::{
-    Args,
+    Args, check_records,
+    sources::FILE,
     table::{SUMMARIES, Table},
 };
 use crate::sheet::{Sheet, column_name};
@@ -39,6 +40,7 @@ pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
         .find('{')
         .filter(|_| text.contains("\"results\":") && text.contains("\"command\":"))
     {
+        check_records(text.matches("\"command\":").count() - 1)?;
         let export = Export::deserialize(&mut serde_json::Deserializer::from_str(&text[start..]));
         let export = export.context("can't read it as hyperfine's JSON")?;
         return Ok(Some(export.results));
@@ -48,6 +50,7 @@ pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
     };
     let mut benchmarks = Vec::new();
     sheet.for_each_row(|row| {
+        check_records(benchmarks.len())?;
         let mut benchmark = Benchmark::default();
         for (column, name) in sheet.names() {
             match name {
@@ -124,7 +127,7 @@ pub(super) fn gather(
     if let Some(unknown) = args
         .knobs
         .iter()
-        .find(|given| !knobs.iter().any(|knob| is_named(given, knob)))
+        .find(|given| *given != FILE && !knobs.iter().any(|knob| is_named(given, knob)))
     {
         anyhow::bail!("it has no knob {unknown:?}, only {knobs:?}");
     }

@@ -2,12 +2,15 @@
 
 mod batched;
 mod columns;
+mod direction;
 mod hyperfine;
 mod llama;
+mod numbers;
 mod plot;
 mod quantity;
 mod run;
 mod saved;
+mod sources;
 mod table;
 mod template;
 
@@ -25,6 +28,22 @@ use crate::{
     inputs::read_bytes,
     sheet::{check_version, column_name, markdown},
 };
+
+/// With the next two, this keeps a sweep under 2 GB of memory. Each is for all its files together.
+const MOST_MIB: u64 = 64;
+/// Each separator or end of a line counts as a cell.
+const MOST_TABLE_CELLS: usize = 8_000_000;
+/// Of llama-bench or hyperfine, whose rows take kilobytes each.
+const MOST_RECORDS: usize = 100_000;
+
+/// Refuses one more of their rows after `count`.
+fn check_records(count: usize) -> Result<()> {
+    ensure!(
+        count < MOST_RECORDS,
+        "the limit is {MOST_RECORDS} rows of llama-bench or hyperfine"
+    );
+    Ok(())
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,16 +63,16 @@ pub(crate) struct Args {
     /// The difference that is too small to matter
     #[arg(long, default_value = "2%", value_parser = margin)]
     margin: f64,
-    /// The figures are times
+    /// The figures are times or costs [default: as their name or unit shows]
     #[arg(long)]
     lower_is_better: bool,
-    /// The figures are rates, although their column is named like a time
-    #[arg(long, conflicts_with_all = ["lower_is_better", "run"])]
+    /// The figures are rates or scores
+    #[arg(long, conflicts_with = "lower_is_better")]
     higher_is_better: bool,
     /// The column that holds a cost, such as memory. With --run, the name that it is printed after
     #[arg(long, value_name = "NAME")]
     cost: Option<String>,
-    /// A column that is no knob. Repeat it
+    /// A column that is no knob. Repeat it. With "file", the files are repeats however far apart their figures are
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
     /// Say what a change from this level would gain. Repeat it
@@ -80,6 +99,11 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    /// `None` if neither flag is given.
+    fn says_lower_is_better(&self) -> Option<bool> {
+        (self.lower_is_better || self.higher_is_better).then_some(self.lower_is_better)
+    }
+
     /// Whether --knob and --ignore leave a knob in. `is_its_name` knows the ways to spell it.
     fn keeps(&self, is_its_name: impl Fn(&str) -> bool) -> bool {
         let is_among = |names: &[String]| names.iter().any(|name| is_its_name(name));
@@ -107,16 +131,33 @@ fn assignment(text: &str) -> Result<(String, String)> {
 /// What several files hold together.
 #[derive(Default)]
 struct Gathered {
-    results: Results,
-    rows: Vec<llama::Row>,
+    /// Each file's name and samples, apart from llama-bench's.
+    sources: Vec<(String, Results)>,
+    /// llama-bench's, with the name of their file.
+    rows: Vec<(String, llama::Row)>,
     /// One for each file, or for each table in it.
     tables: Vec<table::Table>,
+    units: table::Units,
+    bytes: usize,
+    cells: usize,
 }
 
 impl Gathered {
-    fn read(&mut self, path: &Path, args: &Args) -> Result<()> {
+    fn check_size(&mut self, bytes: &[u8]) -> Result<()> {
+        self.bytes += bytes.len();
+        let count = |marks: &[u8]| bytes.iter().filter(|it| marks.contains(it)).count();
+        self.cells += count(b",;\t|") + count(b"\n").max(count(b"\r"));
+        ensure!(
+            self.bytes as u64 <= MOST_MIB << 20 && self.cells <= MOST_TABLE_CELLS,
+            "the limit is {MOST_MIB} MiB and {MOST_TABLE_CELLS} cells, for all files together"
+        );
+        Ok(())
+    }
+
+    fn read(&mut self, path: &Path, name: String, args: &Args) -> Result<()> {
+        let bytes = read_bytes(path, MOST_MIB)?;
+        self.check_size(&bytes)?;
         // A console may have turned llama-bench's ± into a byte that is not UTF-8.
-        let bytes = read_bytes(path)?;
         let text = String::from_utf8_lossy(&bytes);
         check_version(&text, "sweep", 1)?;
         let warn = |warning: String| tell!("warning: {}: {warning}", path.display());
@@ -146,28 +187,30 @@ impl Gathered {
                 "llama-bench's figures are rates, so higher is better"
             );
             let count = rows.len();
-            let new: Vec<_> = rows
-                .into_iter()
-                .filter(|row| !self.rows.iter().any(|other| row.repeats_figures_of(other)))
-                .collect();
+            let new = llama::without_copies(rows, self.rows.iter().map(|(_, row)| row));
             if new.len() < count {
                 warn(format!(
                     "{} rows are left out, since an earlier file has the same figures",
                     count - new.len()
                 ));
             }
-            self.rows.extend(new);
+            if args.knobs.is_empty() && args.ignore.is_empty() {
+                llama::refuse_unlike_repeats(&new)?;
+            }
+            self.rows.extend(llama::with_sources(new, &name));
+            check_records(self.rows.len().saturating_sub(1))?;
             return Ok(());
         }
         let text = str::from_utf8(&bytes).context("can't read it as UTF-8 text")?;
-        if let Some(table) = batched::read(text, args, &mut self.results)? {
+        let (mut results, units) = (Results::new(), &mut self.units);
+        if let Some(table) = batched::read(text, args, &mut results)? {
             self.tables.push(table);
         } else if !tables.is_empty() {
             self.tables
-                .extend(table::read_markdown(&tables, args, &mut self.results)?);
+                .extend(table::read_markdown(&tables, args, units, &mut results)?);
         } else if let Some(benchmarks) = hyperfine::parse(text)? {
             self.tables
-                .push(hyperfine::gather(&benchmarks, args, &mut self.results)?);
+                .push(hyperfine::gather(&benchmarks, args, &mut results)?);
         } else {
             ensure!(
                 !text.trim_start().starts_with(['{', '['])
@@ -175,21 +218,22 @@ impl Gathered {
                 "it is JSON, and neither hyperfine's nor llama-bench's, whose figure is t/s"
             );
             self.tables
-                .push(table::read_csv(text, args, &mut self.results)?);
+                .push(table::read_csv(text, args, units, &mut results)?);
         }
+        self.sources.push((name, results));
         Ok(())
     }
 }
 
 fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
     let mut all = Gathered::default();
-    for (index, path) in files.iter().enumerate() {
+    for (index, (path, name)) in files.iter().zip(sources::names(files)).enumerate() {
         ensure!(
             !files[..index].contains(path),
             "{} is given twice",
             path.display()
         );
-        all.read(path, args)
+        all.read(path, name, args)
             .with_context(|| path.display().to_string())?;
     }
     let names: BTreeSet<_> = all.tables.iter().map(|it| &it.figure).collect();
@@ -197,11 +241,29 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
         names.len() == 1,
         "the tables hold different figures, {names:?}: read one file at a time, or choose one figure with --column"
     );
-    llama::gather(&all.rows, args, &mut all.results)?;
-    let lower = args.lower_is_better || all.tables.iter().any(|it| it.lower_is_better);
+    let lower = all.tables.iter().any(|it| it.lower_is_better);
+    ensure!(
+        all.tables.iter().all(|it| it.lower_is_better == lower),
+        "lower is better in some tables, and higher in others: read them apart"
+    );
+    let (names, rows): (Vec<_>, Vec<_>) = all.rows.into_iter().unzip();
+    all.sources.extend(llama::gather(&rows, &names, args)?);
+    let mut columns = all.tables.iter().flat_map(|it| &it.knobs);
+    let knob = if columns.any(|it| it == sources::FILE) {
+        "input file"
+    } else {
+        sources::FILE
+    };
+    let is_ignored = args.ignore.iter().any(|it| it == knob);
+    let tolerance = if is_ignored {
+        f64::INFINITY
+    } else {
+        args.margin
+    };
+    let results = Results::join(all.sources, knob, tolerance)?;
     let mut options = Options::new().margin(args.margin).lower_is_better(lower);
     for (knob, level) in &args.current {
-        let knob = if all.rows.is_empty() {
+        let knob = if rows.is_empty() {
             let mut known = all.tables.iter().flat_map(|it| &it.knobs);
             known
                 .find(|it| column_name(it) == column_name(knob))
@@ -217,7 +279,7 @@ fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
         .iter()
         .chain(all.tables.iter().flat_map(|it| &it.constraints))
         .fold(options, |options, it| options.require(it));
-    Ok(all.results.analyse(&options)?)
+    Ok(results.analyse(&options)?)
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {

@@ -2,15 +2,15 @@
 
 use std::{io::Write, path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use qslice_tune::{Cell, Grid, Results};
 use regex_lite::Regex;
 
-use super::{assignment, columns, llama, saved, template};
+use super::{assignment, columns, direction, llama, saved, template};
 use crate::{
     command::{self, Stdout},
-    figure::{Figure, last_number},
+    figure::{Figure, last_number, last_number_in_line},
     interrupt,
     sheet::column_name,
     time,
@@ -85,6 +85,8 @@ struct Measured {
     /// Each test's.
     figures: Vec<(String, f64)>,
     cost: Option<f64>,
+    /// The printed figure with the words around it, if those show that lower is better.
+    time: Option<String>,
 }
 
 fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
@@ -95,7 +97,7 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
         Stdout::Nothing
     };
     let finished = command::run(template::fill(line, cell)?, args.running.timeout, wanted)?;
-    let (mut output, mut cost) = (finished.stdout, None);
+    let (mut output, mut cost, mut time) = (finished.stdout, None, None);
     if let Some(name) = &args.cost {
         let pattern = Regex::new(&format!(
             r"{}\s*[=:]?\s*(-?\d\S*)",
@@ -113,7 +115,15 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
     } else if let Some(rows) = llama::read(&output, &|_| ())? {
         llama::figures(&rows)
     } else {
-        vec![("figure".into(), last_number(&output)?)]
+        let (before, figure, after) = last_number_in_line(&output)?;
+        let label = before.rsplit([',', ';', '|']).next().unwrap_or_default();
+        let unit = after.split_whitespace().next().unwrap_or_default();
+        let unit = unit.trim_end_matches(['.', ',', ')']);
+        // A rate may be spelt out, as in "tokens per second".
+        let is_lower =
+            direction::is_lower_better(after, unit).or(direction::is_lower_better(label, unit));
+        time = (is_lower == Some(true)).then(|| format!("{label}{figure}{after}"));
+        vec![("figure".into(), figure)]
     };
     for (_, figure) in &figures {
         ensure!(
@@ -121,7 +131,11 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
             "its figure is {figure}, and not a positive number"
         );
     }
-    Ok(Measured { figures, cost })
+    Ok(Measured {
+        figures,
+        cost,
+        time,
+    })
 }
 
 /// Gives the file that has the samples.
@@ -176,7 +190,20 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
                 .collect()
         };
         let rows: Vec<Vec<String>> = match outcome {
-            Ok(Measured { figures, cost }) => {
+            // The file's head already says that higher is better.
+            Ok(Measured {
+                time: Some(text), ..
+            }) if args.says_lower_is_better().is_none() => {
+                bar.finish_and_clear();
+                if file.metadata()?.len() == head.len() as u64 {
+                    file.set_len(0)?;
+                }
+                bail!(
+                    "the command printed {:?}, which looks like a time or a cost: give --lower-is-better or --higher-is-better",
+                    text.trim()
+                );
+            }
+            Ok(Measured { figures, cost, .. }) => {
                 let cost = cost.map(|cost| cost.to_string()).unwrap_or_default();
                 figures
                     .into_iter()

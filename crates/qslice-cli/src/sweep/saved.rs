@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use qslice_drain::spreadsheet::escape;
 use qslice_tune::Results;
 
-use super::{Args, table};
-use crate::{figure::Figure, inputs::MOST_BYTES, sheet::check_version};
+use super::{Args, MOST_MIB, table};
+use crate::{figure::Figure, sheet::check_version};
 
 /// All that stands above the samples. Only a sweep with the same head may add to them.
 pub(super) fn head(line: &str, args: &Args) -> Result<Vec<u8>> {
@@ -84,8 +84,8 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
     );
     let metadata = file.metadata()?;
     ensure!(
-        metadata.is_file() && metadata.len() <= MOST_BYTES,
-        "it must be a plain file of at most 1 GiB"
+        metadata.is_file() && metadata.len() <= MOST_MIB << 20,
+        "it must be a plain file of at most {MOST_MIB} MiB"
     );
     let (mut text, mut done) = (String::new(), Results::new());
     file.read_to_string(&mut text)
@@ -103,7 +103,7 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
     let whole = text.rfind('\n').map_or(0, |end| end + 1);
     file.set_len(whole as u64)?;
     if whole > head.len() {
-        table::read_csv(&text[..whole], args, &mut done)?;
+        table::read_csv(&text[..whole], args, &mut table::Units::new(), &mut done)?;
     }
     Ok((file, done))
 }

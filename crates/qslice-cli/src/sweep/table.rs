@@ -1,6 +1,6 @@
 //! Reads a sweep from a table in CSV, which is also the format that a run saves, or in Markdown.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
@@ -8,7 +8,9 @@ use qslice_tune::{Cell, Reading, Results};
 use super::{
     Args,
     columns::{Roles, Source, Survey},
-    quantity::{self, Quantity, is_cost, is_time, says_lower_is_better},
+    direction,
+    numbers::{Spelling, refuse_grouping},
+    quantity::{self, Quantity},
 };
 use crate::sheet::{Row, Sheet, column_name, markdown};
 
@@ -30,7 +32,15 @@ pub(super) struct Table {
     pub(super) knobs: Vec<String>,
 }
 
-pub(super) fn read_csv(text: &str, args: &Args, results: &mut Results) -> Result<Table> {
+/// The unit of the first figure under each heading. Later files' figures are converted to it.
+pub(super) type Units = HashMap<Option<String>, String>;
+
+pub(super) fn read_csv(
+    text: &str,
+    args: &Args,
+    units: &mut Units,
+    results: &mut Results,
+) -> Result<Table> {
     let sheet = Sheet::of_any_columns(text)?;
     let is_own = sheet
         .preamble
@@ -41,6 +51,7 @@ pub(super) fn read_csv(text: &str, args: &Args, results: &mut Results) -> Result
         if is_own { Source::Own } else { Source::Csv },
         None,
         args,
+        units,
         results,
     )
 }
@@ -49,6 +60,7 @@ pub(super) fn read_csv(text: &str, args: &Args, results: &mut Results) -> Result
 pub(super) fn read_markdown(
     tables: &[markdown::Table],
     args: &Args,
+    units: &mut Units,
     results: &mut Results,
 ) -> Result<Vec<Table>> {
     let has_figure = |table: &&markdown::Table| match &args.column {
@@ -77,6 +89,7 @@ pub(super) fn read_markdown(
             Source::Markdown,
             Some(&*heading).filter(|_| chosen.len() > 1),
             args,
+            units,
             results,
         )
     };
@@ -88,6 +101,7 @@ fn read(
     source: Source,
     heading: Option<&str>,
     args: &Args,
+    units: &mut Units,
     results: &mut Results,
 ) -> Result<Table> {
     let survey = Survey::new(sheet);
@@ -100,10 +114,23 @@ fn read(
         name(roles.figure),
         roles.knobs.iter().map(|&it| name(it)).collect::<Vec<_>>(),
     );
-    let unit = survey
-        .quantities(roles.figure)
-        .next()
-        .map_or("", |it| it.unit);
+    let unit = match survey.quantities(roles.figure).next() {
+        Some(first) => units
+            .entry(heading.map(String::from))
+            .or_insert_with(|| first.unit.into()),
+        None => "",
+    };
+    // A sweep's own file has each level as it was given, and plain figures.
+    let mut spellings = vec![None; knobs.len()];
+    if source != Source::Own {
+        refuse_grouping(sheet, &survey, roles.figure, '.')?;
+        refuse_grouping(sheet, &survey, roles.figure, ',')?;
+    }
+    if source == Source::Csv {
+        for (spelling, &column) in spellings.iter_mut().zip(&roles.knobs) {
+            *spelling = Some(Spelling::of(sheet, &survey, column)?);
+        }
+    }
     let in_unit = (!unit.is_empty()).then(|| format!(", in {unit}"));
     let reader = Reader {
         roles: &roles,
@@ -134,19 +161,24 @@ fn read(
             test.is_empty()
                 .then(|| format!("{figure}{}", in_unit.as_deref().unwrap_or_default())),
         );
-        let level = |(&column, knob): (&usize, &String)| {
+        let level = |((&column, knob), spelling): ((&usize, &String), &Option<Spelling>)| {
+            let text = row.text(column);
             ensure!(
-                !row.text(column).is_empty(),
+                !text.is_empty(),
                 "{knob} is empty, and a knob needs a level. {}",
                 survey.advice()
             );
-            Ok((knob.clone(), reader.level(row, column)))
+            Ok((
+                knob.clone(),
+                spelling.map_or_else(|| text.to_owned(), |it| it.level(text)),
+            ))
         };
         let cell = Cell::new(
             roles
                 .knobs
                 .iter()
                 .zip(&knobs)
+                .zip(&spellings)
                 .map(level)
                 .collect::<Result<Vec<_>>>()?,
         );
@@ -164,10 +196,15 @@ fn read(
     })?;
     ensure!(rows > 0, "it has a header and no samples");
 
-    // In plain CSV, the format's own rule is that higher is better unless something says otherwise.
-    let may_guess = source == Source::Markdown || args.column.is_some() || !unit.is_empty();
-    let lower_is_better = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER)
-        || is_lower_better((&sheet.titles[roles.figure], unit), may_guess, args);
+    let title = &sheet.titles[roles.figure];
+    let is_marked = sheet.preamble.iter().any(|line| line == LOWER_IS_BETTER);
+    let lower_is_better = args
+        .says_lower_is_better()
+        .or((is_marked || source == Source::Own).then_some(is_marked))
+        .or_else(|| direction::is_lower_better(title, unit))
+        .with_context(|| {
+            format!("{title:?} doesn't show which way is better: give --lower-is-better or --higher-is-better")
+        })?;
     let constraints = sheet
         .preamble
         .iter()
@@ -180,24 +217,6 @@ fn read(
     })
 }
 
-fn is_lower_better((title, unit): (&str, &str), may_guess: bool, args: &Args) -> bool {
-    let flagged = (args.lower_is_better || args.higher_is_better).then_some(args.lower_is_better);
-    if let Some(is_lower) = flagged.or(says_lower_is_better(title)) {
-        return is_lower;
-    }
-    let seems_lower = is_time(title) || is_time(unit) || is_cost(title);
-    if seems_lower && may_guess {
-        tell!(
-            "warning: taking a lower {title:?} as better: if that is wrong, give --higher-is-better"
-        );
-    } else if seems_lower {
-        tell!(
-            "warning: taking a higher {title:?} as better: if it is a time or a cost, give --lower-is-better"
-        );
-    }
-    seems_lower && may_guess
-}
-
 struct Reader<'a> {
     roles: &'a Roles,
     source: Source,
@@ -208,16 +227,6 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// A spreadsheet may write 512 as 512.0, and 0.5 as 0,5.
-    fn level(&self, row: &Row<'_>, column: usize) -> String {
-        let text = row.text(column);
-        let may_be_respelt = self.source == Source::Csv && text.contains(['.', ',']);
-        let number = may_be_respelt
-            .then(|| row.parse(column, text, f64::MIN..=f64::MAX).ok())
-            .flatten();
-        number.map_or_else(|| text.to_owned(), |number| number.to_string())
-    }
-
     fn reading(&self, row: &Row<'_>, name: &str) -> Result<Reading> {
         let (
             Roles {

@@ -8,6 +8,8 @@ use qslice_trial::{Receipt, Verdict};
 use super::report_page;
 use crate::{Output, inputs::read_text, page};
 
+const MOST_MIB: u64 = 1024;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A receipt of `qslice trial`, the qslice-trial crate or an example
@@ -51,7 +53,7 @@ impl Show {
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
     crate::outputs::check(std::slice::from_ref(&args.receipt), &[&args.show.html])?;
-    let receipt = read_text(&args.receipt)
+    let receipt = read_text(&args.receipt, MOST_MIB)
         .and_then(|json| Ok(Receipt::from_json(json.trim_start_matches('\u{feff}'))?));
     args.show
         .output(&receipt.with_context(|| args.receipt.display().to_string())?)

@@ -13,6 +13,7 @@ use crate::{
 const COLUMNS: [&str; 8] = [
     "arm", "ms", "run", "round", "role", "digest", "stop_ms", "clean",
 ];
+const MOST_MIB: u64 = 256;
 const MOST_RUNS: usize = 1_100_000;
 const LONGEST_MS: f64 = 1e15;
 
@@ -90,7 +91,7 @@ fn line(
 }
 
 pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<Receipt> {
-    let text = read_text(path)?;
+    let text = read_text(path, MOST_MIB)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     let (columns, mut lines) = (sheet.columns(COLUMNS)?, Vec::new());
     sheet.for_each_row(|row| {

@@ -1,6 +1,9 @@
 //! The files that people have, and the ways in which they run the command.
 
+mod doubts;
 mod formats;
+#[cfg(target_os = "linux")]
+mod limits;
 mod outputs;
 mod tables;
 mod traces;

@@ -96,6 +96,24 @@ fn many_labels_are_cut_to_those_with_the_idle_time() {
 }
 
 #[test]
+fn long_names_that_differ_only_at_their_ends_stay_apart() {
+    let name = |end| format!("{}{end}", "x".repeat(500));
+    let events = [
+        kernel(&name(1), 0, 1, [10, 10]),
+        kernel(&name(2), 0, 2, [40, 10]),
+    ];
+    let folder = Folder::new();
+    folder.write("t.json", json!(events.concat()).to_string());
+    assert_eq!(
+        folder.json(&["gaps", "t.json"])["labels"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}
+
+#[test]
 fn each_threads_work_is_exported_on_a_track_of_its_own() {
     let operator = |tid: u32| json!({"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 9, "tid": tid, "ts": tid, "dur": 50 - 2 * tid});
     let folder = Folder::new();

@@ -4,6 +4,7 @@ mod stream;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     ops::Range,
     path::Path,
     rc::Rc,
@@ -17,9 +18,9 @@ use self::stream::Event;
 
 /// With the next two, this bounds the memory.
 const MOST_KERNELS: usize = 2_500_000;
-/// Later operators are left out, which changes no gap.
-const MOST_OPERATORS: usize = 3_000_000;
-/// Later names are joined. Each is cut to [`NAME_CHARACTERS`].
+/// Past this none is used, since a part of them would understate the host's work. That changes no gap.
+const MOST_OPERATORS: usize = 8_000_000;
+/// Later names are joined. A longer one than [`NAME_CHARACTERS`] is cut, and ends in its hash.
 const MOST_NAMES: usize = 50_000;
 const NAME_CHARACTERS: usize = 400;
 /// The clocks of the host and the GPU are aligned to some microseconds. Past this, in ms, causes are in doubt.
@@ -41,6 +42,7 @@ struct Trace {
     kernels: Vec<Kernel>,
     launches: Vec<(u64, Range<f64>)>,
     operators: Vec<(Rc<str>, u32, Range<f64>)>,
+    has_too_many_operators: bool,
     /// The calls in which a thread waits for the GPU, by thread and start.
     waits: Vec<(u32, f64)>,
     /// When each of the profiler's steps began, and its number.
@@ -63,16 +65,13 @@ pub(super) fn read(path: &Path, device: Option<u32>) -> Result<Option<Timeline>>
 
 impl Trace {
     fn name(&mut self, name: &str) -> Rc<str> {
-        let end = name
-            .char_indices()
-            .nth(NAME_CHARACTERS)
-            .map_or(name.len(), |(end, _)| end);
-        let is_full = self.names.len() >= MOST_NAMES && !self.names.contains(&name[..end]);
-        let name = if is_full {
-            "(later names)"
-        } else {
-            &name[..end]
-        };
+        let cut = name.char_indices().nth(NAME_CHARACTERS).map(|(end, _)| {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+            format!("{}… {hash:016x}", &name[..end])
+        });
+        let name = cut.as_deref().unwrap_or(name);
+        let is_full = self.names.len() >= MOST_NAMES && !self.names.contains(name);
+        let name = if is_full { "(later names)" } else { name };
         self.names.get(name).cloned().unwrap_or_else(|| {
             let name = Rc::<str>::from(name);
             self.names.insert(name.clone());
@@ -144,7 +143,13 @@ impl Trace {
                 self.steps
                     .extend(step.map(|(time, number)| (time.start, number)));
             }
-            "cpu_op" | "operator" if self.operators.len() < MOST_OPERATORS => {
+            "cpu_op" | "operator" if self.operators.len() == MOST_OPERATORS => {
+                tell!(
+                    "warning: it has over {MOST_OPERATORS} operators, so the report has no spans of host work"
+                );
+                (self.operators, self.has_too_many_operators) = (Vec::new(), true);
+            }
+            "cpu_op" | "operator" if !self.has_too_many_operators => {
                 // One that the profiler's end has cut off has no length.
                 let operator = self
                     .time(event)

@@ -15,7 +15,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::inputs::decoded;
 
@@ -30,12 +30,19 @@ const BUFFER_BYTES: usize = 1 << 16;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Event {
+    #[serde(deserialize_with = "scalar")]
     pub(super) ph: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) cat: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) name: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) pid: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) tid: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) ts: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) dur: Value,
     pub(super) args: Option<EventArgs>,
 }
@@ -43,8 +50,19 @@ pub(super) struct Event {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct EventArgs {
+    #[serde(deserialize_with = "scalar")]
     pub(super) correlation: Value,
+    #[serde(deserialize_with = "scalar")]
     pub(super) device: Value,
+}
+
+/// Reads a list or an object as null. As a `Value` it could take a hundred times the size of its text.
+fn scalar<'de, D: Deserializer<'de>>(json: D) -> Result<Value, D::Error> {
+    let text = Box::<RawValue>::deserialize(json)?;
+    if text.get().starts_with(['[', '{']) {
+        return Ok(Value::Null);
+    }
+    text.get().parse().map_err(de::Error::custom)
 }
 
 /// Gives the text, and whether it was compressed.

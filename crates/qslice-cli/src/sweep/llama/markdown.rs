@@ -6,17 +6,23 @@ use anyhow::{Context, Result};
 use regex_lite::Regex;
 
 use super::{Row, knob_name};
-use crate::sheet::markdown::cells;
+use crate::{sheet::markdown::cells, sweep::check_records};
 
 pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>> {
     let test = Regex::new(r"^(?:pp|tg) ?\d+(?:\+tg ?\d+)?(?: ?@ ?d\d+)?$")?;
     // The sign between them may be garbled in any way.
     let figure = Regex::new(r"^(\d+(?:\.\d+)?)(?:\s*[^\d.,\s][^\d]*(\d+(?:\.\d+)?))?$")?;
+    // A log begins with such a line too, but has the number first.
+    let build = Regex::new(r"^[>\s]*build: (\w{1,40}) \(\d+\)\s*$")?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (mut header, mut rows) = (Vec::new(), Vec::new());
+    let (mut header, mut rows) = (Vec::new(), Vec::<Row>::new());
     let (mut heading, mut headings) = ("", Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
         if !line.contains('|') {
+            if let Some(found) = build.captures(line) {
+                let above = rows.iter_mut().rev().take_while(|row| row.build.is_none());
+                above.for_each(|row| row.build = Some(found[1].to_owned()));
+            }
             // Lines of its log are neither marked as headings nor this short.
             let is_heading = line.starts_with('#')
                 || line.starts_with("**")
@@ -71,10 +77,12 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
         let found = figure.captures(&rate).with_context(|| {
             format!("line {number}: t/s is {rate:?}, and not like 390.58 ± 1.82")
         })?;
+        check_records(rows.len())?;
         headings.push(heading);
         rows.push(Row {
             model,
             file: None,
+            build: None,
             test: name.replace(' ', "").replace('@', " @ "),
             knobs,
             rate: found[1].parse()?,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use qslice_tune::{Cell, Reading, Results};
 
-use super::Args;
+use super::{Args, sources::FILE};
 
 /// Short names, as in Markdown and on the command line, and the names of the other forms.
 const NAMES: [(&str, &str); 21] = [
@@ -47,6 +47,11 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("n_cpu_moe", "0"),
 ];
 
+/// Markdown gives two decimals.
+const ROUNDING: f64 = 0.006;
+/// Repeats in one file differ by less than this factor, or by less than their spreads explain.
+const MOST_DRIFT: f64 = 1.1;
+
 pub(super) fn knob_name(name: &str) -> &str {
     NAMES
         .iter()
@@ -63,6 +68,8 @@ pub(super) struct Row {
     model: String,
     /// Markdown doesn't give it.
     file: Option<String>,
+    /// The commit below its Markdown table. The other forms have it as a knob.
+    build: Option<String>,
     test: String,
     knobs: BTreeMap<String, String>,
     rate: f64,
@@ -72,14 +79,59 @@ pub(super) struct Row {
 
 impl Row {
     /// Whether it is the same measurement, perhaps in a form that rounds to two decimals.
-    pub(super) fn repeats_figures_of(&self, other: &Self) -> bool {
+    fn repeats_figures_of(&self, other: &Self) -> bool {
         let agrees =
             |(knob, level): (&String, &String)| other.knobs.get(knob).is_none_or(|it| it == level);
-        (self.rate - other.rate).abs() < 0.006
-            && (self.deviation - other.deviation).abs() < 0.006
+        (self.rate - other.rate).abs() < ROUNDING
+            && (self.deviation - other.deviation).abs() < ROUNDING
             && (&self.model, &self.test) == (&other.model, &other.test)
             && self.knobs.iter().all(agrees)
     }
+}
+
+/// Leaves out the rows that are among `earlier` ones.
+pub(super) fn without_copies<'a>(
+    mut rows: Vec<Row>,
+    earlier: impl Iterator<Item = &'a Row>,
+) -> Vec<Row> {
+    let mut earlier: Vec<_> = earlier.collect();
+    earlier.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+    rows.retain(|row| {
+        let first = earlier.partition_point(|it| it.rate < row.rate - ROUNDING);
+        let mut near = earlier[first..]
+            .iter()
+            .take_while(|it| it.rate < row.rate + ROUNDING);
+        !near.any(|other| row.repeats_figures_of(other))
+    });
+    rows
+}
+
+/// Refuses a file in which the logs of different builds or machines look like repeats.
+pub(super) fn refuse_unlike_repeats(rows: &[Row]) -> Result<()> {
+    let mut firsts = BTreeMap::new();
+    for row in rows {
+        let cell = (&row.model, &row.file, &row.build, &row.test, &row.knobs);
+        let first: &Row = firsts.entry(cell).or_insert(row);
+        let (low, high) = (first.rate.min(row.rate), first.rate.max(row.rate));
+        ensure!(
+            high <= MOST_DRIFT * low || high - low <= 3.0 * first.deviation.hypot(row.deviation),
+            "{} has {} and {} t/s with the same settings, which is too far apart for repeats. Save each build's or \
+             machine's output in a file of its own, or give --ignore {FILE} if they are repeats",
+            row.test,
+            first.rate,
+            row.rate,
+        );
+    }
+    Ok(())
+}
+
+/// Each row with the name of its source: the file, and the build if the file holds several.
+pub(super) fn with_sources(rows: Vec<Row>, file: &str) -> impl Iterator<Item = (String, Row)> {
+    let has_several = rows.iter().any(|row| row.build != rows[0].build);
+    rows.into_iter().map(move |row| match &row.build {
+        Some(build) if has_several => (format!("{file} {build}"), row),
+        _ => (file.to_owned(), row),
+    })
 }
 
 /// `None` if the text is not llama-bench's.
@@ -133,7 +185,12 @@ pub(super) fn figures(rows: &[Row]) -> Vec<(String, f64)> {
     rows.iter().zip(test_names(rows)).map(figure).collect()
 }
 
-pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result<()> {
+/// The samples of each of the rows' `sources`, in the order that those came.
+pub(super) fn gather(
+    rows: &[Row],
+    sources: &[String],
+    args: &Args,
+) -> Result<Vec<(String, Results)>> {
     let in_markdown: BTreeSet<&str> = rows
         .iter()
         .filter(|row| row.file.is_none())
@@ -141,8 +198,10 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
         .map(|knob| &**knob)
         .collect();
     if let Some(unknown) = args.knobs.iter().find(|it| {
-        rows.iter()
-            .all(|row| !row.knobs.contains_key(knob_name(it)))
+        *it != FILE
+            && rows
+                .iter()
+                .all(|row| !row.knobs.contains_key(knob_name(it)))
     }) {
         let known: BTreeSet<_> = rows.iter().flat_map(|row| row.knobs.keys()).collect();
         ensure!(
@@ -150,8 +209,12 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
             "llama-bench's output has no knob {unknown:?}, only {known:?}"
         );
     }
-    let mut capped = false;
-    for (row, test) in rows.iter().zip(test_names(rows)) {
+    let (mut capped, mut results, mut places) = (false, Vec::new(), BTreeMap::new());
+    for ((row, test), source) in rows.iter().zip(test_names(rows)).zip(sources) {
+        let place = *places.entry(source).or_insert_with(|| {
+            results.push((source.clone(), Results::new()));
+            results.len() - 1
+        });
         let mut knobs: BTreeMap<&str, &str> = BTreeMap::new();
         if row.file.is_none() {
             knobs.extend(
@@ -173,10 +236,12 @@ pub(super) fn gather(rows: &[Row], args: &Args, results: &mut Results) -> Result
             .is_some_and(|(ubatch, batch)| ubatch > batch);
         let reading =
             Reading::new(row.rate).spread(row.deviation, row.repeats.unwrap_or(args.repeats));
-        results.push(&test, Cell::new(knobs), Ok(reading))?;
+        results[place]
+            .1
+            .push(&test, Cell::new(knobs), Ok(reading))?;
     }
     if capped {
         tell!("warning: some rows have an n_ubatch above their n_batch, which caps it");
     }
-    Ok(())
+    Ok(results)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Deserializer, Map, Value};
 
 use super::Row;
-use crate::sheet::Sheet;
+use crate::{sheet::Sheet, sweep::check_records};
 
 /// Fields that are neither knobs nor read here.
 const OTHERS: [&str; 6] = [
@@ -54,6 +54,7 @@ fn row(
     Row {
         model: model.join(" "),
         file: Some(take("model_filename")),
+        build: None,
         test: if depth > 0.0 {
             format!("{test} @ d{depth}")
         } else {
@@ -109,6 +110,7 @@ pub(super) fn json(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
             Value::Bool(flag) => u8::from(flag).to_string(),
             other => other.to_string(),
         };
+        check_records(rows.len())?;
         rows.push(row(
             object
                 .into_iter()
@@ -153,6 +155,7 @@ pub(super) fn csv(text: &str) -> Result<Option<Vec<Row>>> {
             cells.number(rate, 1e99)?.context("avg_ts is empty")?,
             cells.number(deviation, 1e99)?.unwrap_or(0.0),
         );
+        check_records(rows.len())?;
         rows.push(row(
             sheet
                 .names()
