@@ -192,6 +192,95 @@ fn what_can_not_be_sliced_says_why_and_runs_whole() {
     );
 }
 
+/// Each workgroup reads an atomic in a loop, as one does that waits for the others.
+const LOOKS_AT_OTHERS: &str = "
+@group(0) @binding(0) var<storage, read_write> words: array<atomic<u32>>;
+@compute @workgroup_size(1)
+fn main(@builtin(workgroup_id) id: vec3u) {
+    while atomicLoad(&words[id.x]) <= id.x { atomicAdd(&words[id.x], 1u); }
+}";
+
+#[test]
+fn a_shader_that_may_wait_runs_whole_unless_slices_are_allowed() {
+    let Some(gpu) = gpu() else { return };
+    let builder = Pipeline::builder(LOOKS_AT_OTHERS);
+    for (builder, dispatches) in [(builder.clone(), 1), (builder.allow_slices(), 10)] {
+        let pipeline = builder.build(&gpu.device).unwrap();
+        let says_why = |it: &str| it.contains("may wait") && it.contains("allow_slices");
+        assert_eq!(
+            pipeline.refusal().map(says_why),
+            (dispatches == 1).then_some(true)
+        );
+        let buffer = storage(&gpu.device, 400).0;
+        let group = bind(&pipeline, &buffer);
+        let outcome = run(&gpu, "work=10", &pipeline, (&group, &buffer), [100, 1, 1]);
+        assert_eq!(outcome, ((1..=100).collect(), dispatches));
+    }
+}
+
+#[test]
+fn a_dispatch_that_runs_whole_is_not_resumed_in_its_middle() {
+    let Some(gpu) = gpu() else { return };
+    let pipeline = Pipeline::builder(LOOKS_AT_OTHERS)
+        .build(&gpu.device)
+        .unwrap();
+    let (buffer, mut scheduler) = (storage(&gpu.device, 400).0, scheduler(&gpu, "work=10"));
+    let (group, middle) = (bind(&pipeline, &buffer), Position::new(0, 30));
+    for skips in [false, true] {
+        let job = scheduler.job(&CancelToken::new());
+        let mut job = if skips {
+            job.skip_to(middle)
+        } else {
+            job.resume_at(middle)
+        };
+        let pushed = job.dispatch(Quantum::new("count"), &pipeline, &[&group], [100, 1, 1]);
+        assert!(
+            matches!(&pushed, Err(Error::Argument(text)) if text.contains("may wait")),
+            "{pushed:?}"
+        );
+    }
+    let words = scheduler.job(&CancelToken::new()).read::<u32>(&buffer);
+    assert_eq!(words.unwrap(), [0; 100]);
+}
+
+#[test]
+fn the_group_of_a_shader_that_may_wait_serves_one_that_is_sliced() {
+    let Some(gpu) = gpu() else { return };
+    let writable = wgpu::BufferBindingType::Storage { read_only: false };
+    let entries = [buffer_entry(0, writable, false)];
+    let [whole, sliced] = [LOOKS_AT_OTHERS, COUNT].map(|source| {
+        Pipeline::builder(source)
+            .layout(&[&entries], 0)
+            .build(&gpu.device)
+            .unwrap()
+    });
+    let buffer = storage(&gpu.device, 400).0;
+    let group = bind(&whole, &buffer);
+    for (pipeline, dispatches) in [(&sliced, 10), (&whole, 1)] {
+        let outcome = run(&gpu, "work=10", pipeline, (&group, &buffer), [100, 1, 1]);
+        assert_eq!(outcome, ((1..=100).collect(), dispatches));
+    }
+}
+
+#[test]
+fn a_quantum_that_sets_no_pipeline_never_runs_the_rewritten_shader() {
+    let Some(gpu) = gpu() else { return };
+    let pipeline = Pipeline::builder(COUNT).build(&gpu.device).unwrap();
+    let (buffer, mut scheduler) = (storage(&gpu.device, 400).0, scheduler(&gpu, "batch=all"));
+    let mut job = scheduler
+        .job(&CancelToken::new())
+        .resume_at(Position::new(0, 30));
+    let group = bind(&pipeline, &buffer);
+    job.dispatch(Quantum::new("count"), &pipeline, &[&group], [100, 1, 1])
+        .unwrap();
+    job.compute(Quantum::new("leaning"), |pass| {
+        pass.dispatch_workgroups(1, 1, 1)
+    })
+    .unwrap();
+    let fault = super::failure(job.finish().unwrap_err()).fault;
+    assert!(matches!(fault, qslice::Fault::Invalid(_)), "{fault}");
+}
+
 #[test]
 fn bad_arguments_get_their_cause_and_the_job_goes_on() {
     let Some(gpu) = gpu() else { return };

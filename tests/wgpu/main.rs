@@ -10,6 +10,7 @@ mod futures;
 mod limits;
 mod losses;
 mod model;
+mod panics;
 mod random_shaders;
 mod reads;
 mod textures;

@@ -1,6 +1,7 @@
 use std::{
     io,
     ops::Range,
+    sync::{Arc, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -18,6 +19,8 @@ pub struct CpuQueue<S> {
     origin: Instant,
     buffers: Sender<Commands<S>>,
     ends: Receiver<Result<Range<Duration>, Fault>>,
+    /// What stopped the worker. It is set before the worker's channels close.
+    panic: Arc<OnceLock<Fault>>,
 }
 
 impl<S: Send + 'static> CpuQueue<S> {
@@ -29,19 +32,25 @@ impl<S: Send + 'static> CpuQueue<S> {
         let origin = Instant::now();
         // The scheduler's depth is what bounds these.
         let ((buffers, inbox), (outbox, ends)) = (unbounded(), unbounded());
+        let panic = Arc::new(OnceLock::new());
+        let first_panic = panic.clone();
         thread::Builder::new()
             .name("qslice-cpu".into())
-            .spawn(move || work(state, origin, &inbox, &outbox))?;
+            .spawn(move || work(state, origin, &inbox, &outbox, &first_panic))?;
         Ok(Self {
             origin,
             buffers,
             ends,
+            panic,
         })
     }
 }
 
-fn worker_gone() -> Fault {
-    Fault::Lost("the worker stopped when a command panicked".into())
+impl<S> CpuQueue<S> {
+    fn worker_gone(&self) -> Fault {
+        let unknown = || Fault::Panic("the worker stopped outside any command".into());
+        self.panic.get().cloned().unwrap_or_else(unknown)
+    }
 }
 
 impl<S> WorkQueue for CpuQueue<S> {
@@ -61,7 +70,7 @@ impl<S> WorkQueue for CpuQueue<S> {
     }
 
     fn submit(&self, commands: Commands<S>) -> Result<(), Fault> {
-        self.buffers.send(commands).map_err(|_| worker_gone())
+        self.buffers.send(commands).map_err(|_| self.worker_gone())
     }
 
     fn wait(&self, until: Duration) -> Result<Option<Completion>, Fault> {
@@ -78,7 +87,7 @@ impl<S> WorkQueue for CpuQueue<S> {
                 end.map(|ran| Some(Completion::at(self.now()).ran(GpuSpan::OnHostClock(ran))))
             }
             Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(RecvTimeoutError::Disconnected) => Err(worker_gone()),
+            Err(RecvTimeoutError::Disconnected) => Err(self.worker_gone()),
         }
     }
 }

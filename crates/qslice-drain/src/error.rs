@@ -62,18 +62,29 @@ pub enum Fault {
     /// The command buffer passed the wait limit. Every later job of this scheduler fails too.
     #[error("it was not done after {0:?}: the device may have hung, or the wait limit is too low")]
     TimedOut(Duration),
+    /// Code that the queue can't go on without panicked with this message: a command of a CPU
+    /// queue, or a tracer or a waker on a shared scheduler's thread. Every later job of this
+    /// scheduler fails too.
+    #[error("a panic stopped the queue: {0}")]
+    Panic(String),
 }
 
 impl Fault {
-    /// The lost device that a panic inside a queue stands for, with the panic's message.
+    /// A [`Fault::Panic`] with the message of a panic that was caught.
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        Self::Panic(Self::panic_message(payload))
+    }
+
+    /// The message of a panic that was caught.
+    #[doc(hidden)]
+    pub fn panic_message(payload: &(dyn Any + Send)) -> String {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Self::Lost(text.unwrap_or("a panic with no message").trim().to_owned())
+        text.unwrap_or("a panic with no message").trim().to_owned()
     }
 
     pub(crate) fn is_fatal(&self) -> bool {
-        matches!(self, Self::Lost(_) | Self::TimedOut(_))
+        matches!(self, Self::Lost(_) | Self::TimedOut(_) | Self::Panic(_))
     }
 }
 

@@ -57,6 +57,8 @@
     allow(dead_code)
 )]
 mod empty_submits;
+#[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
+mod panics;
 mod versions;
 
 pub use qslice_drain as drain;

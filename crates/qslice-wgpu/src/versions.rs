@@ -12,16 +12,13 @@ pub mod v29 {
     #[path = "mod.rs"]
     mod source;
 
-    use std::panic::{AssertUnwindSafe, catch_unwind};
-
     use qslice_drain::Fault;
     pub use source::*;
     use wgpu_29 as wgpu;
 
     /// This version panics where the buffer is no longer mapped.
     fn mapped<V>(view: impl FnOnce() -> V) -> Result<V, Fault> {
-        catch_unwind(AssertUnwindSafe(view))
-            .map_err(|_| Fault::Memory("the buffer is no longer mapped".into()))
+        crate::panics::caught(view).map_err(Fault::Memory)
     }
 }
 

@@ -45,7 +45,6 @@ struct Shown {
     scene: Scene,
     surface: wgpu::Surface<'static>,
     config: wgpu::SurfaceConfiguration,
-    device: wgpu::Device,
     queue: wgpu::Queue,
     window: Arc<Window>,
     start: Instant,
@@ -77,17 +76,17 @@ impl Shown {
         let size = window.inner_size();
         let config = surface.get_default_config(&adapter, size.width, size.height);
         let config = config.context("the adapter can't draw to this window")?;
-        surface.configure(&device, &config);
         let policy = args.policy.last().copied().unwrap_or("bound=16ms".parse()?);
+        let scheduler = SharedScheduler::new(&device, &queue, policy)?;
+        scheduler.configure_surface(&surface, &config);
         let mut shown = Self {
             compute: None,
             cancel: CancelToken::new(),
-            scheduler: SharedScheduler::new(&device, &queue, policy)?,
+            scheduler,
             model: GpuModel::new(&device, &queue, args.scale),
             scene: Scene::new(&device, &queue, config.format),
             surface,
             config,
-            device,
             queue,
             window,
             start: Instant::now(),
@@ -121,7 +120,9 @@ impl Shown {
                 );
                 self.queue.present(target);
             }
-            _ => self.surface.configure(&self.device, &self.config),
+            _ => self
+                .scheduler
+                .configure_surface(&self.surface, &self.config),
         }
         let Some(compute) = &mut self.compute else {
             return Ok(());
@@ -179,7 +180,10 @@ impl ApplicationHandler for App {
             }
             WindowEvent::Resized(size) => {
                 (shown.config.width, shown.config.height) = (size.width.max(1), size.height.max(1));
-                shown.surface.configure(&shown.device, &shown.config);
+                // `Surface::configure` would fail if the scheduler's thread submitted meanwhile.
+                shown
+                    .scheduler
+                    .configure_surface(&shown.surface, &shown.config);
             }
             WindowEvent::RedrawRequested => {
                 let result = shown.frame(&self.args);

@@ -3,6 +3,7 @@
 use std::{
     cell::Cell,
     fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -20,7 +21,7 @@ use crate::{Fault, Purpose, WorkQueue, sleep::sleep};
 const WAIT_SLICE: Duration = Duration::from_micros(500);
 
 thread_local! {
-    /// The address of the hub whose queue this thread is calling as its driver, or zero.
+    /// The address of the hub whose queue this thread is calling while its driver can't go on, or zero.
     static CALLING: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -85,7 +86,15 @@ impl<Q: WorkQueue> Driver<Q> {
             .with(|state| state.holds_back && state.sent.is_empty())
     }
 
+    /// Drives on a thread of its own, where only the jobs can pass a panic on.
     pub(super) fn run(mut self) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.run_until_unused())) {
+            let fault = Fault::from_panic(&*panic);
+            self.0.with(|state| state.break_down(fault));
+        }
+    }
+
+    fn run_until_unused(&mut self) {
         let unpark = Arc::new(Unpark {
             thread: thread::current(),
             woken: false.into(),
@@ -103,13 +112,13 @@ impl<Q: WorkQueue> Driver<Q> {
 }
 
 impl<Q: WorkQueue> Hub<Q> {
-    /// Whether this thread is the driver, inside a call to the queue, which may run the program's
-    /// callbacks. A job that waited there would wait for this very thread.
+    /// Whether this thread is the driver or holds it up, inside a call to the queue, which may run
+    /// the program's callbacks. A job that waited there would wait for this very thread.
     pub(super) fn is_in_callback(&self) -> bool {
         CALLING.get() == std::ptr::from_ref(self).addr()
     }
 
-    fn call<T>(&self, call: impl FnOnce(&Q) -> T) -> T {
+    pub(super) fn call<T>(&self, call: impl FnOnce(&Q) -> T) -> T {
         struct Restore(usize);
         impl Drop for Restore {
             fn drop(&mut self) {
@@ -129,9 +138,12 @@ impl<Q: WorkQueue> Hub<Q> {
         let buffer = handover
             .contents
             .and_then(|buffer| buffer.map_or_else(probe, Ok));
+        // The time that the submit is held up is not its own.
+        let submitting = self.submitting.lock();
         let start = self.queue.now();
         let outcome = buffer.and_then(|buffer| self.call(|queue| queue.submit(buffer)));
         let span = start..self.queue.now();
+        drop(submitting);
         self.with(|state| state.was_sent(handover.job, span, outcome));
         true
     }
@@ -144,13 +156,13 @@ impl<Q: WorkQueue> Hub<Q> {
 
 impl<Q: WorkQueue> Drop for Driver<Q> {
     fn drop(&mut self) {
-        self.0.with(|state| {
-            if !state.machine.is_broken() {
-                let cause = "the scheduler's driver panicked or was dropped";
-                state.machine.failed(Fault::Lost(cause.into()));
-                state.close_down();
-            }
-        });
+        let fault = if thread::panicking() {
+            // That panic goes on to whoever runs the driver, with its message.
+            Fault::Panic("the thread that ran the scheduler's driver panicked".into())
+        } else {
+            Fault::Lost("the scheduler's driver was dropped".into())
+        };
+        self.0.with(|state| state.break_down(fault));
     }
 }
 

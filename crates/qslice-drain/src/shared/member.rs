@@ -89,7 +89,7 @@ impl<Q: WorkQueue> Member<Q> {
             return Poll::Pending;
         }
         Poll::Ready(Err(Error::Argument(
-            "a job can't wait inside a callback that runs on the scheduler's own thread, since only \
+            "a job can't wait inside a callback that holds up the scheduler's own thread, since only \
              that thread could end the wait: hand the work to another thread"
                 .into(),
         )))

@@ -5,6 +5,7 @@
 //! job's call ever blocks in the queue, and the lock is never held across one.
 
 mod driver;
+mod guarded_tracer;
 mod member;
 mod state;
 
@@ -16,11 +17,11 @@ use std::{
 };
 
 use atomic_waker::AtomicWaker;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 pub use self::driver::Driver;
 pub(crate) use self::member::Member;
-use self::state::State;
+use self::{guarded_tracer::GuardedTracer, state::State};
 use crate::{
     AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Report, Tracer, WorkQueue, costs,
     job::Link,
@@ -30,6 +31,9 @@ struct Hub<Q: WorkQueue> {
     queue: Q,
     state: Mutex<State<Q::Buffer>>,
     driver: Arc<AtomicWaker>,
+    /// Held around each submit, and by whoever needs there to be none. A callback that runs inside
+    /// either may take it again.
+    submitting: ReentrantMutex<()>,
 }
 
 impl<Q: WorkQueue> Hub<Q> {
@@ -58,6 +62,7 @@ impl<Q: WorkQueue> Drop for Lease<Q> {
         if let Some(driver) = self.thread.take()
             && driver.thread().id() != thread::current().id()
         {
+            // It has given its panic to the jobs, if it had one.
             let _ = driver.join();
         }
     }
@@ -97,6 +102,7 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
             queue,
             state,
             driver,
+            submitting: ReentrantMutex::default(),
         });
         let (driver, thread) = (Driver(hub.clone()), OnceLock::new());
         (Self(Arc::new(Lease { hub, thread })), driver)
@@ -113,9 +119,11 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     #[must_use]
     pub fn with_tracer(self, tracer: impl Tracer) -> Self {
         self.queue().time_all();
-        self.0
-            .hub
-            .with(|state| state.machine.set_tracer(tracer, self.queue().now()));
+        self.0.hub.with(|state| {
+            let panic = state.tracer_panic.clone();
+            let tracer = GuardedTracer { tracer, panic };
+            state.machine.set_tracer(tracer, self.queue().now());
+        });
         self
     }
 
@@ -140,6 +148,15 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     #[doc(hidden)]
     pub fn is_in_callback(&self) -> bool {
         self.0.hub.is_in_callback()
+    }
+
+    /// Waits for a submit that is under way, and makes no other until `call` returns. Jobs lose
+    /// nothing, and their batches go afterwards. One that would have to wait inside `call` gets an
+    /// error, as in a callback.
+    #[doc(hidden)]
+    pub fn without_submits<T>(&self, call: impl FnOnce(&Q) -> T) -> T {
+        let _submitting = self.0.hub.submitting.lock();
+        self.0.hub.call(call)
     }
 
     /// Its queue.

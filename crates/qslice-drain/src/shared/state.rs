@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, VecDeque},
     ops::Range,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -34,6 +34,7 @@ pub(super) struct State<B> {
     driver: Arc<AtomicWaker>,
     /// Whether no handle and no job is left.
     pub(super) unused: bool,
+    pub(super) tracer_panic: Arc<OnceLock<Fault>>,
 }
 
 pub(super) struct OpenJob<B> {
@@ -72,6 +73,7 @@ impl<B> State<B> {
             to_wake: Vec::new(),
             driver,
             unused: false,
+            tracer_panic: Arc::default(),
         }
     }
 
@@ -254,7 +256,9 @@ impl<B> State<B> {
                 self.machine.failure_seen(span);
             }
         }
-        if self.machine.is_broken() {
+        if let Some(panic) = self.tracer_panic.get() {
+            self.break_down(panic.clone());
+        } else if self.machine.is_broken() {
             self.close_down();
         } else if ended {
             self.sent.pop_front();
@@ -265,8 +269,16 @@ impl<B> State<B> {
         }
     }
 
+    /// Fails every job with a fatal fault, unless another came first.
+    pub(super) fn break_down(&mut self, fault: Fault) {
+        if !self.machine.is_broken() {
+            self.machine.failed(fault);
+        }
+        self.close_down();
+    }
+
     /// The machine has failed all that was outstanding, and will take no more.
-    pub(super) fn close_down(&mut self) {
+    fn close_down(&mut self) {
         self.outbox.clear();
         self.sent.clear();
         self.wake_all();

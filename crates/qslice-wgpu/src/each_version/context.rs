@@ -5,7 +5,7 @@ use super::{SliceUniform, wgpu};
 /// What a scheduler's jobs need of it, besides the queue.
 #[derive(Clone, Debug)]
 pub(crate) struct Context {
-    device: wgpu::Device,
+    pub(crate) device: wgpu::Device,
     slice_uniform: Arc<OnceLock<SliceUniform>>,
     pub(crate) isolating: bool,
 }

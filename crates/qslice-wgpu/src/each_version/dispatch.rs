@@ -8,7 +8,7 @@ use qslice_wgsl::GridSlice;
 use super::{
     AsyncJob, Bindings, Pipeline,
     encoder::Encoder,
-    pipeline::{Twin, TwinGroup},
+    pipeline::{Twin, TwinGroup, TwinUse},
     wgpu,
 };
 
@@ -21,9 +21,10 @@ pub(super) struct Dispatch<'a> {
 }
 
 impl Dispatch<'_> {
-    /// The twin and its group 0, if it has all its groups.
+    /// The twin and its group 0, if it may run and has all its groups.
     pub(super) fn twin(&self) -> Option<(&Twin, &TwinGroup)> {
-        let twin = self.pipeline.compiled.twin.as_ref().ok()?;
+        let twin = self.pipeline.compiled.twin.as_ref().ok();
+        let twin = twin.filter(|_| self.pipeline.refusal().is_none())?;
         let mut first = twin.first_group.as_ref();
         for group in self.groups {
             let twin_group = group.twin.as_ref()?;
@@ -128,19 +129,28 @@ impl AsyncJob<'_> {
             } else {
                 quantum
             };
-            return self
-                .inner
-                .push(quantum, |batch| dispatch.whole(batch))
-                .await;
+            let pushed = self.inner.push(quantum, |batch| dispatch.whole(batch));
+            return match (pushed.await, pipeline.refusal()) {
+                (Err(Error::Argument(error)), Some(reason))
+                    if self.report().position.offset() > 0 =>
+                {
+                    Err(Error::Argument(format!(
+                        "{error}. This dispatch can only run whole: {reason}"
+                    )))
+                }
+                (pushed, _) => pushed,
+            };
         };
         let slices = Slices::new(0..count)
             .max_granules(GridSlice::max_len(limit))
             .prefer_whole();
         let encode = |batch: &mut Encoder, range| {
-            if range == (0..count) {
+            if range == (0..count) && pipeline.compiled.twin_use != TwinUse::All {
                 dispatch.whole(batch);
             } else if !Range::is_empty(&range) {
                 batch.attempt(|batch| dispatch.slice(batch, twin, range));
+                // A quantum that forgot to set its pipeline would run the twin, with this slice's ids.
+                batch.retire_pass();
             }
         };
         self.inner.push_divisible(quantum, slices, encode).await

@@ -31,8 +31,12 @@ pub(crate) struct Encoder {
     stamped_start: bool,
     /// Present if each of its shared passes ends by adding one to this.
     counter: Option<Counter>,
-    /// How many have done so.
+    /// What its passes and marks have added so far.
     counted: u32,
+    /// Whether copies of qslice's own have been encoded that no mark follows yet.
+    has_unmarked_copies: bool,
+    /// Whether the open pass holds a pipeline and bindings that no later quantum may inherit.
+    is_pass_retired: bool,
     /// Whether its last pass has ended.
     ended: bool,
     /// Its shared passes, and the quanta that may hold passes of their own.
@@ -98,6 +102,8 @@ impl Encoder {
             stamped_start: false,
             counter,
             counted: 0,
+            has_unmarked_copies: false,
+            is_pass_retired: false,
             ended: false,
             passes: 0,
             slice_slots: None,
@@ -109,8 +115,11 @@ impl Encoder {
     /// command buffer are labelled with the `kind` of the quantum that opens them.
     #[inline]
     pub(crate) fn pass(&mut self, kind: &str, isolated: bool) -> &mut wgpu::ComputePass<'static> {
-        if isolated {
+        if isolated || self.is_pass_retired {
             self.end_pass();
+        }
+        if self.has_unmarked_copies {
+            self.mark_copies();
         }
         self.pass.get_or_insert_with(|| {
             self.passes += 1;
@@ -129,10 +138,24 @@ impl Encoder {
     /// Whether [`pass`](Self::pass) would give one that already has a pipeline and bindings.
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn has_open_pass(&self) -> bool {
-        self.pass.is_some()
+        self.pass.is_some() && !self.is_pass_retired
+    }
+
+    /// Gives the next quantum a new pass.
+    pub(crate) fn retire_pass(&mut self) {
+        self.is_pass_retired = true;
+    }
+
+    fn mark_copies(&mut self) {
+        self.has_unmarked_copies = false;
+        if let (Some(counter), Some(commands)) = (&self.counter, &mut self.open) {
+            counter.mark(commands);
+            self.counted += 1;
+        }
     }
 
     fn end_pass(&mut self) {
+        self.is_pass_retired = false;
         if let (Some(mut pass), Some(counter)) = (self.pass.take(), &self.counter) {
             counter.count(&mut pass);
             self.counted += 1;
@@ -155,19 +178,29 @@ impl Encoder {
         self.end_pass();
     }
 
-    /// The encoder itself, which ends the shared pass.
+    /// What follows is the program's, and may begin a pass. So earlier copies are counted first.
+    fn hand_over(&mut self) {
+        if self.has_unmarked_copies {
+            self.begin_own_pass();
+        }
+        self.leave_pass();
+    }
+
+    /// The encoder itself, for copies and clears. It ends the shared pass.
     pub(crate) fn commands(&mut self) -> &mut wgpu::CommandEncoder {
         self.leave_pass();
+        self.has_unmarked_copies = self.counter.is_some();
         self.open
             .get_or_insert_with(|| command_encoder(&self.device, OWN_LABEL))
     }
 
     /// The same for a quantum, which is taken to make one pass.
     pub(crate) fn commands_for_quantum(&mut self, kind: &str) -> &mut wgpu::CommandEncoder {
-        self.open
-            .get_or_insert_with(|| command_encoder(&self.device, kind));
+        let create = |device: &_| command_encoder(device, kind);
+        self.open.get_or_insert_with(|| create(&self.device));
         self.passes += 1;
-        self.commands()
+        self.hand_over();
+        self.open.get_or_insert_with(|| create(&self.device))
     }
 
     #[inline]
@@ -187,9 +220,16 @@ impl Encoder {
         self.counted
     }
 
+    /// Ends the command buffer of the latest copies, as Metal does before a pass.
+    #[cfg(test)]
+    pub(crate) fn split_after_copies(&mut self) {
+        self.mark_copies();
+        self.parts.extend(self.open.take().map(Some));
+    }
+
     /// Keeps a place for the buffer that was last put in `escrow`.
     pub(crate) fn add_held(&mut self, escrow: &Escrow) {
-        self.leave_pass();
+        self.hand_over();
         self.parts.extend(self.open.take().map(Some));
         self.parts.push(None);
         self.escrow.get_or_insert_with(|| escrow.clone());

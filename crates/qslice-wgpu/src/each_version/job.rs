@@ -186,7 +186,7 @@ impl<'a> Job<'a> {
     ///
     /// A read is not a quantum, and has command buffers of its own. One of over 256 KiB is cut into
     /// slices that keep the bound, so a cancel can stop it. Other work on the queue may run between
-    /// them, and must not write to the buffer.
+    /// them. For a buffer that such work writes, copy it in one [`encode`](Self::encode) and read the copy.
     pub fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
         block_on(self.0.read(buffer))
     }

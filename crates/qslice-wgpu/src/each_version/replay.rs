@@ -74,6 +74,11 @@ impl SharedScheduler {
         self.inner.report_of(job)
     }
 
+    /// For a submit that goes around the jobs, and must not fall within a `configure_surface`.
+    pub fn between_submits<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.inner.without_submits(|_| call())
+    }
+
     pub fn is_in_callback(&self) -> bool {
         self.inner.is_in_callback()
     }

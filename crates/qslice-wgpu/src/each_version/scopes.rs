@@ -1,14 +1,12 @@
 //! Error scopes around qslice's own calls, so that their errors fail a batch and never reach the
 //! program's handler.
 
-use std::{
-    fmt,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::fmt;
 
 use qslice_drain::Fault;
 
 use super::wgpu::{self, BufferUsages, ErrorFilter};
+use crate::panics::caught;
 
 /// The scopes of one command buffer. Natively each answers at once. A browser answers later.
 #[derive(Default)]
@@ -19,6 +17,7 @@ pub(crate) struct Scopes {
 
 impl Scopes {
     /// Error scopes belong to a thread and must nest, so `call` never runs a quantum's closure.
+    /// A panic in it is taken for wgpu's own, which is how wgpu refuses some arguments.
     pub(crate) fn catching<T>(
         &mut self,
         device: &wgpu::Device,
@@ -27,14 +26,25 @@ impl Scopes {
         let memory = device.push_error_scope(ErrorFilter::OutOfMemory);
         let internal = device.push_error_scope(ErrorFilter::Internal);
         let validation = device.push_error_scope(ErrorFilter::Validation);
-        let value = catch_unwind(AssertUnwindSafe(call));
+        let value = caught(call);
         let answers = [validation, internal, memory].map(wgpu::ErrorScopeGuard::pop);
         // A failed allocation makes all that follows it invalid, so it is the cause to name.
-        answers
+        let raised = answers
             .into_iter()
             .rev()
-            .try_for_each(|answer| self.expect(answer))?;
-        value.map_err(|panic| Fault::from_panic(&*panic))
+            .try_for_each(|answer| self.expect(answer));
+        match (raised, value) {
+            (Ok(()), Ok(value)) => Ok(value),
+            (Err(fault), Ok(_)) => Err(fault),
+            (Ok(()), Err(panic)) => Err(Fault::Invalid(format!("wgpu panicked: {panic}"))),
+            (Err(fault), Err(panic)) => {
+                let both = |error| format!("{error}\nThen wgpu panicked: {panic}");
+                Err(match fault {
+                    Fault::Memory(error) => Fault::Memory(both(error)),
+                    fault => Fault::Invalid(both(message_of(fault))),
+                })
+            }
+        }
     }
 
     #[cfg(not(target_family = "wasm"))]
@@ -103,6 +113,14 @@ impl Scopes {
     }
 }
 
+/// A fault's text, less the words that would call an error of wgpu's invalid once more.
+pub(super) fn message_of(fault: Fault) -> String {
+    match fault {
+        Fault::Invalid(message) => message,
+        fault => fault.to_string(),
+    }
+}
+
 fn fault_of(error: wgpu::Error) -> Result<(), Fault> {
     Err(match error {
         wgpu::Error::OutOfMemory { .. } => Fault::Memory(error.to_string()),
@@ -113,5 +131,34 @@ fn fault_of(error: wgpu::Error) -> Result<(), Fault> {
 impl fmt::Debug for Scopes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scopes").finish_non_exhaustive()
+    }
+}
+
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests {
+    use super::{super::testing, *};
+
+    #[test]
+    fn a_panic_is_no_lost_device_and_keeps_its_message_beside_an_error() {
+        let Some((device, _queue)) = testing::device() else {
+            return;
+        };
+        let invalid = wgpu::BufferDescriptor {
+            label: Some("without usage"),
+            size: 4,
+            usage: BufferUsages::empty(),
+            mapped_at_creation: false,
+        };
+        for raises in [false, true] {
+            let outcome = Scopes::default().catching::<()>(&device, || {
+                raises.then(|| device.create_buffer(&invalid));
+                panic!("planted");
+            });
+            let Err(Fault::Invalid(message)) = outcome else {
+                panic!("{outcome:?}")
+            };
+            assert!(message.ends_with("wgpu panicked: planted"), "{message}");
+            assert_eq!(message.contains("without usage"), raises, "{message}");
+        }
     }
 }

@@ -17,7 +17,8 @@ use super::{
 ///
 /// Natively it has one thread, which makes its submits, polls the device and keeps its timers, so
 /// your wgpu callbacks may run there. In a browser a task of the event loop does that. Either ends
-/// when the last clone and the last job are dropped.
+/// when the last clone and the last job are dropped. Because of that thread, resize a window with
+/// [`configure_surface`](Self::configure_surface).
 #[derive(Clone, Debug)]
 pub struct SharedScheduler {
     pub(super) inner: qslice_drain::SharedScheduler<WgpuQueue>,
@@ -72,6 +73,23 @@ impl SharedScheduler {
     /// Begins a job that a renderer pumps once a frame.
     pub fn frame_job<'a>(&self, cancel: &CancelToken) -> FrameJob<'a> {
         FrameJob(self.async_job(cancel))
+    }
+
+    /// Configures a surface for this scheduler's device, as when its window is resized. Call it in
+    /// place of [`wgpu::Surface::configure`], which fails if another thread submits meanwhile, as this
+    /// scheduler's may at any moment.
+    ///
+    /// It blocks until the queue is empty, which under a bound takes about that long at most, and
+    /// holds the submits of all jobs back until it returns. They lose nothing. In a browser it
+    /// waits for nothing. Errors go where those of [`wgpu::Surface::configure`] do.
+    pub fn configure_surface(
+        &self,
+        surface: &wgpu::Surface<'_>,
+        config: &wgpu::SurfaceConfiguration,
+    ) {
+        // wgpu itself waits for what the queue already has.
+        self.inner
+            .without_submits(|_| surface.configure(&self.context.device, config));
     }
 
     /// The uniform through which a shader reads the bounds of its slice. All jobs can share it.

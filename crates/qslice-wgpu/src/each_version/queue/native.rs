@@ -20,6 +20,7 @@ use super::{
     waiting::wait_in_parts,
     wgpu::{self, BufferUsages},
 };
+use crate::panics::caught;
 
 pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedScheduler<WgpuQueue>> {
     SharedScheduler::new(queue, policy)
@@ -102,19 +103,18 @@ impl WgpuQueue {
         let mapped = polling::map(&self.device, &witness)
             .and_then(|()| polling::unmap(&self.device, &witness));
         self.witnesses.lock().push(witness);
-        mapped.map_err(|fault| match fault {
-            Fault::Memory(_) => Fault::Lost("it no longer maps buffers".into()),
-            fault => fault,
-        })
+        mapped
     }
 
-    /// On a lost device everything fails, and the loss is the cause to name. On one that is
-    /// alive, a panic came from the program's callbacks, which wgpu runs in polls and submits.
+    /// On a lost device everything fails, and the loss is the cause to name.
     fn cause_of(&self, fault: Fault) -> Fault {
-        match (self.check_alive(), fault) {
-            (Ok(()), Fault::Lost(panic)) => Fault::Callback(panic),
-            (Ok(()), fault) | (Err(_), fault @ Fault::Lost(_)) | (Err(fault), _) => fault,
+        if !polling::is_lost(&self.device) {
+            return fault;
         }
+        Fault::Lost(match fault {
+            Fault::Callback(panic) => panic,
+            fault => format!("it no longer works ({fault})"),
+        })
     }
 
     fn completion(
@@ -135,12 +135,15 @@ impl WgpuQueue {
         if let Some(readback) = &buffer.readback {
             polling::map(&self.device, readback)?;
         }
-        Ok(match buffer.stopwatch {
-            Some(watch) if polling::map(&self.device, &watch.readable).is_ok() => {
-                self.stopwatches.complete(watch, &self.device, completion)
-            }
-            _ => completion,
-        })
+        let Some(watch) = buffer.stopwatch else {
+            return Ok(completion);
+        };
+        match polling::map(&self.device, &watch.readable) {
+            Ok(()) => Ok(self.stopwatches.complete(watch, &self.device, completion)),
+            Err(fault @ Fault::Callback(_)) => Err(fault),
+            // All works without timestamps.
+            Err(_) => Ok(completion),
+        }
     }
 }
 
@@ -184,18 +187,26 @@ impl WorkQueue for WgpuQueue {
             Closed::Finished(ready, reservation) => (ready, Some(reservation)),
             Closed::Deferred(encoder) => (self.finish(encoder)?, None),
         };
-        let (commands, mut index) = (ready.buffer.take_commands(), None);
-        let raised = ready
-            .buffer
-            .scopes
-            .catching(&self.device, || index = submit(&self.queue, commands))
-            .err();
+        let (commands, mut submitted) = (ready.buffer.take_commands(), Ok(None));
+        let call = || submitted = caught(|| submit(&self.queue, commands));
+        let raised = ready.buffer.scopes.catching(&self.device, call).err();
+        let prover = self.prover().ok().flatten();
+        // wgpu runs callbacks once the work is on its queue, so after their panic it may run.
+        let index = submitted.map_err(|panic| {
+            if let Some((prover, proof)) = prover.zip(ready.proof.as_ref()) {
+                prover.may_have_been_submitted(proof);
+            }
+            self.cause_of(Fault::Callback(panic))
+        })?;
         let taken = |index: &_| raised.is_none() || !polling::was_refused(&self.device, index);
         let Some(index) = index.filter(taken) else {
             return Err(
                 self.cause_of(raised.unwrap_or_else(|| Fault::Invalid("wgpu refused it".into())))
             );
         };
+        if let Some((prover, proof)) = prover.zip(ready.proof.as_mut()) {
+            prover.submitted(proof);
+        }
         self.outstanding.lock().push_back(Outstanding {
             index,
             ready,

@@ -1,13 +1,15 @@
 //! Polls and maps, each with its failure turned into a [`Fault`].
+//!
+//! A poll panics if a callback of the program does, or if the device is lost. Both are given as
+//! [`Fault::Callback`], and [`is_lost`] tells them apart.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    time::Duration,
-};
+use std::time::Duration;
 
+use crossbeam_channel::{Receiver, RecvTimeoutError};
 use qslice_drain::Fault;
 
 use super::{Scopes, wgpu};
+use crate::panics::caught;
 
 /// A map of an idle buffer is answered by the next poll. If another thread's poll took it, the
 /// answer is a moment away: this many waits of a millisecond are far more than it needs.
@@ -24,11 +26,23 @@ fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<Answer, Fault> {
 }
 
 fn catching<T>(poll: impl Fn() -> T) -> Result<T, Fault> {
-    let attempt = || catch_unwind(AssertUnwindSafe(&poll)).map_err(|it| Fault::from_panic(&*it));
-    match attempt() {
-        Err(Fault::Lost(message)) if message.starts_with(RACE) => attempt(),
+    let outcome = match caught(&poll) {
+        Err(message) if message.starts_with(RACE) => caught(&poll),
         outcome => outcome,
-    }
+    };
+    outcome.map_err(Fault::Callback)
+}
+
+/// A lost device raises no error for an invalid call. Unlike a poll, that test runs no callback.
+pub(super) fn is_lost(device: &wgpu::Device) -> bool {
+    let invalid = wgpu::BufferDescriptor {
+        label: Some("qslice test for a lost device"),
+        size: 0,
+        usage: wgpu::BufferUsages::empty(),
+        mapped_at_creation: false,
+    };
+    let created = Scopes::default().catching(device, || device.create_buffer(&invalid));
+    created.is_ok()
 }
 
 fn wait_for(index: &wgpu::SubmissionIndex, wait: Duration) -> wgpu::PollType {
@@ -47,7 +61,7 @@ pub(super) fn is_complete(
     match poll(device, wait_for(index, wait))? {
         Ok(_) => Ok(true),
         Err(wgpu::PollError::Timeout) => Ok(false),
-        Err(error) => Err(Fault::Lost(error.to_string())),
+        Err(error) => Err(Fault::Invalid(error.to_string())),
     }
 }
 
@@ -61,25 +75,37 @@ pub(super) fn was_refused(device: &wgpu::Device, index: &wgpu::SubmissionIndex) 
     )
 }
 
-/// Maps a buffer that no running work uses.
-pub(super) fn map(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Result<(), Fault> {
-    let failed = |cause: &dyn std::fmt::Display| Fault::Memory(cause.to_string());
+fn request_map(
+    device: &wgpu::Device,
+    buffer: &wgpu::Buffer,
+) -> Result<Receiver<Result<(), wgpu::BufferAsyncError>>, Fault> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
     let answer = move |result| drop(sender.send(result));
     Scopes::default()
         .catching(device, || buffer.map_async(wgpu::MapMode::Read, .., answer))
-        .map_err(|fault| failed(&fault))?;
+        .map_err(|fault| Fault::Memory(fault.to_string()))?;
+    Ok(receiver)
+}
+
+/// Maps a buffer that no running work uses.
+pub(super) fn map(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Result<(), Fault> {
+    let mut receiver = request_map(device, buffer)?;
     let mut outcome = Err(Fault::TimedOut(Duration::from_millis(MAP_PATIENCE.into())));
     for _ in 0..MAP_PATIENCE {
         // A panic may come from someone else's callback, and then the map still completes.
         let polled = poll(device, wgpu::PollType::Poll);
         match (receiver.recv_timeout(Duration::from_millis(1)), polled) {
-            (Ok(mapped), Ok(_)) => return mapped.map_err(|error| failed(&error)),
+            (Ok(mapped), Ok(_)) => return mapped.map_err(|error| Fault::Memory(error.to_string())),
             (_, Err(fault)) => {
                 outcome = Err(fault);
                 break;
             }
-            (Err(_), Ok(_)) => {}
+            // Another thread's poll took the answer, and dropped it when a callback panicked there.
+            (Err(RecvTimeoutError::Disconnected), Ok(_)) => {
+                unmap(device, buffer)?;
+                receiver = request_map(device, buffer)?;
+            }
+            (Err(RecvTimeoutError::Timeout), Ok(_)) => {}
         }
     }
     let _ = unmap(device, buffer);
@@ -111,7 +137,7 @@ mod tests {
         let race = "If the queue is empty, the current submission index (41) should be at least \
                     the wait submission index (42)";
         assert_eq!(poll_that_first_panics(race), Ok(2));
-        let loss = "Parent device is lost";
-        assert_eq!(poll_that_first_panics(loss), Err(Fault::Lost(loss.into())));
+        let other = Fault::Callback("planted".into());
+        assert_eq!(poll_that_first_panics("planted"), Err(other));
     }
 }

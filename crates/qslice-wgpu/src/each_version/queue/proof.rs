@@ -2,7 +2,10 @@
 //!
 //! Metal gives each pass a command buffer of its own, and can kill any one of them. So every shared
 //! pass ends by adding one to a counter, and the batch ends by copying that counter to the host.
-//! It has run to its end if the counter has grown by the number of its passes.
+//! Copies between two passes get a command buffer too, and leave a mark that the next pass counts.
+//! The batch has run to its end if the counter has grown by the number of its passes and marks.
+
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use qslice_drain::Fault;
@@ -23,6 +26,8 @@ pub(super) struct Prover {
     pub(super) counter: Counter,
     spare: Mutex<Vec<wgpu::Buffer>>,
     count: Mutex<Count>,
+    /// What batches may add whose submits have panicked since the last one that succeeded.
+    unsure: AtomicU32,
 }
 
 /// What the counter stood at before the oldest batch.
@@ -46,6 +51,8 @@ impl Count {
 pub(super) struct Proof {
     copy: wgpu::Buffer,
     passes: u32,
+    /// What batches may add that came just before it, and that are never checked.
+    unsure_before: u32,
 }
 
 impl Prover {
@@ -54,6 +61,7 @@ impl Prover {
             counter: Counter::new(device)?,
             spare: Mutex::default(),
             count: Mutex::default(),
+            unsure: AtomicU32::new(0),
         })
     }
 
@@ -69,7 +77,21 @@ impl Prover {
             commands.copy_buffer_to_buffer(&self.counter.value, 0, &copy, 0, 4);
             passes
         })?;
-        Ok(Proof { copy, passes })
+        Ok(Proof {
+            copy,
+            passes,
+            unsure_before: 0,
+        })
+    }
+
+    /// Notes a batch whose submit panicked.
+    pub(super) fn may_have_been_submitted(&self, proof: &Proof) {
+        self.unsure.fetch_add(proof.passes, Ordering::Relaxed);
+    }
+
+    /// Notes a batch that the queue has taken.
+    pub(super) fn submitted(&self, proof: &mut Proof) {
+        proof.unsure_before = self.unsure.swap(0, Ordering::Relaxed);
     }
 
     /// Whether a batch that is reported as complete ran to its end. Each batch goes through here
@@ -83,13 +105,17 @@ impl Prover {
         };
         let value = read().inspect_err(|_| self.skip(&proof))?;
         self.spare.lock().push(proof.copy);
-        Ok(self.count.lock().advance(value, proof.passes))
+        let mut count = self.count.lock();
+        count.doubt = count.doubt.saturating_add(proof.unsure_before);
+        Ok(count.advance(value, proof.passes))
     }
 
     /// Passes over a batch that has failed in some other way.
     pub(super) fn skip(&self, proof: &Proof) {
         let mut count = self.count.lock();
-        count.doubt = count.doubt.saturating_add(proof.passes);
+        count.doubt = count
+            .doubt
+            .saturating_add(proof.passes + proof.unsure_before);
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use qslice_drain::{Fault, Purpose, WorkQueue};
 
-use super::{super::testing, Encoder, WgpuQueue, closed::Closed, wgpu};
+use super::{super::testing, Encoder, Scopes, WgpuQueue, closed::Closed, wgpu};
 
 fn queue() -> Option<WgpuQueue> {
     testing::device().map(|(device, queue)| WgpuQueue::new(&device, &queue))
@@ -79,4 +79,29 @@ fn a_device_without_compute_is_refused_in_a_browser() {
     let error = super::check_is_webgpu(&wgpu::Limits::downlevel_webgl2_defaults()).unwrap_err();
     assert!(error.to_string().contains("WebGL2"));
     super::check_is_webgpu(&wgpu::Limits::default()).unwrap();
+}
+
+#[test]
+fn a_batch_whose_upload_or_read_was_killed_is_no_success() {
+    let Some((device, real)) = testing::device() else {
+        return;
+    };
+    let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+    let buffer = Scopes::default().buffer(&device, "test", 4, usage).unwrap();
+    for (reads, killed) in [(false, false), (false, true), (true, false), (true, true)] {
+        let queue = WgpuQueue::new(&device, &real);
+        queue.prove_batches();
+        let mut batch = queue.begin(Purpose::Batch);
+        if reads {
+            batch.read(&buffer, 0, 4).unwrap();
+        } else {
+            batch.commands().clear_buffer(&buffer, 0, None);
+        }
+        batch.split_after_copies();
+        let mut closed = queue.close(batch).unwrap();
+        if let (Closed::Finished(ready, _), true) = (&mut closed, killed) {
+            ready.buffer.drop_part(0);
+        }
+        assert_eq!(run(&queue, closed).is_err(), killed);
+    }
 }

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
-use qslice_drain::{Error, Fault};
-use qslice_wgsl::{GridSlice, Shader};
+use qslice_drain::Error;
+use qslice_wgsl::{GridSlice, Shader, SliceConditions};
 
-use super::{scopes::Scopes, wgpu};
+use super::{
+    scopes::{Scopes, message_of},
+    wgpu,
+};
 
 /// A compute pipeline for [`Job::dispatch`](super::Job::dispatch), which cuts a dispatch that is too
 /// long into slices. The shader needs no change.
 ///
 /// Slices run a rewritten copy of the shader, which sees the built-in values of the whole dispatch.
 /// It takes one more uniform buffer, at a free binding of group 0. The results are those of the whole
-/// dispatch, unless workgroups wait for each other, which WebGPU doesn't promise to allow.
+/// dispatch. A shader for which that is in doubt runs whole, and has a [refusal](Self::refusal): see
+/// [`PipelineBuilder::allow_slices`].
 #[derive(Clone, Debug)]
 pub struct Pipeline {
     pub(super) compiled: Arc<Compiled>,
@@ -27,6 +31,17 @@ pub(super) struct Compiled {
     pub(super) original: wgpu::ComputePipeline,
     /// Or why there is none.
     pub(super) twin: Result<Twin, String>,
+    pub(super) twin_use: TwinUse,
+}
+
+/// Which dispatches run a pipeline's twin, if it has one.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum TwinUse {
+    Slices,
+    /// Whole ones too, since the original might get another subgroup size.
+    All,
+    /// None, for this reason. The twin only serves to make groups that other pipelines can use.
+    Never(String),
 }
 
 #[derive(Debug)]
@@ -65,6 +80,7 @@ pub struct PipelineBuilder<'a> {
     options: wgpu::PipelineCompilationOptions<'a>,
     layout: Option<&'a [&'a [wgpu::BindGroupLayoutEntry]]>,
     immediate_size: u32,
+    allows_slices: bool,
 }
 
 impl Pipeline {
@@ -77,12 +93,16 @@ impl Pipeline {
             options: Default::default(),
             layout: None,
             immediate_size: 0,
+            allows_slices: false,
         }
     }
 
     /// Why its dispatches always run whole, if they do.
     pub fn refusal(&self) -> Option<&str> {
-        self.compiled.twin.as_ref().err().map(String::as_str)
+        match (&self.compiled.twin, &self.compiled.twin_use) {
+            (Err(reason), _) | (_, TwinUse::Never(reason)) => Some(reason),
+            _ => None,
+        }
     }
 
     /// Makes the bind group with this index. Errors go where those of
@@ -209,6 +229,19 @@ impl<'a> PipelineBuilder<'a> {
         }
     }
 
+    /// Cuts two kinds of shader that would otherwise run whole, whatever that does to the bound:
+    ///
+    /// - One that reads a storage atomic in a loop. With this call you declare that no workgroup
+    ///   waits there for another, which might be in a later slice.
+    /// - One that uses subgroups, on an adapter that chooses their size for each compilation. All its
+    ///   dispatches then run the rewritten copy, so that no result depends on where they are cut.
+    pub fn allow_slices(self) -> Self {
+        Self {
+            allows_slices: true,
+            ..self
+        }
+    }
+
     /// Compiles the shader, and its rewritten copy. A browser needs [`build_async`](Self::build_async).
     ///
     /// # Errors
@@ -224,20 +257,46 @@ impl<'a> PipelineBuilder<'a> {
         let original = self.compile(device, self.source, None).await;
         let original = original
             .map_err(|cause| Error::Argument(format!("can't build the pipeline: {cause}")))?;
-        Ok(self.build_around(device, original).await)
+        let (size_varies, may_replace) = (|| subgroup_size_varies(device), self.allows_slices);
+        Ok(self.pair(device, original, size_varies, may_replace).await)
     }
 
-    /// The same for a pipeline that has been made already, from this description.
+    /// The same for a pipeline that has been made already, from this description. The caller runs
+    /// that one for whole dispatches, so there is a refusal wherever the two might differ.
     #[doc(hidden)]
-    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
     pub async fn build_around(
         self,
         device: &wgpu::Device,
         original: wgpu::ComputePipeline,
     ) -> Pipeline {
+        let size_varies = || subgroup_size_varies(device);
+        self.pair(device, original, size_varies, false).await
+    }
+
+    /// Gives `original` its twin. `may_replace` says whether that may run whole dispatches too.
+    #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
+    async fn pair(
+        &self,
+        device: &wgpu::Device,
+        original: wgpu::ComputePipeline,
+        size_varies: impl FnOnce() -> bool,
+        may_replace: bool,
+    ) -> Pipeline {
+        let shader = Shader::parse(self.source).map_err(|error| error.to_string());
+        let twin_use = match &shader {
+            Ok(shader) => self.twin_use(shader, size_varies, may_replace),
+            Err(reason) => TwinUse::Never(reason.clone()),
+        };
+        let twin = match (shader, &twin_use) {
+            (Err(reason), _) => Err(reason),
+            // The groups of a derived layout serve no other pipeline.
+            (_, TwinUse::Never(reason)) if self.layout.is_none() => Err(reason.clone()),
+            (Ok(shader), _) => self.twin(device, &shader).await,
+        };
         let compiled = Compiled {
             original,
-            twin: self.twin(device).await,
+            twin,
+            twin_use,
             max_per_dimension: device.limits().max_compute_workgroups_per_dimension,
             device: device.clone(),
         };
@@ -247,8 +306,32 @@ impl<'a> PipelineBuilder<'a> {
         }
     }
 
-    async fn twin(&self, device: &wgpu::Device) -> Result<Twin, String> {
-        let shader = Shader::parse(self.source).map_err(|error| error.to_string())?;
+    fn twin_use(
+        &self,
+        shader: &Shader<'_>,
+        size_varies: impl FnOnce() -> bool,
+        may_replace: bool,
+    ) -> TwinUse {
+        use qslice_wgsl::Error::{MayWait, SubgroupSize};
+
+        let conditions = SliceConditions::new().allow_waits(self.allows_slices);
+        let check =
+            |varies| shader.check_slices(self.entry_point, conditions.subgroup_size_varies(varies));
+        let checked = match check(true) {
+            Err(SubgroupSize) if !size_varies() => check(false),
+            checked => checked,
+        };
+        match checked {
+            Ok(()) => TwinUse::Slices,
+            Err(SubgroupSize) if may_replace => TwinUse::All,
+            Err(error @ (MayWait | SubgroupSize)) if !self.allows_slices => {
+                TwinUse::Never(format!("{error} (see allow_slices)"))
+            }
+            Err(error) => TwinUse::Never(error.to_string()),
+        }
+    }
+
+    async fn twin(&self, device: &wgpu::Device, shader: &Shader<'_>) -> Result<Twin, String> {
         let laid_out = self
             .layout
             .and_then(<[_]>::first)
@@ -282,7 +365,7 @@ impl<'a> PipelineBuilder<'a> {
             }),
             first_group: None,
         };
-        let mut twin = Scopes::checked(device, create).await.map_err(cause)?;
+        let mut twin = Scopes::checked(device, create).await.map_err(message_of)?;
         // Only the device knows what a derived layout holds.
         twin.first_group = Scopes::checked(device, || twin.group(device, 0, &[]))
             .await
@@ -320,9 +403,9 @@ impl<'a> PipelineBuilder<'a> {
                 let mut messages = module.get_compilation_info().await.messages.into_iter();
                 let error =
                     messages.find(|it| it.message_type == wgpu::CompilationMessageType::Error);
-                Err(error.map_or_else(|| cause(fault), |error| error.message))
+                Err(error.map_or_else(|| message_of(fault), |error| error.message))
             }
-            (outcome, _) => outcome.map_err(cause),
+            (outcome, _) => outcome.map_err(message_of),
         }
     }
 
@@ -363,9 +446,10 @@ impl<'a> PipelineBuilder<'a> {
     }
 }
 
-fn cause(fault: Fault) -> String {
-    match fault {
-        Fault::Invalid(message) => message,
-        fault => fault.to_string(),
-    }
+fn subgroup_size_varies(device: &wgpu::Device) -> bool {
+    let info = device.adapter_info();
+    info.subgroup_min_size != info.subgroup_max_size
 }
+
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests;

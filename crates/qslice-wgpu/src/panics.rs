@@ -1,0 +1,10 @@
+//! Panics inside wgpu's calls.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use qslice_drain::Fault;
+
+/// Gives the message if `call` panics. Only the caller knows which fault that stands for.
+pub(crate) fn caught<T>(call: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| Fault::panic_message(&*panic))
+}

@@ -1,0 +1,60 @@
+//! A window that is resized beside jobs, on every version of wgpu. It needs an X11 display, such as
+//! that of `xvfb-run`.
+
+#![cfg(target_os = "linux")]
+
+use std::{io::Write, sync::Arc};
+
+use winit::{event_loop::EventLoop, platform::x11::EventLoopBuilderExtX11};
+
+mod v29 {
+    use qslice::wgpu::v29 as on_wgpu;
+    use wgpu_29 as wgpu;
+
+    include!("each_version.rs");
+
+    fn present(_: &wgpu::Queue, target: wgpu::SurfaceTexture) {
+        target.present();
+    }
+
+    /// This version has no wrapped device, so a job stands in for the library.
+    fn run_library(screen: &Screen, is_over: &AtomicBool) {
+        run_job(screen, &PauseToken::new(), is_over);
+    }
+}
+
+mod v30 {
+    use qslice::{wgpu::v30 as on_wgpu, wrap::v30::Wrapper};
+    use wgpu_30 as wgpu;
+
+    include!("each_version.rs");
+    include!("since_30.rs");
+}
+
+mod v31 {
+    use qslice::{wgpu::v31 as on_wgpu, wrap::v31::Wrapper};
+    use wgpu_31 as wgpu;
+
+    include!("each_version.rs");
+    include!("since_30.rs");
+}
+
+/// A process can make one event loop, so this is one test.
+#[test]
+fn a_window_can_be_resized_beside_jobs() {
+    let Ok(events) = EventLoop::builder().with_any_thread(true).build() else {
+        let is_required = std::env::var_os("QSLICE_REQUIRE_DISPLAY").is_some();
+        assert!(
+            !is_required,
+            "QSLICE_REQUIRE_DISPLAY is set, and there is no display"
+        );
+        // The test harness captures `eprintln!`, and would hide this for a test that passes.
+        let _ = writeln!(std::io::stderr(), "SKIPPED resize: there is no X11 display");
+        return;
+    };
+    for (version, test) in [(29, v29::test as fn(_)), (30, v30::test), (31, v31::test)] {
+        println!("wgpu {version}");
+        #[allow(deprecated, reason = "the test handles no events")]
+        test(Arc::new(events.create_window(Default::default()).unwrap()));
+    }
+}
