@@ -38,7 +38,10 @@
 #![cfg_attr(not(any(feature = "wgpu-30", feature = "wgpu-31")), allow(dead_code))]
 
 mod digest;
+mod marks;
 mod resource;
+mod slicing;
+mod uses;
 mod versions;
 
 pub use qslice_drain::{Error, Policy, Priority, Report};
@@ -58,4 +61,20 @@ pub enum RealError {
     /// Work that would have written it didn't run. The text says why.
     #[error("{0}")]
     Incomplete(String),
+}
+
+/// Why a discard was refused. Nothing was dropped, and a pause still stops the work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DiscardError {
+    /// The handle is a wrapped adapter's, which has this many open devices.
+    #[error(
+        "the handle covers {0} devices, and a discard is for one: pause them, or wrap the adapter once for each device"
+    )]
+    SeveralDevices(usize),
+    /// `real_buffer` or `real_texture` has given out this resource, and marks can't protect its other readers.
+    #[error(
+        "{0} is shared with the real device, whose readers would not learn of dropped work: pause, or drop it first"
+    )]
+    SharedMemory(String),
 }

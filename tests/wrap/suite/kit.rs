@@ -250,3 +250,17 @@ impl Increment {
 pub(super) fn storage<const N: usize>(gpu: &Gpu, words: u64) -> [wgpu::Buffer; N] {
     std::array::from_fn(|index| buffer(gpu, &format!("storage {index}"), 4 * words, STORAGE))
 }
+
+pub(super) fn dispatch(
+    gpu: &Gpu,
+    pipeline: &wgpu::ComputePipeline,
+    group: &wgpu::BindGroup,
+    workgroups: u32,
+) {
+    submit(gpu, |encoder| {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, group, &[]);
+        pass.dispatch_workgroups(workgroups, 1, 1);
+    });
+}

@@ -1,11 +1,15 @@
-mod aborts;
 mod controls;
 mod differential;
+mod discards;
+mod growth;
 mod kit;
 mod limits;
+mod marks;
 mod pipelines;
 mod program;
 mod queries;
+mod sameness;
+mod slices;
 mod waits;
 
 use std::time::Duration;
@@ -44,4 +48,19 @@ fn wrap(real: &Gpu, policy: &str) -> (Gpu, Handle) {
 
 fn wrapped(policy: &str) -> Option<(Gpu, Handle)> {
     Some(wrap(&real()?, policy))
+}
+
+fn adapter() -> wgpu::Adapter {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pollster::block_on(instance.request_adapter(&Default::default())).unwrap()
+}
+
+fn open(adapter: &wgpu::Adapter) -> Gpu {
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    Gpu {
+        device,
+        queue,
+        info: adapter.get_info(),
+    }
 }

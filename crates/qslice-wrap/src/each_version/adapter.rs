@@ -27,10 +27,11 @@ impl Adapter {
         let (device, queue) = block_on(self.real.request_device(desc))?;
         let wrapped = SharedScheduler::new(&device, &queue, self.policy)
             .and_then(|it| self.wrapping.wrap(&it));
-        let (device, queue) = wrapped.map_err(|error| {
+        let device = wrapped.map_err(|error| {
             RequestDeviceError::from_message(format!("qslice can't wrap the device: {error}"))
         })?;
-        Ok((DispatchDevice::custom(device), DispatchQueue::custom(queue)))
+        let queue = device.queue.clone();
+        Ok((DispatchDevice::custom(device), queue))
     }
 }
 

@@ -56,7 +56,7 @@ pub(super) struct Backlog {
     became_done: Condvar,
     became_short: Condvar,
     /// The dispatches of entries up to this one are dropped.
-    aborted: AtomicU64,
+    discarded: AtomicU64,
     pub(super) replay_thread: OnceLock<Thread>,
 }
 
@@ -84,11 +84,11 @@ impl Backlog {
     pub(super) fn push(&self, work: Work) -> Result<u64, String> {
         let mut state = self.state.lock();
         work.check_available()?;
-        let (number, mut bytes) = (state.last + 1, work.bytes());
+        let (number, mut kept_alive) = (state.last + 1, 0_u64);
         work.for_each_resource(|resource| {
             // The entry may be all that keeps a new resource alive.
             if resource.last_use.load(Relaxed) == 0 {
-                bytes = bytes.saturating_add(resource.size);
+                kept_alive = kept_alive.saturating_add(resource.size);
             }
             resource.last_use.store(number, Relaxed);
         });
@@ -99,7 +99,9 @@ impl Backlog {
         if state.error.is_some() {
             state.done = number;
         } else {
-            let bytes = bytes.min(MOST_BYTES);
+            // The program most likely holds its resources too, so they alone never make it wait.
+            let own = work.bytes();
+            let bytes = own + kept_alive.min(MOST_BYTES.saturating_sub(own));
             state.bytes += bytes;
             state.entries.push_back((number, bytes, work));
         }
@@ -196,14 +198,14 @@ impl Backlog {
         }
     }
 
-    pub(super) fn abort(&self) {
-        self.aborted.store(self.state.lock().last, Relaxed);
+    pub(super) fn discard(&self) {
+        self.discarded.store(self.state.lock().last, Relaxed);
         self.wake_replay();
     }
 
-    /// Whether an abort may yet mark the resource.
+    /// Whether a discard may yet mark the resource.
     pub(super) fn may_drop_use_of(&self, resource: &Resource) -> bool {
-        self.state.lock().done < self.aborted().min(resource.last_use.load(Relaxed))
+        self.state.lock().done < self.discarded().min(resource.last_use.load(Relaxed))
     }
 
     /// Fails the maps from now on, and has replay find that its job was cancelled.
@@ -217,6 +219,10 @@ impl Backlog {
         let mut state = self.state.lock();
         (state.is_closed, state.wanted) = (true, state.last);
         self.wake_replay();
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.lock().is_closed
     }
 
     pub(super) fn error(&self) -> Option<Error> {
@@ -261,8 +267,8 @@ impl Backlog {
 
     /// The latest entry whose dispatches are dropped, or zero.
     #[inline]
-    pub(super) fn aborted(&self) -> u64 {
-        self.aborted.load(Relaxed)
+    pub(super) fn discarded(&self) -> u64 {
+        self.discarded.load(Relaxed)
     }
 
     pub(super) fn set_done(&self, number: u64) {

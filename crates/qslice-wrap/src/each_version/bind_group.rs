@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     digest::Digest,
-    resource::{Access, Use},
+    uses::{Access, Extent, Use},
 };
 
 /// Finding which entries share a resource takes quadratic time, so wgpu checks each use of a larger group.
@@ -78,8 +78,6 @@ pub(super) struct Element {
     object: Object,
     /// What its dynamic offset must be a multiple of, if it has one.
     pub(super) dynamic_alignment: Option<u32>,
-    /// The access of a shader that writes it and doesn't read it.
-    pub(super) write_access: Access,
 }
 
 impl Element {
@@ -148,7 +146,7 @@ pub(super) struct Group {
     pub(super) derived_from: Option<Digest>,
     /// In the order of their bindings.
     pub(super) elements: Vec<Element>,
-    has_arrays: bool,
+    pub(super) has_arrays: bool,
     /// All that decides whether a dispatch with it is valid: the layout, the sizes, and which entries share
     /// a buffer. It is `None` if there is more to it.
     pub(super) shape: Option<Digest>,
@@ -195,17 +193,18 @@ impl Group {
                 layout: &layout.real,
                 entries,
             };
-            // Libraries make a group for each dispatch, and the other two scopes would add a twentieth to its
-            // cost. So a lack of memory here goes to the real device's handler.
-            let scope = context
+            // Libraries make a group for each dispatch, so the scope for internal errors is spared. It has none.
+            let memory = context
+                .device
+                .push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+            let validation = context
                 .device
                 .push_error_scope(wgpu::ErrorFilter::Validation);
             let real = context.device.create_bind_group(&desc);
+            let error = pop(validation).or(pop(memory));
             (
                 real,
-                pop(scope)
-                    .map(|error| context.errors.raise(error))
-                    .is_none(),
+                error.map(|error| context.errors.raise(error)).is_none(),
             )
         });
         if !elements.is_sorted_by_key(|element| element.binding) {
@@ -243,9 +242,13 @@ impl Group {
                 .range
                 .start
                 .saturating_add(offset.unwrap_or(0).into());
+            let range = start..start.saturating_add(memory.len());
             Some((
                 element,
-                Use::new(&memory.resource, start, memory.len(), memory.access),
+                Use {
+                    range,
+                    ..memory.clone()
+                },
             ))
         })
     }
@@ -321,12 +324,11 @@ fn add_elements(
             Access::Read
         }
     };
-    let mut add = |object, write_access| {
+    let mut add = |object| {
         elements.push(Element {
             binding,
             object,
             dynamic_alignment,
-            write_access,
         })
     };
     let (buffers, views, samplers): (&[_], &[_], &[_]) = match &entry.resource {
@@ -341,11 +343,15 @@ fn add_elements(
     for part in buffers {
         let buffer: &Buffer = context.own(part.buffer.as_custom())?;
         let access = access(buffer.real.usage().contains(wgpu::BufferUsages::STORAGE));
-        let memory = buffer.part(part.offset, part.size.map(u64::from), access);
-        add(
-            Object::Buffer(buffer.real_or_destroyed(), part.size, memory),
-            Access::Write,
-        );
+        let memory = Use {
+            extent: Extent::Binding,
+            ..buffer.part(part.offset, part.size.map(u64::from), access)
+        };
+        add(Object::Buffer(
+            buffer.real_or_destroyed(),
+            part.size,
+            memory,
+        ));
     }
     for view in views {
         let view: &View = context.own(view.as_custom())?;
@@ -355,14 +361,14 @@ fn add_elements(
                 .usage()
                 .contains(wgpu::TextureUsages::STORAGE_BINDING),
         );
-        add(
-            Object::View(view.real_or_destroyed().into_owned(), view.used(access)),
-            view.write_access,
-        );
+        add(Object::View(
+            view.real_or_destroyed().into_owned(),
+            view.used(access),
+        ));
     }
     for sampler in samplers {
         let Sampler(sampler) = sampler.as_custom().ok_or(Foreign)?;
-        add(Object::Sampler(sampler.clone()), Access::None);
+        add(Object::Sampler(sampler.clone()));
     }
     Ok(!matches!(
         entry.resource,

@@ -15,21 +15,22 @@ use super::{
 };
 use crate::{
     RealError,
-    resource::{Access, Resource, Use},
+    resource::Resource,
+    uses::{Access, Use},
 };
 
 /// The real device's buffer behind a wrapped device's, for the program's own renderer.
 ///
 /// It is the same memory, and no copy. It holds the results of the submits that the wrapped device has reported
 /// done, through a `poll` or `on_submitted_work_done`, and any part of later ones. So let the library write
-/// another buffer while you show this one. Ask again for each result, since only this call can tell of an abort.
-/// Don't map or destroy it: do that to the wrapped one.
+/// another buffer while you show this one. Ask again for each result, since only this call can tell of a failure.
+/// Don't map or destroy it: do that to the wrapped one. While that lives, a [discard](super::Handle::discard) is refused.
 ///
 /// # Errors
 /// If no wrapped device made it, or work that should have written it was dropped or has failed.
 pub fn real_buffer(buffer: &wgpu::Buffer) -> Result<wgpu::Buffer, RealError> {
     let buffer = buffer.as_custom::<Buffer>().ok_or(RealError::NotWrapped)?;
-    buffer.context.check_complete(&buffer.resource)?;
+    buffer.context.share(&buffer.resource)?;
     Ok(buffer.real.clone())
 }
 

@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range};
 
 use super::{compute_pass::Pass, texture::TextureCorner, wgpu};
-use crate::resource::{Resource, Use};
+use crate::{resource::Resource, uses::Use};
 
 /// Roughly what wgpu and a driver hold for a command, and for a submit.
 const COMMAND_BYTES: u64 = 4 << 10;
@@ -137,6 +137,8 @@ pub(super) struct Whole {
     /// Zero if its cost follows no figure.
     pub(super) work: u64,
     pub(super) count: u64,
+    /// Whether it copies from its second use to its first.
+    pub(super) is_copy: bool,
     pub(super) uses: Vec<Use>,
     pub(super) encode: Box<dyn Fn(&mut wgpu::CommandEncoder) + Send + Sync>,
 }
@@ -151,6 +153,7 @@ impl Whole {
             kind: kind.into(),
             work: 0,
             count: 1,
+            is_copy: false,
             uses,
             encode: Box::new(encode),
         }

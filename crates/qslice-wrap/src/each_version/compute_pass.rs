@@ -12,7 +12,10 @@ use super::{
     texture::{QuerySet, View},
     wgpu::{self, custom::*},
 };
-use crate::resource::{Access, Resource, Use};
+use crate::{
+    resource::Resource,
+    uses::{Access, Use},
+};
 
 /// The size of an indirect dispatch's arguments.
 const INDIRECT_BYTES: u64 = size_of::<wgpu::util::DispatchIndirectArgs>() as u64;
@@ -146,11 +149,7 @@ impl ComputePass {
     }
 
     fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
-        Ok(self
-            .open
-            .context()
-            .own(set)?
-            .add_to(&mut self.pass.others, Access::None))
+        Ok(self.open.context().own(set)?.add_to(&mut self.pass.others))
     }
 }
 
@@ -252,7 +251,9 @@ impl Drop for ComputePass {
         if self.debug_depth > 0 {
             self.record(Ok(Step::PushWithoutPop));
         }
-        self.open
-            .end(Command::Compute(std::mem::take(&mut self.pass)));
+        self.open.end(
+            "ComputePass::end",
+            Command::Compute(std::mem::take(&mut self.pass)),
+        );
     }
 }

@@ -1,9 +1,9 @@
 //! What all objects of one wrapped device share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak, atomic::Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, JobId, Report};
+use qslice_drain::{CancelToken, Error, JobId, Report};
 
 use super::{
     backlog::Backlog,
@@ -12,7 +12,7 @@ use super::{
     poll::Loss,
     wgpu,
 };
-use crate::{RealError, digest::Digest, resource::Resource};
+use crate::{DiscardError, RealError, digest::Digest, resource::Resource, slicing::Slicing};
 
 #[derive(Debug)]
 pub(super) struct Context {
@@ -20,6 +20,7 @@ pub(super) struct Context {
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) limits: wgpu::Limits,
+    pub(super) subgroup_size_varies: bool,
     pub(super) scheduler: SharedScheduler,
     pub(super) errors: Errors,
     pub(super) backlog: Backlog,
@@ -28,7 +29,17 @@ pub(super) struct Context {
     /// Ends the job, and so all replay.
     pub(super) cancel: CancelToken,
     /// It is set just before the job ends.
-    pub(super) last_report: Mutex<Report>,
+    pub(super) ending: Arc<Mutex<Ending>>,
+    pub(super) slicing: Arc<Slicing>,
+    /// Those whose real objects the program has been given. Its lock orders that against a discard.
+    shared: Mutex<Vec<Weak<Resource>>>,
+}
+
+/// What a handle can still tell of a device whose job has ended.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ending {
+    pub(super) report: Report,
+    pub(super) error: Option<Error>,
 }
 
 /// An object that the queue's order matters to, and that therefore belongs to one wrapped device.
@@ -37,20 +48,29 @@ pub(super) trait Owned {
 }
 
 impl Context {
-    pub(super) fn new(scheduler: &SharedScheduler, job: JobId, cancel: CancelToken) -> Arc<Self> {
+    pub(super) fn new(
+        scheduler: &SharedScheduler,
+        job: JobId,
+        cancel: CancelToken,
+        slicing: &Arc<Slicing>,
+    ) -> Arc<Self> {
         let (device, queue) = scheduler.device_and_queue();
+        let info = device.adapter_info();
         Arc::new(Self {
             id: Digest::unique(),
             device: device.clone(),
             queue: queue.clone(),
             limits: device.limits(),
+            subgroup_size_varies: info.subgroup_min_size != info.subgroup_max_size,
             scheduler: scheduler.clone(),
             errors: Errors::default(),
             backlog: Backlog::default(),
             loss: Loss::default(),
             job,
             cancel,
-            last_report: Mutex::default(),
+            ending: Arc::default(),
+            slicing: slicing.clone(),
+            shared: Mutex::default(),
         })
     }
 
@@ -84,17 +104,40 @@ impl Context {
         !self.backlog.is_replay_thread() && !self.scheduler.is_in_callback()
     }
 
-    pub(super) fn report(&self) -> Report {
-        let report = self.scheduler.report_of(self.job);
-        report.unwrap_or_else(|| self.last_report.lock().clone())
+    pub(super) fn running_report(&self) -> Option<Report> {
+        self.scheduler.report_of(self.job)
     }
 
-    /// Fails if work that should have written the resource didn't run.
-    pub(super) fn check_complete(&self, resource: &Resource) -> Result<(), RealError> {
+    pub(super) fn discard(&self) -> Result<(), DiscardError> {
+        let shared = self.shared.lock();
+        let mut alive = shared.iter().filter_map(Weak::upgrade);
+        if let Some(resource) = alive.find(|it| !it.is_destroyed()) {
+            return Err(DiscardError::SharedMemory(resource.name()));
+        }
+        self.backlog.discard();
+        Ok(())
+    }
+
+    /// Notes that the program gets the real object. It fails if work that should have written that didn't run.
+    pub(super) fn share(&self, resource: &Arc<Resource>) -> Result<(), RealError> {
+        let mut shared = self.shared.lock();
+        self.check_complete(resource)?;
+        if !resource.is_shared.swap(true, Relaxed) {
+            if shared.len() == shared.capacity() {
+                shared.retain(|it| it.strong_count() > 0);
+                let len = shared.len();
+                shared.reserve(len);
+            }
+            shared.push(Arc::downgrade(resource));
+        }
+        Ok(())
+    }
+
+    fn check_complete(&self, resource: &Resource) -> Result<(), RealError> {
         let outcome = match self.backlog.error() {
             Some(error) => Err(format!("the wrapped device has stopped: {error}")),
             None if self.backlog.may_drop_use_of(resource) => Err(
-                "an abort is dropping work that uses it: ask again once a poll has waited for that"
+                "a discard is dropping work that uses it: ask again once a poll has waited for that"
                     .into(),
             ),
             None => resource.check_complete(&(0..u64::MAX)),

@@ -16,11 +16,15 @@ use super::{
 };
 
 #[derive(Debug)]
-pub(super) struct Device(pub(super) Arc<ReplayThread>);
+pub(super) struct Device {
+    pub(super) thread: Arc<ReplayThread>,
+    /// Queues are compared by address, so the device always gives this one.
+    pub(super) queue: DispatchQueue,
+}
 
 impl Device {
     fn context(&self) -> &Arc<Context> {
-        &self.0.context
+        &self.thread.context
     }
 
     fn forward<T>(&self, call: impl FnOnce(&wgpu::Device) -> T) -> T {
@@ -52,7 +56,7 @@ impl DeviceInterface for Device {
         }
 
         fn queue(&self) -> DispatchQueue {
-            DispatchQueue::custom(super::queue::Queue(self.0.clone()))
+            self.queue.clone()
         }
 
         fn create_ray_tracing_pipeline(&self, _: &wgpu::RayTracingPipelineDescriptor<'_>) -> DispatchRayTracingPipeline {
@@ -275,6 +279,7 @@ impl DeviceInterface for Device {
     /// The real device lives on, since the program and other libraries may use it.
     fn destroy(&self) {
         let context = self.context();
+        context.errors.silence();
         context.loss.destroyed();
         context.cancel.cancel();
         context.backlog.destroy();

@@ -7,13 +7,14 @@ use qslice_wgsl::GridSlice;
 
 use super::{
     compute_pass::{Pass, Step},
+    context::Context,
     on_wgpu::{self, replay::Batch},
     pass_state::{MOST_GROUPS, PassState},
     pipeline::Compute,
     replay::{Replay, block_on},
     wgpu,
 };
-use crate::{digest::Digest, resource::pass_on_marks};
+use crate::{digest::Digest, uses::pass_on_marks};
 
 /// The recorded state, and which parts of it the batch's open pass lacks.
 struct Binder<'a> {
@@ -102,10 +103,10 @@ struct Twin {
 }
 
 impl Twin {
-    fn new(device: &wgpu::Device, state: &PassState<'_>) -> Option<Self> {
+    fn new(context: &Context, state: &PassState<'_>) -> Option<Self> {
         let pipeline = state
             .pipeline?
-            .sliced(device)?
+            .sliced(context)?
             .with_immediates(&state.immediates);
         let groups = state.taken().map(|(index, (group, offsets))| {
             let twin =
@@ -163,18 +164,18 @@ impl Replay<'_> {
         self.write_timestamp(timestamps.and_then(|it| Some((&it.set, it.end?))))
     }
 
-    /// Whether an abort has dropped the dispatch or its input. If so, its output is marked.
+    /// Whether a discard has dropped the dispatch or its input. If so, its output is marked.
     #[inline]
     fn is_dropped(&self, state: &PassState<'_>, dispatch: &Step, is_droppable: bool) -> bool {
-        let aborted = self.context.backlog.aborted();
-        if aborted == 0 {
+        let discarded = self.context.backlog.discarded();
+        if discarded == 0 {
             return false;
         }
         let mut uses = state.uses();
         if let Step::Indirect(arguments) = dispatch {
             uses.push(arguments.1.clone());
         }
-        pass_on_marks(&uses, is_droppable && self.number <= aborted)
+        pass_on_marks(&uses, is_droppable && self.number <= discarded)
     }
 
     #[inline]
@@ -199,10 +200,10 @@ impl Replay<'_> {
             self.number,
             Quantum::new(kind).dispatches(1).work(count.unwrap_or(0)),
         );
-        let is_aborted = || number <= context.backlog.aborted();
+        let is_discarded = || number <= context.backlog.discarded();
         let pushed = match grid
             .zip(count)
-            .filter(|&(_, count)| count > 1 && pipeline.may_be_sliced())
+            .filter(|&(_, count)| count > 1 && pipeline.may_be_sliced(context))
         {
             Some((grid, count)) => {
                 let most = GridSlice::max_len(context.limits.max_compute_workgroups_per_dimension);
@@ -213,7 +214,7 @@ impl Replay<'_> {
                 let encode = |mut batch: Batch<'_>, range: Range<u64>| {
                     let is_first = range.start == 0;
                     if is_first && range.end < count {
-                        twin = Twin::new(&context.device, &binder.state);
+                        twin = Twin::new(context, &binder.state);
                     }
                     if twin
                         .as_ref()
@@ -229,7 +230,7 @@ impl Replay<'_> {
                 block_on(
                     &self.waker,
                     self.job.push_divisible_to_batch(quantum, slices, encode),
-                    is_aborted,
+                    is_discarded,
                 )
             }
             None => {
@@ -237,7 +238,7 @@ impl Replay<'_> {
                 block_on(
                     &self.waker,
                     self.job.push_to_batch(quantum, encode),
-                    is_aborted,
+                    is_discarded,
                 )
             }
         };
@@ -247,12 +248,12 @@ impl Replay<'_> {
                 self.is_dropped(&binder.state, step, true);
                 self.job.drop_remaining_slices();
                 // The job reports positions with its batches, so one must hold the position after the slices.
-                self.push(async |job| job.push_to_batch(Quantum::new("abort"), |_| {}).await)
+                self.push(async |job| job.push_to_batch(Quantum::new("discard"), |_| {}).await)
             }
         }
     }
 
-    /// An abort doesn't drop such a pass, but it passes on marks as a render pass does.
+    /// A discard doesn't drop such a pass, but it passes on marks as a render pass does.
     fn replay_uncut(&mut self, pass: &Pass) -> Result<(), Error> {
         let (mut state, mut digest) = (PassState::default(), Digest::default());
         for step in &pass.steps {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     digest::Digest,
-    resource::{Access, Use},
+    uses::{Access, Use},
 };
 
 pub(super) enum Draw {
@@ -247,6 +247,9 @@ pub(super) struct BundleEncoder {
     label: Option<String>,
     color_formats: Vec<Option<wgpu::TextureFormat>>,
     rest: wgpu::RenderBundleEncoderDescriptor<'static>,
+    /// Whether each call on a debug group was a push. Only their errors are kept.
+    #[allow(dead_code, reason = "wgpu 30 has no debug groups in bundles")]
+    debug_calls: Vec<bool>,
 }
 
 impl BundleEncoder {
@@ -259,6 +262,7 @@ impl BundleEncoder {
             draws: Draws::new(context),
             label: desc.label.map(Into::into),
             color_formats: desc.color_formats.to_vec(),
+            debug_calls: Vec::new(),
             rest: wgpu::RenderBundleEncoderDescriptor {
                 label: None,
                 color_formats: &[],
@@ -273,8 +277,14 @@ impl RenderBundleEncoderInterface for BundleEncoder {
 
     since_31! {
         fn insert_debug_marker(&mut self, _: &str) {}
-        fn push_debug_group(&mut self, _: &str) {}
-        fn pop_debug_group(&mut self) {}
+
+        fn push_debug_group(&mut self, _: &str) {
+            self.debug_calls.push(true);
+        }
+
+        fn pop_debug_group(&mut self) {
+            self.debug_calls.push(false);
+        }
     }
 
     fn finish(self, desc: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {
@@ -300,6 +310,15 @@ impl RenderBundleEncoderInterface for BundleEncoder {
         });
         let real = context.forward(|| {
             list.iter().for_each(|draw| draw.encode(&mut encoder));
+            since_31! {
+                for &is_push in &self.debug_calls {
+                    if is_push {
+                        encoder.push_debug_group("");
+                    } else {
+                        encoder.pop_debug_group();
+                    }
+                }
+            }
             encoder.finish(desc)
         });
         DispatchRenderBundle::custom(Bundle {

@@ -13,14 +13,16 @@ use super::{
     placeholder::NO_RAY_TRACING,
     render_pass::RenderPass,
     since_31,
+    texels::Texels,
     texture::{QuerySet, Texture, TextureCorner},
     validate::validate,
     wgpu::{self, BufferUsages, custom::*},
 };
-use crate::resource::{Access, Use};
+use crate::uses::{Access, Extent, Rows, Use};
 
 const LOCKED: &str = "Encoder is locked by a previously created render/compute pass. Before recording any new \
     commands, the pass must be ended.";
+const ENDED: &str = "Encoding must not have ended";
 
 #[derive(Debug)]
 struct Shared {
@@ -32,6 +34,7 @@ struct Shared {
 struct Recording {
     commands: Vec<Command>,
     has_open_pass: bool,
+    is_finished: bool,
     debug_depth: u32,
     /// The first error that wgpu would not see in the commands.
     refusal: Option<&'static str>,
@@ -47,6 +50,9 @@ pub(super) struct Encoder {
 #[derive(Debug)]
 pub(super) struct OpenPass {
     shared: Arc<Shared>,
+    label: Option<String>,
+    /// Whether it was begun while another was open.
+    is_nested: bool,
     has_foreign_object: bool,
 }
 
@@ -63,8 +69,18 @@ impl OpenPass {
         outcome.ok()
     }
 
-    pub(super) fn end(&self, pass: Command) {
+    /// As in wgpu, two errors are raised here, and all others when the encoder is finished.
+    pub(super) fn end(&self, call: &str, pass: Command) {
         let mut recording = self.shared.recording.lock();
+        let ended = recording.is_finished.then_some(ENDED);
+        if let Some(cause) = ended.or(self.is_nested.then_some(LOCKED)) {
+            drop(recording);
+            let call = match self.label.as_deref() {
+                None | Some("") => call.into(),
+                Some(label) => format!("{call}, label = '{label}'"),
+            };
+            return self.context().refuse(&call, cause);
+        }
         recording.has_open_pass = false;
         recording.commands.push(pass);
         if self.has_foreign_object {
@@ -119,26 +135,34 @@ impl Encoder {
         self.record(|context| command(context).map(Command::Whole));
     }
 
-    fn open_pass(&self) -> OpenPass {
-        self.change(|recording| {
-            recording.has_open_pass = true;
-            Ok(())
-        });
+    fn open_pass(&self, label: Option<&str>) -> OpenPass {
+        let mut recording = self.shared.recording.lock();
+        let was_open = std::mem::replace(&mut recording.has_open_pass, true);
+        let is_nested = was_open && recording.refusal.is_none();
+        if is_nested {
+            recording.refusal = Some(LOCKED);
+        }
         OpenPass {
             shared: self.shared.clone(),
+            label: label.map(Into::into),
+            is_nested,
             has_foreign_object: false,
         }
     }
 
-    fn invalid_real_buffer(&self) -> wgpu::CommandBuffer {
+    /// A real command buffer that is invalid, and wgpu's own error for an encoder that was locked.
+    fn locked_real_buffer(&self) -> (wgpu::CommandBuffer, Option<wgpu::Error>) {
         let (device, label) = (&self.shared.context.device, self.label.as_deref());
-        let create = || {
+        catching(device, || {
             let mut encoder =
                 device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-            encoder.pop_debug_group();
+            let pass = encoder
+                .begin_compute_pass(&Default::default())
+                .forget_lifetime();
+            encoder.insert_debug_marker("");
+            drop(pass);
             encoder.finish()
-        };
-        catching(device, create).0
+        })
     }
 }
 
@@ -155,26 +179,32 @@ fn texel_buffer(
         texture.real.format(),
     );
     let (block_width, block_height) = format.block_dimensions();
-    let row = u64::from(size.width / block_width)
-        * u64::from(format.block_copy_size(Some(aspect)).unwrap_or(0));
-    let rows = u64::from(size.height / block_height);
-    let earlier_images = u64::from(size.depth_or_array_layers.saturating_sub(1));
-    let earlier_rows = earlier_images * u64::from(info.layout.rows_per_image.unwrap_or(0))
-        + rows.saturating_sub(1);
-    let len = earlier_rows
-        .saturating_mul(info.layout.bytes_per_row.unwrap_or(0).into())
-        .saturating_add(row);
-    Ok((
-        buffer.real.clone(),
-        buffer.part(info.layout.offset, Some(len), access),
-    ))
+    let row_stride = u64::from(info.layout.bytes_per_row.unwrap_or(0));
+    let rows = Rows {
+        start: info.layout.offset,
+        len: u64::from(size.width / block_width)
+            * u64::from(format.block_copy_size(Some(aspect)).unwrap_or(0)),
+        per_image: (size.height / block_height).into(),
+        images: size.depth_or_array_layers.into(),
+        row_stride,
+        image_stride: row_stride * u64::from(info.layout.rows_per_image.unwrap_or(0)),
+    };
+    let memory = Use {
+        extent: Extent::Rows([rows].into()),
+        ..Use::whole(&buffer.resource, access)
+    };
+    Ok((buffer.real.clone(), memory))
 }
 
-/// The cost of a copy follows its texels.
-fn sized(whole: Whole, size: wgpu::Extent3d) -> Whole {
+/// The cost of a copy or a clear follows its texels.
+fn copy_of(whole: Whole, size: wgpu::Extent3d) -> Whole {
     let work = (u64::from(size.width) * u64::from(size.height))
         .saturating_mul(size.depth_or_array_layers.into());
-    Whole { work, ..whole }
+    Whole {
+        work,
+        is_copy: true,
+        ..whole
+    }
 }
 
 impl CommandEncoderInterface for Encoder {
@@ -241,8 +271,8 @@ impl CommandEncoderInterface for Encoder {
                 Access::Read,
             )?;
             let uses = vec![
+                texture.part(&Texels::of_copy(&target, size), Access::Write),
                 read,
-                Use::whole(&texture.resource, texture.write_access(size)),
             ];
             let whole = Whole::new("copy_buffer_to_texture", uses, move |encoder| {
                 encoder.copy_buffer_to_texture(
@@ -254,7 +284,7 @@ impl CommandEncoderInterface for Encoder {
                     size,
                 );
             });
-            Ok(sized(whole, size))
+            Ok(copy_of(whole, size))
         });
     }
 
@@ -273,7 +303,10 @@ impl CommandEncoderInterface for Encoder {
                 size,
                 Access::Write,
             )?;
-            let uses = vec![Use::whole(&texture.resource, Access::Read), written];
+            let uses = vec![
+                written,
+                texture.part(&Texels::of_copy(&source, size), Access::Read),
+            ];
             let whole = Whole::new("copy_texture_to_buffer", uses, move |encoder| {
                 encoder.copy_texture_to_buffer(
                     corner.info(),
@@ -284,7 +317,7 @@ impl CommandEncoderInterface for Encoder {
                     size,
                 );
             });
-            Ok(sized(whole, size))
+            Ok(copy_of(whole, size))
         });
     }
 
@@ -300,13 +333,13 @@ impl CommandEncoderInterface for Encoder {
                 TextureCorner::new(context, target)?,
             );
             let uses = vec![
-                Use::whole(&source.resource, Access::Read),
-                Use::whole(&target.resource, target.write_access(size)),
+                target.part(&Texels::of_copy(&to.info(), size), Access::Write),
+                source.part(&Texels::of_copy(&from.info(), size), Access::Read),
             ];
             let whole = Whole::new("copy_texture_to_texture", uses, move |encoder| {
                 encoder.copy_texture_to_texture(from.info(), to.info(), size);
             });
-            Ok(sized(whole, size))
+            Ok(copy_of(whole, size))
         });
     }
 
@@ -314,13 +347,8 @@ impl CommandEncoderInterface for Encoder {
         self.record_whole(|context| {
             let texture: &Texture = context.own(texture.as_custom())?;
             let (real, range, size) = (texture.real.clone(), *range, texture.real.size());
-            let access = if range == Default::default() {
-                Access::Write
-            } else {
-                Access::ReadWrite
-            };
-            let uses = vec![Use::whole(&texture.resource, access)];
-            Ok(sized(
+            let uses = vec![texture.part(&Texels::of_layers(&real, &range), Access::Write)];
+            Ok(copy_of(
                 Whole::new("clear_texture", uses, move |encoder| {
                     encoder.clear_texture(&real, &range)
                 }),
@@ -330,11 +358,11 @@ impl CommandEncoderInterface for Encoder {
     }
 
     fn begin_compute_pass(&self, desc: &wgpu::ComputePassDescriptor<'_>) -> DispatchComputePass {
-        DispatchComputePass::custom(ComputePass::new(self.open_pass(), desc))
+        DispatchComputePass::custom(ComputePass::new(self.open_pass(desc.label), desc))
     }
 
     fn begin_render_pass(&self, desc: &wgpu::RenderPassDescriptor<'_>) -> DispatchRenderPass {
-        DispatchRenderPass::custom(RenderPass::new(self.open_pass(), desc))
+        DispatchRenderPass::custom(RenderPass::new(self.open_pass(desc.label), desc))
     }
 
     since_31! {
@@ -345,10 +373,12 @@ impl CommandEncoderInterface for Encoder {
     }
 
     fn finish(&mut self) -> DispatchCommandBuffer {
-        let (context, recording) = (
-            &self.shared.context,
-            std::mem::take(&mut *self.shared.recording.lock()),
-        );
+        let finished = Recording {
+            is_finished: true,
+            ..Recording::default()
+        };
+        let recording = std::mem::replace(&mut *self.shared.recording.lock(), finished);
+        let context = &self.shared.context;
         let mut commands = recording.commands;
         if recording.debug_depth > 0 {
             let unpopped = Whole::new("", Vec::new(), |encoder| encoder.push_debug_group(""));
@@ -359,8 +389,12 @@ impl CommandEncoderInterface for Encoder {
             .or(recording.has_open_pass.then_some(LOCKED))
         {
             Some(cause) => {
-                context.refuse("CommandEncoder::finish", cause);
-                Err(self.invalid_real_buffer())
+                let (real, error) = self.locked_real_buffer();
+                match error {
+                    Some(error) if cause == LOCKED => context.errors.raise(error),
+                    _ => context.refuse("CommandEncoder::finish", cause),
+                }
+                Err(real)
             }
             None => validate(context, self.label.as_deref(), &mut commands)
                 .map(|()| commands)
@@ -407,9 +441,7 @@ impl CommandEncoderInterface for Encoder {
     fn write_timestamp(&self, set: &DispatchQuerySet, index: u32) {
         self.record_whole(|context| {
             let mut uses = Vec::new();
-            let set = context
-                .own::<QuerySet>(set.as_custom())?
-                .add_to(&mut uses, Access::None);
+            let set = context.own::<QuerySet>(set.as_custom())?.add_to(&mut uses);
             Ok(Whole::new("write_timestamp", uses, move |encoder| {
                 encoder.write_timestamp(&set, index)
             }))
@@ -427,13 +459,12 @@ impl CommandEncoderInterface for Encoder {
         self.record_whole(|context| {
             let target: &Buffer = context.own(target.as_custom())?;
             let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
-            let mut uses = vec![target.part(offset, Some(size), Access::Write)];
-            let (set, target) = (
-                context
-                    .own::<QuerySet>(set.as_custom())?
-                    .add_to(&mut uses, Access::Read),
-                target.real.clone(),
-            );
+            let set: &QuerySet = context.own(set.as_custom())?;
+            let uses = vec![
+                target.part(offset, Some(size), Access::Write),
+                set.part(first..first.saturating_add(count), Access::Read),
+            ];
+            let (set, target) = (set.real.clone(), target.real.clone());
             Ok(Whole::new("resolve_query_set", uses, move |encoder| {
                 encoder.resolve_query_set(&set, first..first + count, &target, offset);
             }))

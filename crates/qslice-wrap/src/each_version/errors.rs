@@ -6,7 +6,10 @@ use std::{
     collections::HashMap,
     fmt,
     pin::pin,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::{Context, Poll, Waker},
     thread::{self, ThreadId},
 };
@@ -22,9 +25,15 @@ type Scope = (ErrorFilter, Option<Error>);
 pub(super) struct Errors {
     scopes: Mutex<HashMap<ThreadId, Vec<Scope>>>,
     pub(super) handler: Mutex<Option<Arc<dyn UncapturedErrorHandler>>>,
+    is_silent: AtomicBool,
 }
 
 impl Errors {
+    /// A destroyed device raises no errors.
+    pub(super) fn silence(&self) {
+        self.is_silent.store(true, Relaxed);
+    }
+
     pub(super) fn push_scope(&self, filter: ErrorFilter) -> u32 {
         let mut scopes = self.scopes.lock();
         let stack = scopes.entry(thread::current().id()).or_default();
@@ -55,6 +64,9 @@ impl Errors {
 
     /// Gives the error back if there is neither a scope nor a handler.
     pub(super) fn offer(&self, error: Error) -> Option<Error> {
+        if self.is_silent.load(Relaxed) {
+            return None;
+        }
         let filter = match error {
             Error::OutOfMemory { .. } => ErrorFilter::OutOfMemory,
             Error::Validation { .. } => ErrorFilter::Validation,

@@ -7,11 +7,17 @@ use parking_lot::Mutex;
 use qslice_drain::{Error, Report};
 use qslice_trace::{Recorder, Timeline};
 
-use super::{context::Context, on_wgpu::SharedScheduler, wgpu, wrapper::Wrapping};
+use super::{
+    context::{Context, Ending},
+    on_wgpu::SharedScheduler,
+    wgpu,
+    wrapper::Wrapping,
+};
+use crate::DiscardError;
 
-/// Controls a wrapped device from any thread. Dropping its last clone ends a pause.
+/// Controls a wrapped device from any thread. Dropping its last clone ends a pause. It keeps no device alive.
 ///
-/// That of a wrapped adapter pauses and aborts all of its devices, and reports on the latest.
+/// That of a wrapped adapter pauses all of its devices, and reports on the latest.
 #[derive(Clone, Debug)]
 pub struct Handle(Arc<Controls>);
 
@@ -27,13 +33,13 @@ impl Drop for Controls {
 #[derive(Debug, Default)]
 pub(super) struct Devices {
     all: Mutex<Vec<Weak<Context>>>,
-    /// It is kept for its report.
-    latest: Mutex<Option<Arc<Context>>>,
+    /// Its ending outlives it.
+    latest: Mutex<(Weak<Context>, Arc<Mutex<Ending>>)>,
 }
 
 impl Devices {
     pub(super) fn add(&self, context: &Arc<Context>) {
-        let _earlier = self.latest.lock().replace(context.clone());
+        *self.latest.lock() = (Arc::downgrade(context), context.ending.clone());
         let mut all = self.all.lock();
         all.retain(|context| context.strong_count() > 0);
         all.push(Arc::downgrade(context));
@@ -50,7 +56,11 @@ impl Handle {
     }
 
     fn latest(&self) -> Option<Arc<Context>> {
-        self.wrapping().devices.latest.lock().clone()
+        self.wrapping().devices.latest.lock().0.upgrade()
+    }
+
+    fn ending(&self) -> Ending {
+        self.wrapping().devices.latest.lock().1.lock().clone()
     }
 
     /// Stops the library's work within the bound, and loses none of it. A render pass, an indirect dispatch and
@@ -78,28 +88,43 @@ impl Handle {
         self.wrapping().pause.wait_until_idle(timeout)
     }
 
-    /// Drops the dispatches that have been submitted and are not yet on their way to the GPU.
+    /// Drops this device's dispatches that have been submitted and are not yet on their way to the GPU.
     ///
-    /// The library believes that they ran, so the memory that they would have written is marked, and so is all
-    /// that is made from it. Later dispatches that read marked memory are dropped too. A map for reading of it
-    /// fails, and so do [`real_buffer`](super::real_buffer) and [`real_texture`](super::real_texture).
-    /// Writes, copies and render passes still run, so an abort doesn't end a pause or the waits in it.
+    /// By calling it you declare that this work is self-contained: nothing that is kept, such as a cache or a
+    /// model's state, depends on it. If you can't know that, [`pause`](Self::pause), or create the library anew
+    /// afterwards.
     ///
-    /// A write clears the marks. A shader that only writes a binding is taken to write all of it, so one that
-    /// fills only a part, as of a cache, leaves the rest wrong and unmarked. A library that keeps results between
-    /// calls should be created anew after an abort. [`pause`](Self::pause) has no such limits.
-    pub fn abort(&self) {
+    /// The library believes that the dispatches ran. As a net, the memory that they would have written is marked,
+    /// and so is all that is made from it. Later dispatches that read marked memory are dropped too. A map for
+    /// reading of it fails, and so do [`real_buffer`](super::real_buffer) and [`real_texture`](super::real_texture).
+    /// A write, a copy or a clear lifts the marks from exactly the bytes that it covers. A shader that only writes a
+    /// binding is taken to write all of it, and one may read a binding whose first quarter has been written since.
+    ///
+    /// Writes, copies and render passes still run, so a discard doesn't end a pause or the waits in it.
+    ///
+    /// # Errors
+    /// If qslice can see that the work may not be self-contained. Nothing is dropped then.
+    pub fn discard(&self) -> Result<(), DiscardError> {
         let all = self.wrapping().devices.all.lock().clone();
-        all.iter()
-            .filter_map(Weak::upgrade)
-            .for_each(|context| context.backlog.abort());
+        let all = all.iter().filter_map(Weak::upgrade);
+        let open: Vec<_> = all.filter(|it| !it.backlog.is_closed()).collect();
+        match &open[..] {
+            [] => Ok(()),
+            [device] => device.discard(),
+            several => Err(DiscardError::SeveralDevices(several.len())),
+        }
     }
 
     /// The report of the library's work so far. Kinds are named after its pipelines' labels or entry points.
     pub fn report(&self) -> Report {
-        self.latest()
-            .map(|context| context.report())
-            .unwrap_or_default()
+        let running = self.latest().and_then(|context| context.running_report());
+        running.unwrap_or_else(|| self.ending().report)
+    }
+
+    /// Which pipelines run whole though their dispatches have several workgroups, and why: the first 32.
+    /// Each also goes to the `log` crate, as wgpu's own warnings do.
+    pub fn warnings(&self) -> Vec<String> {
+        self.wrapping().slicing.warnings()
     }
 
     /// The timeline so far, if [`Wrapper::with_timeline`](super::Wrapper::with_timeline) asked for one.
@@ -109,16 +134,16 @@ impl Handle {
 
     /// Why the wrapped device has stopped for good, if it has. To the library it is then a lost device.
     pub fn error(&self) -> Option<Error> {
-        self.latest()?.backlog.error()
+        self.ending().error
     }
 
     /// The scheduler, for jobs of your own, a change of policy or its saved costs. It is `None` until a wrapped
-    /// adapter has been asked for a device.
+    /// adapter has been asked for a device, and once the device and all its objects have been dropped.
     pub fn scheduler(&self) -> Option<SharedScheduler> {
         self.latest().map(|context| context.scheduler.clone())
     }
 
-    /// The real device and queue. They are `None` until a wrapped adapter has been asked for a device.
+    /// The real device and queue. They are `None` when the [scheduler](Self::scheduler) is.
     pub fn real_device(&self) -> Option<(wgpu::Device, wgpu::Queue)> {
         self.latest()
             .map(|context| (context.device.clone(), context.queue.clone()))

@@ -21,6 +21,8 @@ mod poll;
 mod queue;
 mod render_pass;
 mod replay;
+mod shader_access;
+mod texels;
 mod texture;
 mod validate;
 mod wrapper;

@@ -1,7 +1,7 @@
 //! What is bound at some step of a recorded compute pass.
 
 use super::{LAYOUT_CLEARS_IMMEDIATES, bind_group::Group, compute_pass::Step, pipeline::Compute};
-use crate::resource::{Access, Use};
+use crate::uses::{Access, Use};
 
 /// No adapter has more, as wgpu-hal's `MAX_BIND_GROUPS` says.
 pub(super) const MOST_GROUPS: usize = 8;
@@ -16,6 +16,7 @@ pub(super) struct PassState<'a> {
     /// One more than the highest index that has been bound.
     group_count: usize,
     pub(super) immediates: Vec<u8>,
+    has_set_immediates: bool,
 }
 
 impl<'a> PassState<'a> {
@@ -29,6 +30,10 @@ impl<'a> PassState<'a> {
                     && before.is_some_and(|it| it.layout.id != pipeline.layout.id)
                 {
                     self.immediates.clear();
+                    // What was set stays valid to read, as zeros. The batch's pass may never have had it set.
+                    if self.has_set_immediates {
+                        self.reserve_immediates(pipeline.immediate_size() as usize);
+                    }
                 }
                 self.reserve_immediates(pipeline.layout.immediate_size as usize);
             }
@@ -40,6 +45,7 @@ impl<'a> PassState<'a> {
             }
             Step::Immediates(offset, data) => {
                 let range = *offset as usize..*offset as usize + data.len();
+                self.has_set_immediates = true;
                 self.reserve_immediates(range.end);
                 self.immediates[range].copy_from_slice(data);
             }
@@ -72,24 +78,15 @@ impl<'a> PassState<'a> {
 
     /// What a dispatch would read and write.
     pub(super) fn uses(&self) -> Vec<Use> {
-        let resources = self.pipeline.and_then(Compute::resources);
+        let shader = self.pipeline.and_then(Compute::access);
         let mut uses = Vec::new();
         for (index, (group, offsets)) in self.taken() {
             for (element, mut memory) in group.uses(offsets) {
-                if let Some(resources) = resources {
-                    let mut declared = resources
-                        .iter()
-                        .filter(|it| (it.group as usize, it.binding) == (index, element.binding));
-                    let is_read = declared.clone().any(|it| it.is_read);
-                    let is_written =
-                        memory.access == Access::ReadWrite && declared.any(|it| it.is_written);
-                    memory.access = match (is_read, is_written) {
-                        (false, false) => Access::None,
-                        (true, false) => Access::Read,
-                        (false, true) => element.write_access,
-                        (true, true) => Access::ReadWrite,
-                    };
-                }
+                memory.access = match shader.map(|it| it.at(index as u32, element.binding)) {
+                    // The shader may write any one element of an array.
+                    Some(Access::Write) if group.has_arrays => Access::ReadWrite,
+                    access => access.unwrap_or(memory.access),
+                };
                 uses.push(memory);
             }
         }

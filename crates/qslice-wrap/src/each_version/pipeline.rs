@@ -9,16 +9,17 @@ use std::{
 use futures_lite::future::block_on;
 use nohash_hasher::IntMap;
 use parking_lot::Mutex;
-use qslice_wgsl::Shader;
 
 use super::{
     bind_group::{Group, GroupLayout, Origin},
     context::{Context, Owned},
-    errors::Foreign,
-    on_wgpu, since_31,
+    errors::{Foreign, catching},
+    on_wgpu,
+    shader_access::ShaderAccess,
+    since_31,
     wgpu::{self, custom::*},
 };
-use crate::digest::Digest;
+use crate::{digest::Digest, slicing::Candidate};
 
 #[derive(Debug)]
 pub(super) struct ShaderModule {
@@ -175,6 +176,7 @@ pub(super) struct Kind {
 
 #[derive(Debug)]
 pub(super) struct Compute {
+    device: wgpu::Device,
     pub(super) real: wgpu::ComputePipeline,
     pub(super) is_valid: bool,
     pub(super) layout: Layout,
@@ -188,37 +190,42 @@ pub(super) struct Compute {
     zero_initialize_workgroup_memory: bool,
     is_rewritable: OnceLock<bool>,
     sliced: OnceLock<Option<on_wgpu::Pipeline>>,
-    resources: OnceLock<Option<Vec<qslice_wgsl::Resource>>>,
+    access: OnceLock<Option<ShaderAccess>>,
+    derived_immediate_size: OnceLock<u32>,
 }
 
 impl Compute {
     /// Whether it can be sliced, as far as is known without compiling anything.
     #[inline]
-    pub(super) fn may_be_sliced(&self) -> bool {
-        let rewrite = || {
-            let shader = Shader::parse(self.source.as_ref()?).ok()?;
-            let binding = (0..).find(|&binding| !shader.declares_binding(binding))?;
-            shader.rewrite(self.entry_point.as_deref(), 0, binding).ok()
+    pub(super) fn may_be_sliced(&self, context: &Context) -> bool {
+        let check = || {
+            context.slicing.accepts(&Candidate {
+                label: &self.label,
+                source: self.source.as_deref(),
+                entry_point: self.entry_point.as_deref(),
+                subgroup_size_varies: context.subgroup_size_varies,
+            })
         };
-        *self.is_rewritable.get_or_init(|| rewrite().is_some())
-            && !matches!(self.sliced.get(), Some(None))
+        *self.is_rewritable.get_or_init(check) && !matches!(self.sliced.get(), Some(None))
     }
 
     /// The pipeline for slices. It is compiled when the first one is needed.
-    pub(super) fn sliced(&self, device: &wgpu::Device) -> Option<&on_wgpu::Pipeline> {
-        self.sliced
-            .get_or_init(|| self.compile_sliced(device))
-            .as_ref()
+    pub(super) fn sliced(&self, context: &Context) -> Option<&on_wgpu::Pipeline> {
+        let warn = |cause: String| context.slicing.warn(&self.label, &cause);
+        let compile = || self.compile_sliced().map_err(warn).ok();
+        self.sliced.get_or_init(compile).as_ref()
     }
 
-    fn compile_sliced(&self, device: &wgpu::Device) -> Option<on_wgpu::Pipeline> {
+    fn compile_sliced(&self) -> Result<on_wgpu::Pipeline, String> {
         let constants: Vec<_> = self
             .constants
             .iter()
             .map(|(name, value)| (name.as_str(), *value))
             .collect();
-        let mut builder = on_wgpu::Pipeline::builder(self.source.as_ref()?)
+        let mut builder = on_wgpu::Pipeline::builder(self.source.as_deref().unwrap_or_default())
             .label(&self.label)
+            // `may_be_sliced` has decided that.
+            .allow_slices()
             .compilation_options(wgpu::PipelineCompilationOptions {
                 constants: &constants,
                 zero_initialize_workgroup_memory: self.zero_initialize_workgroup_memory,
@@ -231,20 +238,46 @@ impl Compute {
             for group in groups.iter() {
                 entries.push(match group {
                     Some((_, Origin::Entries(entries))) => &entries[..],
-                    Some((_, Origin::Pipeline(_))) => return None,
+                    Some((_, Origin::Pipeline(_))) => {
+                        return Err("its layout has a part of a derived one".into());
+                    }
                     None => &[],
                 });
             }
             builder = builder.layout(&entries, self.layout.immediate_size);
         }
-        let pipeline = block_on(builder.build_around(device, self.real.clone()));
-        pipeline.refusal().is_none().then_some(pipeline)
+        let pipeline = block_on(builder.build_around(&self.device, self.real.clone()));
+        let refusal = pipeline.refusal().map(String::from);
+        refusal.map_or(Ok(pipeline), Err)
     }
 
-    /// What its shader reads and writes, if that can be told.
-    pub(super) fn resources(&self) -> Option<&[qslice_wgsl::Resource]> {
-        let find = || Shader::parse(self.source.as_ref()?).ok()?.resources();
-        self.resources.get_or_init(find).as_deref()
+    /// What its entry point reads and writes, if that can be told.
+    pub(super) fn access(&self) -> Option<&ShaderAccess> {
+        let find = || ShaderAccess::of(self.source.as_ref()?, self.entry_point.as_deref());
+        self.access.get_or_init(find).as_ref()
+    }
+
+    /// The bytes of immediate data in its layout. wgpu 30 tells those of a derived one only by refusing more.
+    pub(super) fn immediate_size(&self) -> u32 {
+        if self.layout.groups.is_some() {
+            return self.layout.immediate_size;
+        }
+        let has_word_at = |offset: &u32| {
+            let set = || {
+                let mut encoder = self.device.create_command_encoder(&Default::default());
+                let mut pass = encoder.begin_compute_pass(&Default::default());
+                pass.set_pipeline(&self.real);
+                pass.set_immediates(*offset, &[0; 4]);
+                drop(pass);
+                encoder.finish()
+            };
+            catching(&self.device, set).1.is_none()
+        };
+        *self.derived_immediate_size.get_or_init(|| {
+            let limit = self.device.limits().max_immediate_size;
+            let offsets: Vec<_> = (0..limit).step_by(4).collect();
+            4 * offsets.partition_point(has_word_at) as u32
+        })
     }
 }
 
@@ -276,6 +309,7 @@ impl ComputePipeline {
             .collect();
         let label = desc.label.filter(|label| !label.is_empty());
         let compute = Compute {
+            device: context.device.clone(),
             real,
             is_valid,
             layout,
@@ -290,7 +324,8 @@ impl ComputePipeline {
             zero_initialize_workgroup_memory: options.zero_initialize_workgroup_memory,
             is_rewritable: OnceLock::new(),
             sliced: OnceLock::new(),
-            resources: OnceLock::new(),
+            access: OnceLock::new(),
+            derived_immediate_size: OnceLock::new(),
         };
         Ok(Self {
             context: context.clone(),

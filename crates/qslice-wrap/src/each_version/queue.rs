@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use parking_lot::Mutex;
 
@@ -13,11 +13,12 @@ use super::{
     placeholder::{NO_RAY_TRACING, Placeholder},
     replay::ReplayThread,
     since_31,
+    texels::Texels,
     texture::TextureCorner,
     until_30,
     wgpu::{self, BufferSize, BufferUsages, WriteOnly, custom::*},
 };
-use crate::resource::{Access, Use};
+use crate::uses::Access;
 
 #[derive(Debug)]
 pub(super) struct Queue(pub(super) Arc<ReplayThread>);
@@ -27,12 +28,13 @@ impl Queue {
         &self.0.context
     }
 
-    fn push(&self, call: &str, work: Work) -> Option<u64> {
+    /// The work is made once there is room, so a caller that waits holds no copy of its data.
+    fn push(&self, call: &str, work: impl FnOnce() -> Work) -> Option<u64> {
         let context = self.context();
         context.backlog.wait_for_room(|| context.can_wait());
         context
             .backlog
-            .push(work)
+            .push(work())
             .map_err(|cause| context.refuse(call, &cause))
             .ok()
     }
@@ -58,16 +60,13 @@ impl Queue {
         None
     }
 
-    fn push_write(&self, buffer: &Buffer, offset: u64, data: Vec<u8>) {
+    fn push_write(&self, buffer: &Buffer, offset: u64, data: Cow<'_, [u8]>) {
         let target = buffer.part(offset, Some(data.len() as u64), Access::Write);
-        self.push(
-            "Queue::write_buffer",
-            Work::WriteBuffer {
-                buffer: buffer.real.clone(),
-                target,
-                data,
-            },
-        );
+        self.push("Queue::write_buffer", || Work::WriteBuffer {
+            buffer: buffer.real.clone(),
+            target,
+            data: data.into_owned(),
+        });
     }
 
     fn write_staged(
@@ -87,7 +86,7 @@ impl Queue {
                 .map(|size| queue.write_buffer_with(real, offset, size));
         };
         if let Some(buffer) = self.writable(buffer, (offset, data.len() as u64), forward) {
-            self.push_write(buffer, offset, data);
+            self.push_write(buffer, offset, data.into());
         }
     }
 
@@ -106,14 +105,21 @@ impl Queue {
         }
         let work = Work::Submit(commands);
         let Some(invalid) = invalid else {
-            let index = self.push("Queue::submit", work);
+            let index = self.push("Queue::submit", || work);
             context.run_callbacks();
             return index;
         };
         // The error is that of the first command buffer that has one.
         match (work.check_available(), invalid) {
             (Err(cause), _) => context.refuse("Queue::submit", &cause),
-            (Ok(()), Some(real)) => drop(context.forward(|| context.queue.submit([real]))),
+            (Ok(()), Some(real)) => context.forward(|| {
+                let submit = || drop(context.queue.submit([real]));
+                if context.scheduler.is_in_callback() {
+                    submit();
+                } else {
+                    context.scheduler.between_submits(submit);
+                }
+            }),
             (Ok(()), None) => context.refuse("Queue::submit", Foreign::CAUSE),
         }
         None
@@ -124,7 +130,7 @@ impl QueueInterface for Queue {
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
         let forward = |queue: &wgpu::Queue, real: &_| queue.write_buffer(real, offset, data);
         if let Some(buffer) = self.writable(buffer, (offset, data.len() as u64), forward) {
-            self.push_write(buffer, offset, data.to_vec());
+            self.push_write(buffer, offset, data.into());
         }
     }
 
@@ -208,29 +214,26 @@ impl QueueInterface for Queue {
             .is_none()
         };
         let is_usable = texture.resource.is_valid && texture.resource.is_available();
-        let texels = is_usable.then(|| on_wgpu::replay::texels(corner.info(), data, layout, size));
-        let Some(data) = texels
-            .flatten()
-            .filter(|_| is_allowed())
-            .map(<[u8]>::to_vec)
-        else {
+        let real_info = wgpu::TexelCopyTextureInfo {
+            texture: &texture.real,
+            ..info
+        };
+        let texels = is_usable.then(|| on_wgpu::replay::texels(real_info, data, layout, size));
+        let Some(data) = texels.flatten().filter(|_| is_allowed()) else {
             return context.forward(|| write(size));
         };
-        let target = Use::whole(&texture.resource, texture.write_access(size));
+        let target = texture.part(&Texels::of_copy(&info, size), Access::Write);
         let layout = wgpu::TexelCopyBufferLayout {
             offset: 0,
             ..layout
         };
-        self.push(
-            "Queue::write_texture",
-            Work::WriteTexture {
-                corner,
-                target,
-                data,
-                layout,
-                size,
-            },
-        );
+        self.push("Queue::write_texture", || Work::WriteTexture {
+            corner,
+            target,
+            data: data.to_vec(),
+            layout,
+            size,
+        });
     }
 
     fn get_timestamp_period(&self) -> f32 {

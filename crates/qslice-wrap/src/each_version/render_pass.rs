@@ -1,6 +1,6 @@
 //! Records a render pass, which is replayed as one quantum.
 
-use std::ops::Range;
+use std::{num::NonZeroU32, ops::Range};
 
 use super::{
     SliceSize,
@@ -9,10 +9,11 @@ use super::{
     draw::{Bundle, Draw, Draws, shared_methods},
     encoder::OpenPass,
     errors::Foreign,
+    texels::Texels,
     texture::{QuerySet, View},
     wgpu::{self, custom::*},
 };
-use crate::resource::Access;
+use crate::uses::Access;
 
 #[derive(Debug)]
 struct Color {
@@ -37,48 +38,73 @@ struct Descriptor {
     depth_stencil: Option<DepthStencil>,
     timestamps: Option<Timestamps>,
     occlusion_set: Option<wgpu::QuerySet>,
-    multiview_mask: Option<std::num::NonZeroU32>,
+    multiview_mask: Option<NonZeroU32>,
 }
 
 impl Draws {
-    /// `is_replaced` says that nothing is left of what it held before.
+    /// `parts` gives each part of the view that the pass has, and what it does to that.
     fn attachment(
         &mut self,
         view: &wgpu::TextureView,
-        is_replaced: bool,
+        parts: impl FnOnce(&View) -> Vec<(Texels, Access)>,
     ) -> Result<wgpu::TextureView, Foreign> {
         let view: &View = self.context.own(view.as_custom())?;
-        let memory = view.used(if is_replaced {
-            view.write_access
-        } else {
-            Access::ReadWrite
-        });
-        self.summary.digest = self.summary.digest.and_roughly(memory.len());
-        self.summary.uses.push(memory);
+        let summary = &mut self.summary;
+        summary.digest = summary.digest.and_roughly(view.texture.resource.size);
+        summary.uses.push(view.used(Access::None));
+        for (texels, access) in parts(view) {
+            summary.uses.push(view.texture.part(&texels, access));
+        }
         Ok(view.real.clone())
     }
 
     fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
-        Ok(self
-            .context
-            .own(set)?
-            .add_to(&mut self.summary.uses, Access::Write))
+        Ok(self.context.own(set)?.add_to(&mut self.summary.uses))
+    }
+
+    fn write_query(&mut self, set: &QuerySet, index: u32) {
+        let query = set.part(index..index.saturating_add(1), Access::Write);
+        self.summary.uses.push(query);
     }
 }
 
-fn is_cleared<T>(ops: &wgpu::Operations<T>) -> bool {
-    matches!(ops.load, wgpu::LoadOp::Clear(_))
+/// The layers or the slice of a view that a pass draws to.
+fn drawn(view: &View, slice: Option<u32>, multiview_mask: Option<NonZeroU32>) -> Vec<Texels> {
+    let image = |index| view.texels.clone().image(index);
+    match (slice, multiview_mask) {
+        (Some(slice), _) => vec![image(slice)],
+        (None, Some(mask)) => (0..u32::BITS)
+            .filter(|bit| mask.get() >> bit & 1 == 1)
+            .map(image)
+            .collect(),
+        (None, None) => vec![view.texels.clone()],
+    }
+}
+
+/// An aspect with no operations is only read.
+fn access<T>(ops: Option<&wgpu::Operations<T>>) -> Access {
+    match ops.map(|ops| &ops.load) {
+        Some(wgpu::LoadOp::Clear(_)) => Access::Write,
+        Some(_) => Access::ReadWrite,
+        None => Access::Read,
+    }
 }
 
 impl Descriptor {
     fn new(draws: &mut Draws, desc: &wgpu::RenderPassDescriptor<'_>) -> Result<Self, Foreign> {
+        let parts = |view: &View, slice, access| -> Vec<_> {
+            let parts = drawn(view, slice, desc.multiview_mask).into_iter();
+            parts.map(|texels| (texels, access)).collect()
+        };
         let mut color = |it: &wgpu::RenderPassColorAttachment<'_>| {
             Ok(Color {
-                view: draws.attachment(it.view, is_cleared(&it.ops) && it.depth_slice.is_none())?,
+                view: draws.attachment(it.view, |view| {
+                    parts(view, it.depth_slice, access(Some(&it.ops)))
+                })?,
                 depth_slice: it.depth_slice,
                 resolve_target: it
                     .resolve_target
-                    .map(|view| draws.attachment(view, true))
+                    .map(|view| draws.attachment(view, |view| parts(view, None, Access::Write)))
                     .transpose()?,
                 ops: it.ops,
             })
@@ -89,8 +115,28 @@ impl Descriptor {
             .map(|it| it.as_ref().map(&mut color).transpose());
         let colors = colors.collect::<Result<_, _>>()?;
         let depth_stencil = desc.depth_stencil_attachment.as_ref().map(|it| {
+            let aspects = |view: &View| {
+                let format = view.texture.real.format();
+                let depth = (
+                    wgpu::TextureAspect::DepthOnly,
+                    access(it.depth_ops.as_ref()),
+                );
+                let stencil = (
+                    wgpu::TextureAspect::StencilOnly,
+                    access(it.stencil_ops.as_ref()),
+                );
+                let aspects = [
+                    format.has_depth_aspect().then_some(depth),
+                    format.has_stencil_aspect().then_some(stencil),
+                ];
+                let of_aspect = |(aspect, access)| {
+                    let parts = parts(view, None, access).into_iter();
+                    parts.map(move |(texels, access)| (texels.with_aspect(aspect), access))
+                };
+                aspects.into_iter().flatten().flat_map(of_aspect).collect()
+            };
             Ok(DepthStencil {
-                view: draws.attachment(it.view, it.depth_ops.as_ref().is_some_and(is_cleared))?,
+                view: draws.attachment(it.view, aspects)?,
                 depth_ops: it.depth_ops,
                 stencil_ops: it.stencil_ops,
             })
@@ -152,6 +198,7 @@ impl Descriptor {
 pub(super) struct RenderPass {
     open: OpenPass,
     descriptor: Descriptor,
+    occlusion_set: Option<QuerySet>,
     draws: Draws,
 }
 
@@ -170,6 +217,9 @@ impl RenderPass {
         Self {
             open,
             descriptor,
+            occlusion_set: desc
+                .occlusion_query_set
+                .and_then(|set| set.as_custom().cloned()),
             draws,
         }
     }
@@ -329,6 +379,9 @@ impl RenderPassInterface for RenderPass {
     }
 
     fn begin_occlusion_query(&mut self, index: u32) {
+        if let Some(set) = &self.occlusion_set {
+            self.draws.write_query(set, index);
+        }
         self.record(move |pass| pass.begin_occlusion_query(index));
     }
 
@@ -338,7 +391,9 @@ impl RenderPassInterface for RenderPass {
 
     fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
         self.draws.record(|draws| {
-            let set = draws.query_set(set.as_custom())?;
+            let set: &QuerySet = draws.context.own(set.as_custom())?;
+            draws.write_query(set, index);
+            let set = set.real.clone();
             of_pass(move |pass| pass.begin_pipeline_statistics_query(&set, index))
         });
     }
@@ -388,6 +443,7 @@ impl Drop for RenderPass {
                 }
             }
         });
-        self.open.end(Command::Whole(Whole { count, ..whole }));
+        self.open
+            .end("RenderPass::end", Command::Whole(Whole { count, ..whole }));
     }
 }

@@ -11,16 +11,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Priority, Quantum, Slices};
+use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Quantum, Slices};
 
 use super::{
     backlog::Next,
     command::{Command, Transfer, Work},
-    context::Context,
+    context::{Context, Ending},
     on_wgpu::{AsyncJob, SharedScheduler, replay::Batch},
     wgpu,
+    wrapper::Wrapping,
 };
-use crate::resource::{Use, pass_on_marks};
+use crate::uses::{Use, copy_marks, pass_on_marks};
 
 /// A long copy or clear is cut at multiples of this many bytes.
 const TRANSFER_GRANULE: u64 = 64 << 10;
@@ -34,16 +35,18 @@ pub(super) struct ReplayThread {
 }
 
 impl ReplayThread {
-    pub(super) fn spawn(
-        scheduler: &SharedScheduler,
-        priority: Priority,
-        pause: &PauseToken,
-    ) -> io::Result<Self> {
+    pub(super) fn spawn(scheduler: &SharedScheduler, wrapping: &Wrapping) -> io::Result<Self> {
+        let Wrapping {
+            priority,
+            pause,
+            slicing,
+            ..
+        } = wrapping;
         let cancel = CancelToken::new();
         let (job, id) = scheduler.thread_job(&cancel);
         let (job, context) = (
-            job.with_priority(priority).with_pause(pause),
-            Context::new(scheduler, id, cancel),
+            job.with_priority(*priority).with_pause(pause),
+            Context::new(scheduler, id, cancel, slicing),
         );
         let thread = thread::Builder::new().name("qslice replay".into()).spawn({
             let context = context.clone();
@@ -163,9 +166,16 @@ impl<'a> Replay<'a> {
 
     fn run(mut self) {
         let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog()));
-        let outcome = outcome
-            .unwrap_or_else(|panic| Err(Error::Argument(Fault::from_panic(&*panic).to_string())));
-        *self.context.last_report.lock() = self.job.report();
+        let outcome = outcome.unwrap_or_else(|panic| {
+            let message = Fault::panic_message(&*panic);
+            Err(Error::Argument(format!(
+                "the thread that replays its work panicked: {message}"
+            )))
+        });
+        *self.context.ending.lock() = Ending {
+            report: self.job.report(),
+            error: outcome.clone().err(),
+        };
         if let Err(error) = outcome {
             self.context.loss.failed(&error);
             self.context.backlog.fail(error);
@@ -198,7 +208,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Makes a push that an abort doesn't drop.
+    /// Makes a push that a discard doesn't drop.
     pub(super) fn push(
         &mut self,
         push: impl AsyncFnOnce(&mut AsyncJob<'a>) -> Result<Position, Error>,
@@ -208,10 +218,18 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    /// There are no marks until the first abort.
+    /// There are no marks until the first discard.
     fn pass_on_marks(&self, uses: &[Use]) {
-        if self.context.backlog.aborted() > 0 {
+        if self.context.backlog.discarded() > 0 {
             pass_on_marks(uses, false);
+        }
+    }
+
+    /// A copy's uses are its target and its source, and a clear has only a target.
+    fn copy_marks(&self, uses: &[Use]) {
+        match uses {
+            [target, source] if self.context.backlog.discarded() > 0 => copy_marks(source, target),
+            _ => self.pass_on_marks(uses),
         }
     }
 
@@ -246,7 +264,11 @@ impl<'a> Replay<'a> {
             Command::Compute(pass) => self.replay_pass(pass),
             Command::Transfer(transfer) => self.replay_transfer(transfer),
             Command::Whole(whole) => {
-                self.pass_on_marks(&whole.uses);
+                if whole.is_copy {
+                    self.copy_marks(&whole.uses);
+                } else {
+                    self.pass_on_marks(&whole.uses);
+                }
                 let quantum = Quantum::new(&whole.kind).work(whole.work);
                 self.push(async |job| job.encode(quantum, &whole.encode).await)
             }
@@ -254,7 +276,7 @@ impl<'a> Replay<'a> {
     }
 
     fn replay_transfer(&mut self, transfer: &Transfer) -> Result<(), Error> {
-        self.pass_on_marks(&transfer.uses);
+        self.copy_marks(&transfer.uses);
         let kind = if transfer.source.is_some() {
             "copy_buffer_to_buffer"
         } else {

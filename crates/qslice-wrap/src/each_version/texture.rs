@@ -1,17 +1,19 @@
 //! Textures, their views, and query sets.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use super::{
     backlog::Waiter,
     context::{Context, Owned},
     errors::{Foreign, catching},
     since_31,
+    texels::Texels,
     wgpu::{self, custom::*},
 };
 use crate::{
     RealError,
-    resource::{Access, Resource, Use},
+    resource::Resource,
+    uses::{Access, Use},
 };
 
 /// The real device's texture behind a wrapped device's. It is like [`real_buffer`](super::real_buffer).
@@ -22,7 +24,7 @@ pub fn real_texture(texture: &wgpu::Texture) -> Result<wgpu::Texture, RealError>
     let texture = texture
         .as_custom::<Texture>()
         .ok_or(RealError::NotWrapped)?;
-    texture.context.check_complete(&texture.resource)?;
+    texture.context.share(&texture.resource)?;
     Ok(texture.real.clone())
 }
 
@@ -80,16 +82,12 @@ impl Texture {
         self.or_destroyed(&self.real, Clone::clone)
     }
 
-    /// The access of a write of this size to one mip level.
-    pub(super) fn write_access(&self, size: wgpu::Extent3d) -> Access {
-        let is_whole = size == self.real.size()
-            && self.real.mip_level_count() == 1
-            && !self.real.format().is_combined_depth_stencil_format();
-        if is_whole {
-            Access::Write
-        } else {
-            Access::ReadWrite
+    pub(super) fn part(&self, texels: &Texels, access: Access) -> Use {
+        let mut part = Use::whole(&self.resource, access);
+        if self.resource.is_valid {
+            part.extent = texels.extent(&self.real);
         }
+        part
     }
 }
 
@@ -104,27 +102,23 @@ impl TextureInterface for Texture {
         let real = self
             .context
             .forward(|| self.real_or_destroyed().create_view(desc));
-        let (size, is_volume) = (
-            self.real.size(),
-            self.real.dimension() == wgpu::TextureDimension::D3,
-        );
-        let layers = desc.array_layer_count.unwrap_or(
-            size.depth_or_array_layers
-                .saturating_sub(desc.base_array_layer),
-        );
-        let depth_or_array_layers = if is_volume {
-            size.depth_or_array_layers
-        } else {
-            layers
+        let range = wgpu::ImageSubresourceRange {
+            aspect: desc.aspect,
+            base_mip_level: desc.base_mip_level,
+            mip_level_count: desc.mip_level_count,
+            base_array_layer: desc.base_array_layer,
+            array_layer_count: desc.array_layer_count.or(match desc.dimension {
+                Some(wgpu::TextureViewDimension::D2) => Some(1),
+                Some(wgpu::TextureViewDimension::Cube) => Some(6),
+                _ => None,
+            }),
         };
-        let write_access = self.write_access(wgpu::Extent3d {
-            depth_or_array_layers,
-            ..size
-        });
+        let texels = Texels::of_layers(&self.real, &range);
         DispatchTextureView::custom(View {
             texture: self.clone(),
             real,
-            write_access,
+            memory: self.part(&texels, Access::None),
+            texels,
         })
     }
 
@@ -198,8 +192,8 @@ impl TextureCorner {
 pub(super) struct View {
     pub(super) texture: Texture,
     pub(super) real: wgpu::TextureView,
-    /// The access of a write to all of the view.
-    pub(super) write_access: Access,
+    pub(super) texels: Texels,
+    memory: Use,
 }
 
 impl View {
@@ -210,7 +204,10 @@ impl View {
     }
 
     pub(super) fn used(&self, access: Access) -> Use {
-        Use::whole(&self.texture.resource, access)
+        Use {
+            access,
+            ..self.memory.clone()
+        }
     }
 }
 
@@ -222,7 +219,7 @@ impl Owned for View {
 
 impl TextureViewInterface for View {}
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct QuerySet {
     context: Arc<Context>,
     pub(super) real: wgpu::QuerySet,
@@ -241,9 +238,15 @@ impl QuerySet {
         }
     }
 
-    /// Gives the real set, and adds its use to a list.
-    pub(super) fn add_to(&self, uses: &mut Vec<Use>, access: Access) -> wgpu::QuerySet {
-        uses.push(Use::whole(&self.resource, access));
+    pub(super) fn part(&self, queries: Range<u32>, access: Access) -> Use {
+        let bytes = |count| u64::from(count) * u64::from(wgpu::QUERY_SIZE);
+        let size = bytes(queries.end - queries.start);
+        Use::new(&self.resource, bytes(queries.start), size, access)
+    }
+
+    /// Gives the real set, and notes in a list that it has to be alive.
+    pub(super) fn add_to(&self, uses: &mut Vec<Use>) -> wgpu::QuerySet {
+        uses.push(Use::whole(&self.resource, Access::None));
         self.real.clone()
     }
 }

@@ -15,7 +15,7 @@ use super::{
     pipeline::{Compute, Kind},
     wgpu,
 };
-use crate::{digest::Digest, resource::Use};
+use crate::{digest::Digest, uses::Use};
 
 /// A pipeline forgets its shapes at this many, so that ever new sizes take no more memory.
 const MOST_SHAPES: usize = 1024;

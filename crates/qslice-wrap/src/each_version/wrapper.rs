@@ -4,9 +4,17 @@ use qslice_drain::{PauseToken, Policy, Priority};
 use qslice_trace::Recorder;
 
 use super::{
-    Handle, adapter::Adapter, device::Device, handle::Devices, on_wgpu::SharedScheduler,
-    queue::Queue, replay::ReplayThread, wgpu,
+    Handle,
+    adapter::Adapter,
+    device::Device,
+    handle::Devices,
+    on_wgpu::SharedScheduler,
+    queue::Queue,
+    replay::ReplayThread,
+    since_31, until_30,
+    wgpu::{self, custom::DispatchQueue},
 };
+use crate::slicing::Slicing;
 
 /// Wraps a device and its queue, or an adapter, for a library that makes its own submits.
 ///
@@ -17,6 +25,7 @@ use super::{
 pub struct Wrapper {
     priority: Priority,
     has_timeline: bool,
+    allowed: Vec<String>,
 }
 
 impl Wrapper {
@@ -38,6 +47,15 @@ impl Wrapper {
             has_timeline: true,
             ..self
         }
+    }
+
+    /// Declares that the workgroups of the pipelines with this label or entry point never wait for each other.
+    ///
+    /// A shader that reads a storage atomic in a loop may be waiting for a workgroup of a later slice, so it runs
+    /// whole unless it is named here. [`Handle::warnings`] lists such pipelines. Call this once for each name.
+    pub fn allow_slices(mut self, name: impl Into<String>) -> Self {
+        self.allowed.push(name.into());
+        self
     }
 
     /// Gives a device and a queue whose work runs on these under the policy, with a scheduler of its own.
@@ -63,12 +81,15 @@ impl Wrapper {
         scheduler: &SharedScheduler,
     ) -> io::Result<(wgpu::Device, wgpu::Queue, Handle)> {
         let (wrapping, handle) = self.begin();
-        let (device, queue) = wrapping.wrap(scheduler)?;
-        Ok((
-            wgpu::Device::from_custom(device),
-            wgpu::Queue::from_custom(queue),
-            handle,
-        ))
+        let device = wrapping.wrap(scheduler)?;
+        until_30! {
+            let queue = wgpu::Queue::from_custom(Queue(device.thread.clone()));
+        }
+        let device = wgpu::Device::from_custom(device);
+        since_31! {
+            let queue = device.queue();
+        }
+        Ok((device, queue, handle))
     }
 
     /// Gives an adapter whose devices are wrapped, for a library that requests its own. Each has its own
@@ -90,6 +111,7 @@ impl Wrapper {
             priority: self.priority,
             pause: PauseToken::new(),
             recorder: self.has_timeline.then(Recorder::new),
+            slicing: Arc::new(Slicing::new(self.allowed)),
             devices: Arc::default(),
         };
         (wrapping.clone(), Handle::new(wrapping))
@@ -99,20 +121,22 @@ impl Wrapper {
 /// What the devices of one handle share.
 #[derive(Clone, Debug)]
 pub(super) struct Wrapping {
-    priority: Priority,
+    pub(super) priority: Priority,
+    pub(super) slicing: Arc<Slicing>,
     pub(super) pause: PauseToken,
     pub(super) recorder: Option<Recorder>,
     pub(super) devices: Arc<Devices>,
 }
 
 impl Wrapping {
-    pub(super) fn wrap(&self, scheduler: &SharedScheduler) -> io::Result<(Device, Queue)> {
+    pub(super) fn wrap(&self, scheduler: &SharedScheduler) -> io::Result<Device> {
         let scheduler = match &self.recorder {
             Some(recorder) => scheduler.clone().with_tracer(recorder.clone()),
             None => scheduler.clone(),
         };
-        let thread = Arc::new(ReplayThread::spawn(&scheduler, self.priority, &self.pause)?);
+        let thread = Arc::new(ReplayThread::spawn(&scheduler, self)?);
         self.devices.add(&thread.context);
-        Ok((Device(thread.clone()), Queue(thread)))
+        let queue = DispatchQueue::custom(Queue(thread.clone()));
+        Ok(Device { thread, queue })
     }
 }
