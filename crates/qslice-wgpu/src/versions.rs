@@ -1,6 +1,7 @@
 //! All that differs between the versions of wgpu. The rest is in `each_version`.
 //!
 //! Each module names its `wgpu`, and has `mapped` turn `Buffer::get_mapped_range` into a `Result`.
+//! `WAITS_MAY_TIME_OUT` says whether a poll can time out safely while other threads poll.
 //! `Queue::submit` differs too, but one conversion in `queue` serves them all.
 
 #![allow(clippy::duplicate_mod, reason = "one source serves every version")]
@@ -15,6 +16,9 @@ pub mod v29 {
     use qslice_drain::Fault;
     pub use source::*;
     use wgpu_29 as wgpu;
+
+    #[cfg(not(target_family = "wasm"))]
+    const WAITS_MAY_TIME_OUT: bool = false;
 
     /// This version panics where the buffer is no longer mapped.
     fn mapped<V>(view: impl FnOnce() -> V) -> Result<V, Fault> {
@@ -33,6 +37,9 @@ pub mod v30 {
     use wgpu_30 as wgpu;
 
     use super::checked as mapped;
+
+    #[cfg(not(target_family = "wasm"))]
+    const WAITS_MAY_TIME_OUT: bool = false;
 }
 
 /// The scheduler on wgpu 31.
@@ -46,6 +53,9 @@ pub mod v31 {
     use wgpu_31 as wgpu;
 
     use super::checked as mapped;
+
+    #[cfg(not(target_family = "wasm"))]
+    const WAITS_MAY_TIME_OUT: bool = true;
 }
 
 #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]

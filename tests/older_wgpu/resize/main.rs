@@ -3,7 +3,14 @@
 
 #![cfg(target_os = "linux")]
 
-use std::{io::Write, sync::Arc};
+use std::{
+    io::Write,
+    panic,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 
 use winit::{event_loop::EventLoop, platform::x11::EventLoopBuilderExtX11};
 
@@ -52,9 +59,17 @@ fn a_window_can_be_resized_beside_jobs() {
         let _ = writeln!(std::io::stderr(), "SKIPPED resize: there is no X11 display");
         return;
     };
+    // A panic that is caught still ends a program that is built with `panic = "abort"`.
+    static PANICS: AtomicU32 = AtomicU32::new(0);
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        PANICS.fetch_add(1, Ordering::Relaxed);
+        print(info);
+    }));
     for (version, test) in [(29, v29::test as fn(_)), (30, v30::test), (31, v31::test)] {
         println!("wgpu {version}");
         #[allow(deprecated, reason = "the test handles no events")]
         test(Arc::new(events.create_window(Default::default()).unwrap()));
+        assert_eq!(PANICS.load(Ordering::Relaxed), 0);
     }
 }

@@ -28,6 +28,8 @@ mod testing;
 mod timestamps;
 mod upload;
 
+#[cfg(not(target_family = "wasm"))]
+use super::WAITS_MAY_TIME_OUT;
 use super::{mapped, wgpu};
 
 pub use async_job::AsyncJob;

@@ -3,6 +3,8 @@
 #[cfg(not(target_family = "wasm"))]
 mod closed;
 #[cfg(not(target_family = "wasm"))]
+mod ending;
+#[cfg(not(target_family = "wasm"))]
 mod native;
 #[cfg(not(target_family = "wasm"))]
 mod polling;

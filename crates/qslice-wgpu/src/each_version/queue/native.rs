@@ -14,6 +14,7 @@ use qslice_drain::{Completion, Fault, Policy, Purpose, SharedScheduler, WorkQueu
 use super::{
     Encoder, Finished, Scopes, Stopwatches,
     closed::{Closed, PassesAhead, Ready},
+    ending::Ending,
     polling,
     proof::{Prover, hides_killed_batches},
     submit,
@@ -28,7 +29,7 @@ pub(crate) fn share(queue: WgpuQueue, policy: Policy) -> io::Result<SharedSchedu
 
 #[derive(Debug)]
 struct Outstanding {
-    index: wgpu::SubmissionIndex,
+    ending: Ending,
     ready: Ready,
     /// What a callback that ran inside its submit raised.
     stray: Option<Fault>,
@@ -117,12 +118,8 @@ impl WgpuQueue {
         })
     }
 
-    fn completion(
-        &self,
-        index: &wgpu::SubmissionIndex,
-        until: Duration,
-    ) -> Result<Option<Completion>, Fault> {
-        let is_complete = |wait| polling::is_complete(&self.device, index, wait);
+    fn completion(&self, ending: &Ending, until: Duration) -> Result<Option<Completion>, Fault> {
+        let is_complete = |wait| ending.has_come(&self.device, wait);
         if is_complete(Duration::ZERO)? {
             return Ok(Some(Completion::by(self.now())));
         }
@@ -207,8 +204,9 @@ impl WorkQueue for WgpuQueue {
         if let Some((prover, proof)) = prover.zip(ready.proof.as_mut()) {
             prover.submitted(proof);
         }
+        let ending = Ending::new(&self.queue, index);
         self.outstanding.lock().push_back(Outstanding {
-            index,
+            ending,
             ready,
             stray: raised.map(|fault| Fault::Callback(fault.to_string())),
         });
@@ -220,9 +218,8 @@ impl WorkQueue for WgpuQueue {
             .outstanding
             .lock()
             .front()
-            .map(|oldest| oldest.index.clone());
-        let Some(completion) = oldest.and_then(|index| self.completion(&index, until).transpose())
-        else {
+            .map(|oldest| oldest.ending.clone());
+        let Some(completion) = oldest.and_then(|it| self.completion(&it, until).transpose()) else {
             return Ok(None);
         };
         let Some(done) = self.outstanding.lock().pop_front() else {

@@ -18,7 +18,7 @@ const MAP_PATIENCE: u32 = 10_000;
 type Answer = Result<wgpu::PollStatus, wgpu::PollError>;
 
 /// Before 31, a wait that times out asserts this if another thread's poll retires the work just
-/// then. The work is then complete, so the next poll succeeds.
+/// then. The work is then complete, so the next poll succeeds. Only [`was_refused`] makes such a wait there.
 const RACE: &str = "If the queue is empty, the current submission index";
 
 fn poll(device: &wgpu::Device, poll: wgpu::PollType) -> Result<Answer, Fault> {
@@ -50,6 +50,11 @@ fn wait_for(index: &wgpu::SubmissionIndex, wait: Duration) -> wgpu::PollType {
         submission_index: Some(index.clone()),
         timeout: Some(wait),
     }
+}
+
+pub(super) fn is_queue_empty(device: &wgpu::Device) -> Result<bool, Fault> {
+    let answer = poll(device, wgpu::PollType::Poll)?;
+    Ok(matches!(answer, Ok(wgpu::PollStatus::QueueEmpty)))
 }
 
 /// Waits for a submit, and says whether it is complete. That doesn't mean that it succeeded.

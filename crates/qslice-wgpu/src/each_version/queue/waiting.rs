@@ -26,7 +26,8 @@ pub(super) fn wait_in_parts(
         if is_complete(wait)? {
             return Ok(true);
         }
-        // Some back ends count a wait in whole milliseconds, and so return at once.
+        // Some back ends count a wait in whole milliseconds, and so return at once. So do the polls
+        // that stand in for a wait before wgpu 31.
         if now() - start < wait / 2 {
             sleep(wait.min(NAP));
         }
