@@ -149,3 +149,22 @@ fn a_discard_is_refused_while_a_renderer_has_some_of_the_memory() {
     output.destroy();
     assert_eq!(handle.discard(), Ok(()));
 }
+
+#[test]
+fn all_that_is_submitted_during_a_pause_can_be_discarded() {
+    let Some((gpu, handle)) = wrapped("bound=16ms") else {
+        return;
+    };
+    let (increment, [input, earlier, output]) = (Increment::new(&gpu), kit::storage(&gpu, 1));
+    for _ in 0..30 {
+        // This may leave the job with an open batch.
+        increment.submit(&gpu, &input, &earlier);
+        std::thread::yield_now();
+        handle.pause();
+        increment.submit(&gpu, &input, &output);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        handle.discard().unwrap();
+        handle.resume();
+        assert_eq!(kit::read(&gpu, &output), None);
+    }
+}

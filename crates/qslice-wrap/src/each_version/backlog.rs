@@ -14,7 +14,7 @@ use std::{
 };
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use qslice_drain::Error;
+use qslice_drain::{Error, PauseToken};
 
 use super::{command::Work, mapping::MapRequest};
 use crate::resource::Resource;
@@ -200,6 +200,12 @@ impl Backlog {
 
     pub(super) fn discard(&self) {
         self.discarded.store(self.state.lock().last, Relaxed);
+        self.reconsider();
+    }
+
+    /// Has replay ask for its next entry again, as it must after a discard or the end of a pause.
+    pub(super) fn reconsider(&self) {
+        self.state.lock().is_replay_idle = false;
         self.wake_replay();
     }
 
@@ -233,7 +239,7 @@ impl Backlog {
 /// The replay thread's side.
 impl Backlog {
     /// `replayed` is the bytes of the entry that was taken before.
-    pub(super) fn next(&self, replayed: u64) -> Next {
+    pub(super) fn next(&self, replayed: u64, pause: &PauseToken) -> Next {
         let mut state = self.state.lock();
         state.bytes -= replayed;
         if state.bytes <= MOST_BYTES / 2 {
@@ -241,7 +247,12 @@ impl Backlog {
         }
         // Writes that came while a caller waited for room must not keep it waiting.
         let is_wanted = state.has_wanted_entry() || state.bytes > MOST_BYTES / 2;
-        match is_wanted.then(|| state.entries.pop_front()).flatten() {
+        // A paused job may still fill its next batch, and a discard could not take that back.
+        let is_held = |(number, _, work): &(u64, u64, Work)| {
+            *number > self.discarded() && work.has_dispatches() && pause.is_paused()
+        };
+        let is_next = is_wanted && (state.is_closed || !state.entries.front().is_some_and(is_held));
+        match is_next.then(|| state.entries.pop_front()).flatten() {
             Some((number, bytes, work)) => Next::Entry {
                 number,
                 bytes,

@@ -40,6 +40,12 @@ impl Work {
         }
     }
 
+    pub(super) fn has_dispatches(&self) -> bool {
+        let dispatches =
+            |it: &Command| matches!(it, Command::Compute(pass) if !pass.kinds.is_empty());
+        matches!(self, Self::Submit(commands) if commands.iter().any(dispatches))
+    }
+
     /// Fails with wgpu's words if a resource is destroyed or mapped.
     #[inline]
     pub(super) fn check_available(&self) -> Result<(), String> {

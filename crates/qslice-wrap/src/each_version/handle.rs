@@ -24,9 +24,17 @@ pub struct Handle(Arc<Controls>);
 #[derive(Debug)]
 struct Controls(Wrapping);
 
+impl Controls {
+    fn resume(&self) {
+        self.0.pause.resume();
+        let devices = self.0.devices.open();
+        devices.iter().for_each(|it| it.backlog.reconsider());
+    }
+}
+
 impl Drop for Controls {
     fn drop(&mut self) {
-        self.0.pause.resume();
+        self.resume();
     }
 }
 
@@ -43,6 +51,13 @@ impl Devices {
         let mut all = self.all.lock();
         all.retain(|context| context.strong_count() > 0);
         all.push(Arc::downgrade(context));
+    }
+
+    /// Those that the program has neither dropped nor destroyed.
+    fn open(&self) -> Vec<Arc<Context>> {
+        let all = self.all.lock().clone();
+        let alive = all.iter().filter_map(Weak::upgrade);
+        alive.filter(|it| !it.backlog.is_closed()).collect()
     }
 }
 
@@ -74,7 +89,7 @@ impl Handle {
 
     /// Lets the work go on where it stopped.
     pub fn resume(&self) {
-        self.wrapping().pause.resume();
+        self.0.resume();
     }
 
     /// Whether [`pause`](Self::pause) was called after the latest [`resume`](Self::resume).
@@ -105,10 +120,7 @@ impl Handle {
     /// # Errors
     /// If qslice can see that the work may not be self-contained. Nothing is dropped then.
     pub fn discard(&self) -> Result<(), DiscardError> {
-        let all = self.wrapping().devices.all.lock().clone();
-        let all = all.iter().filter_map(Weak::upgrade);
-        let open: Vec<_> = all.filter(|it| !it.backlog.is_closed()).collect();
-        match &open[..] {
+        match &self.wrapping().devices.open()[..] {
             [] => Ok(()),
             [device] => device.discard(),
             several => Err(DiscardError::SeveralDevices(several.len())),

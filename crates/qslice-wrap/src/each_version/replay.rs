@@ -49,8 +49,8 @@ impl ReplayThread {
             Context::new(scheduler, id, cancel, slicing),
         );
         let thread = thread::Builder::new().name("qslice replay".into()).spawn({
-            let context = context.clone();
-            move || Replay::new(&context, job).run()
+            let (context, pause) = (context.clone(), pause.clone());
+            move || Replay::new(&context, job).run(&pause)
         })?;
         context
             .backlog
@@ -164,8 +164,8 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn run(mut self) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog()));
+    fn run(mut self, pause: &PauseToken) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog(pause)));
         let outcome = outcome.unwrap_or_else(|panic| {
             let message = Fault::panic_message(&*panic);
             Err(Error::Argument(format!(
@@ -182,10 +182,10 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn work_off_backlog(&mut self) -> Result<(), Error> {
+    fn work_off_backlog(&mut self, pause: &PauseToken) -> Result<(), Error> {
         let (backlog, mut replayed, mut is_drained) = (&self.context.backlog, 0, true);
         loop {
-            match backlog.next(std::mem::take(&mut replayed)) {
+            match backlog.next(std::mem::take(&mut replayed), pause) {
                 Next::Entry {
                     number,
                     bytes,
