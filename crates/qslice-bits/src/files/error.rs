@@ -73,6 +73,8 @@ pub(super) enum Cause {
         limit = fortran::MAX_BYTES >> 30
     )]
     LargeFortran(u64),
+    #[error("it has {0} tensors, and the limit is {MAX_TENSORS}")]
+    ManyTensors(usize),
     #[error("the other file has one unnamed tensor, and this one has {0}; pick one")]
     Ambiguous(String),
     #[error("no such tensor; it has {0}")]
@@ -161,4 +163,14 @@ pub(super) fn check_header(claimed: u64, held: u64, limit: u64) -> Result<(), Ca
     } else {
         Ok(())
     }
+}
+
+/// Each tensor's comparison is kept, and may take kilobytes to show.
+const MAX_TENSORS: usize = 100_000;
+
+pub(super) fn check_count(tensors: usize) -> Result<(), Cause> {
+    if tensors > MAX_TENSORS {
+        return Err(Cause::ManyTensors(tensors));
+    }
+    Ok(())
 }

@@ -8,7 +8,11 @@ use std::{
 
 use zip::{CompressionMethod, ZipArchive, read::ZipFile};
 
-use super::{Dtype, Error, Tensor, error::Cause, npy};
+use super::{
+    Dtype, Error, Tensor,
+    error::{Cause, check_count},
+    npy,
+};
 
 pub(super) type Archive = ZipArchive<BufReader<File>>;
 
@@ -36,6 +40,7 @@ pub(super) fn open(mut file: File, len: u64) -> Result<Archive, Cause> {
         return Err(Cause::NoDirectory);
     }
     let archive = ZipArchive::new(BufReader::new(file))?;
+    check_count(archive.len())?;
     if archive.file_names().any(|name| name.ends_with("/data.pkl")) {
         return Err(super::other_formats::PYTORCH);
     }

@@ -9,7 +9,7 @@ use safetensors::tensor::{Dtype as Stored, Metadata, TensorInfo};
 
 use super::{
     Dtype, Error, Tensor,
-    error::{Cause, check_header, check_length},
+    error::{Cause, check_count, check_header, check_length},
 };
 
 /// The format's own limit.
@@ -23,7 +23,9 @@ pub(super) fn starts(lead: &[u8]) -> bool {
 /// Lists the tensors of a file of `len` bytes, in the order in which they lie.
 pub(super) fn read(file: impl Read, len: u64) -> Result<Vec<Tensor>, Error> {
     let (metadata, start) = read_metadata(file, len)?;
-    let mut infos: Vec<_> = metadata.tensors().into_iter().collect();
+    let infos = metadata.tensors();
+    check_count(infos.len())?;
+    let mut infos: Vec<_> = infos.into_iter().collect();
     // Empty tensors can share their offsets.
     infos.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
     infos

@@ -1,13 +1,13 @@
 //! Reads the timeline format.
 
-use std::{collections::HashSet, hash::BuildHasher, ops::Range, path::Path};
+use std::{ops::Range, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use qslice_trace::{Buffer, Timeline};
 
 use crate::{
     inputs::read_text,
-    sheet::{Row, Sheet, check_version, refuse_total},
+    sheet::{LabelCount, Row, Sheet, check_version, refuse_total},
 };
 
 const COLUMNS: [&str; 11] = [
@@ -23,35 +23,12 @@ const COLUMNS: [&str; 11] = [
     "host_end_ms",
     "thread",
 ];
-/// The text and the timeline are in memory together. These four limits keep them under 2 GB.
+/// The text and the timeline are in memory together. These limits, with those on labels, keep them under 2 GB.
 const MOST_MIB: u64 = 768;
 /// A row that has both a buffer and a span counts twice.
 const MOST_ROWS: usize = 10_000_000;
-/// Of different labels.
-const MOST_LABELS: usize = 1_000_000;
-const MOST_LABEL_MIB: usize = 32;
 /// Room for milliseconds since 1970.
 const LATEST: f64 = 1e14;
-
-/// Counts the different labels, by their hashes, against the limits.
-#[derive(Default)]
-struct LabelCount {
-    hashes: HashSet<u64>,
-    bytes: usize,
-}
-
-impl LabelCount {
-    fn add(&mut self, label: &str) -> Result<()> {
-        if self.hashes.insert(self.hashes.hasher().hash_one(label)) {
-            self.bytes += label.len();
-        }
-        ensure!(
-            self.hashes.len() <= MOST_LABELS && self.bytes <= MOST_LABEL_MIB << 20,
-            "the limit is {MOST_LABELS} different labels, of {MOST_LABEL_MIB} MiB in all: a label should name a kind of work"
-        );
-        Ok(())
-    }
-}
 
 fn span(
     row: &Row<'_>,

@@ -66,7 +66,7 @@ pub(crate) fn run(args: &Args) -> Result<String> {
         let queue = args.changes.queue(device);
         let replay = workload.replay(queue, policy).context(policy)?;
         // A job's entry is as long as several of a batch.
-        listed += replay.batches.len() + 3 * replay.jobs.len();
+        listed += replay.batches.len() + 4 * replay.jobs.len();
         ensure!(
             !args.json || listed <= MOST_LISTED,
             "the JSON would pass the limit of {MOST_LISTED} batches: give fewer policies with --policy, or leave out --json"

@@ -8,7 +8,7 @@ use qslice_sim::{Cost, Workload};
 
 use crate::{
     inputs::read_text,
-    sheet::{Row, Sheet, check_version, refuse_total},
+    sheet::{LabelCount, Row, Sheet, check_version, refuse_total},
 };
 
 const COLUMNS: [&str; 10] = [
@@ -27,6 +27,8 @@ const MOST_MIB: u64 = 512;
 /// As many as a recording holds. With a batch for each, a replay stays under 2 GB.
 pub(super) const MOST_ROWS: usize = 4_000_000;
 const MOST_JOBS: usize = 100_000;
+/// Each policy's outcome repeats it.
+const LONGEST_JOB_NAME: usize = 256;
 /// A day.
 const LONGEST_MS: f64 = 86_400_000.0;
 
@@ -54,10 +56,11 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
     };
 
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
-    let mut has_priority = Vec::new();
+    let (mut has_priority, mut labels) = (Vec::new(), LabelCount::default());
     sheet.for_each_row(|row| {
         ensure!(workload.rows().len() < MOST_ROWS, "the limit is {MOST_ROWS} quanta");
         let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
+        labels.add(text(kind))?;
         let cost = Cost::new(time(row, gpu)?.context("gpu_ms is empty")?)
             .host(time(row, host)?.unwrap_or_default())
             .dispatches(row.count(dispatches, 1_000_000)?.unwrap_or(1) as u32);
@@ -74,6 +77,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         }
         let (jobs, index) = (workload.jobs().len(), workload.rows().last().map_or(0, |row| row.job));
         if jobs > known {
+            ensure!(name.len() <= LONGEST_JOB_NAME, "the limit for the name of a job is {LONGEST_JOB_NAME} bytes");
             ensure!(jobs <= MOST_JOBS, "the limit is {MOST_JOBS} jobs");
             ensure!(
                 known == 0 || !(name.is_empty() || workload.jobs()[0].name.is_empty()),

@@ -1,6 +1,7 @@
 //! CSV as people and spreadsheets save it: any common separator, a title above the header,
 //! empty rows, and headers in any case or order.
 
+mod labels;
 pub(crate) mod markdown;
 mod marks;
 mod records;
@@ -10,6 +11,7 @@ use std::cell::Cell;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
+pub(crate) use labels::LabelCount;
 pub(crate) use marks::may_be_grouped;
 use records::Records;
 pub(crate) use row::{Row, refuse_total};

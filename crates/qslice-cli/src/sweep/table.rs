@@ -141,6 +141,10 @@ fn read(
     let (failure, mut rows) = (sheet.column("failure")?, 0);
     let mut parts = vec![String::new(); roles.tests.len()];
     sheet.for_each_row(|row| {
+        // A row of dashes parts other rows. As a level, a dash would hide the order of the numbers.
+        if (0..sheet.titles.len()).all(|it| row.text(it).chars().all(|it| "-–—".contains(it))) {
+            return Ok(());
+        }
         for (&column, part) in roles.tests.iter().zip(&mut parts) {
             match (source, row.text(column)) {
                 // People leave a cell empty where it is the same as above.

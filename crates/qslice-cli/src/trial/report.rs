@@ -8,7 +8,8 @@ use qslice_trial::{Receipt, Verdict};
 use super::report_page;
 use crate::{Output, inputs::read_text, page};
 
-const MOST_MIB: u64 = 1024;
+/// The largest trial, with a SHA-256 for each run, takes about 300 MB.
+const MOST_MIB: u64 = 512;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

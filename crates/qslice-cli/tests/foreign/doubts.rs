@@ -144,6 +144,17 @@ fn levels_that_are_written_differently_stay_apart() {
 }
 
 #[test]
+fn a_row_of_dashes_is_no_level() {
+    let folder = Folder::new();
+    folder.write("a.csv", "n,fps\n2,10\n1,10\n");
+    folder.write("b.csv", "n,fps\n-,-\n2,10\n1,10\n");
+    assert_eq!(
+        folder.json(&["sweep", "a.csv"]),
+        folder.json(&["sweep", "b.csv"])
+    );
+}
+
+#[test]
 fn a_mark_that_may_group_thousands_is_refused_unless_another_number_settles_it() {
     let folder = Folder::new();
     for table in [

@@ -65,7 +65,14 @@ fn a_file_that_is_too_long_is_refused_by_its_size() {
     let folder = Folder::new();
     let file = File::create(folder.0.path().join("t")).unwrap();
     file.set_len(1 << 30).unwrap();
-    for command in ["gaps", "replay", "sweep", "split", "trial --samples"] {
+    for command in [
+        "gaps",
+        "replay",
+        "sweep",
+        "split",
+        "report",
+        "trial --samples",
+    ] {
         folder.ends_in_2_gb(&format!("{command} t"), 2, "the limit is");
     }
 }
@@ -77,11 +84,24 @@ fn long_labels_and_an_open_quote_are_refused() {
         .write_rows(TIMELINE, (0..33).map(|it| format!("{it}{label},1,2,3,4")))
         .ends_in_2_gb("gaps t", 2, "32 MiB in all");
     folder
+        .write_rows("kind,gpu_ms", (0..33).map(|it| format!("{it}{label},1")))
+        .ends_in_2_gb("replay t", 2, "32 MiB in all");
+    folder
         .write_rows(
             &format!("{TIMELINE}\na,1,2,3,4\n\"b"),
             (0..5).map(|_| label.clone()),
         )
         .ends_in_2_gb("gaps t", 2, "line 3: a row is longer");
+}
+
+#[test]
+fn too_many_tensors_are_refused() {
+    let entry = |it| format!(r#""{it}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}"#);
+    let header = format!("{{{}}}", Vec::from_iter((0..100_001).map(entry)).join(","));
+    let length = (header.len() as u64).to_le_bytes();
+    Folder::new()
+        .write("t", [&length, header.as_bytes()].concat())
+        .ends_in_2_gb("compare t t", 2, "the limit is 100000");
 }
 
 #[test]

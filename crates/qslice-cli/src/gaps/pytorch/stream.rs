@@ -15,7 +15,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use crate::inputs::decoded;
 
@@ -58,11 +58,49 @@ pub(super) struct EventArgs {
 
 /// Reads a list or an object as null. As a `Value` it could take a hundred times the size of its text.
 fn scalar<'de, D: Deserializer<'de>>(json: D) -> Result<Value, D::Error> {
-    let text = Box::<RawValue>::deserialize(json)?;
-    if text.get().starts_with(['[', '{']) {
-        return Ok(Value::Null);
+    json.deserialize_any(Scalar)
+}
+
+struct Scalar;
+
+impl<'de> Visitor<'de> for Scalar {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
     }
-    text.get().parse().map_err(de::Error::custom)
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        Ok(flag.into())
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
+        IgnoredAny.visit_seq(items).map(|_| Value::Null)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Value, A::Error> {
+        IgnoredAny.visit_map(fields).map(|_| Value::Null)
+    }
 }
 
 /// Gives the text, and whether it was compressed.
