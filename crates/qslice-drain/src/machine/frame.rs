@@ -23,6 +23,8 @@ const WORST: f64 = 2.0;
 const MOST_DEBT: f64 = 12.0;
 /// However long the rendering takes, the job may have this share of the room.
 const LEAST_SHARE: f64 = 0.25;
+/// What the first missed frame adds to a frame's grace: a step of a browser's clock.
+const GRACE_STEP: f64 = 1e-4;
 
 #[derive(Debug, Default)]
 pub(super) struct Frame {
@@ -32,6 +34,9 @@ pub(super) struct Frame {
     headroom: f64,
     /// When the host must stop.
     deadline: f64,
+    /// How much later than usual a batch may still go. It doubles with each whole frame that a batch
+    /// misses, since an allowance may be shorter than the time that it takes to submit at all.
+    grace: f64,
     /// Its time counts from its first push, however long it prepares for that.
     asked: bool,
     /// Whether nothing is spent or owed. Any one batch may then go, or a quantum that is longer
@@ -103,7 +108,8 @@ impl Job {
             return false;
         };
         let fits = cost.mean <= frame.left && cost.high().min(WORST * cost.mean) <= frame.headroom;
-        !(frame.fresh || fits) || now.as_secs_f64() > frame.deadline + frame.allowance / 2.0
+        let latest = frame.deadline + frame.allowance / 2.0 + frame.grace;
+        !(frame.fresh || fits) || now.as_secs_f64() > latest
     }
 }
 
@@ -119,7 +125,13 @@ impl Machine {
         let is_unmeasured = queue.delay.measured.is_none();
         let waits_for_marker =
             own.closed().is_some() && (is_unmeasured || in_flight().any(Closed::is_empty));
+        let is_waiting = own.closed().is_some() && !own.is_paused();
         let frame = own.frame.get_or_insert_default();
+        let grace = if frame.fresh && is_waiting {
+            (2.0 * frame.grace + GRACE_STEP).min(1.0)
+        } else {
+            0.75 * frame.grace
+        };
         // An hour is as good as for ever, and leaves room for arithmetic.
         let mut allowance = allowance.as_secs_f64().min(3600.0);
         let (mut owed, mut headroom) = (0.0, allowance);
@@ -143,6 +155,7 @@ impl Machine {
             allowance,
             left: (allowance - owed).max(0.0),
             deadline: now + allowance,
+            grace,
             asked: false,
             fresh: owed < NEGLIGIBLE * allowance,
             headroom,

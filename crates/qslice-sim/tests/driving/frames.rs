@@ -208,3 +208,22 @@ fn a_read_that_its_job_abandons_says_so() {
     drop(job);
     assert!(matches!(read.is_done(), Err(Error::Abandoned(_))));
 }
+
+#[test]
+fn any_allowance_above_zero_ends_the_job() {
+    for policy in ["bound=16ms", "bound=100us"] {
+        for allowance in [MS(8), US(100), US(20), Duration::from_nanos(1)] {
+            let queue = SimQueue::new(Device::BROWSER);
+            let (scheduler, mut executor) = shared(&queue, policy);
+            let mut job = scheduler.async_job(&CancelToken::new());
+            for frame in 0..1000 {
+                executor.sleep_until(FRAME * frame);
+                job.begin_frame(allowance).unwrap();
+                while job.position().quanta() < 20 && once(step(&mut job, US(200))).is_some() {}
+                job.end_frame().unwrap();
+            }
+            let done = job.report().position.quanta();
+            assert_eq!(done, 20, "{policy}, {allowance:?}");
+        }
+    }
+}
