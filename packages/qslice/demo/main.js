@@ -1,6 +1,6 @@
 // Wires the controls to the model.
 
-import { DroppedWorkError, install } from "qslice";
+import { install } from "qslice";
 import { describeAdapter } from "/example/adapter.js";
 import { Frames } from "/example/frames.js";
 import { loadModel } from "./model.js";
@@ -26,16 +26,18 @@ async function main() {
   element("bound").disabled = !isOn;
   const frames = await Frames.start(element("frames"), element("frame-time"));
   const gpu = isOn ? await install({ stopWithin: 16 }) : undefined;
-  let model = await loadModel();
+  const model = await loadModel();
   const rows = JSON.parse(sessionStorage.getItem("runs") ?? "[]");
   rows.forEach(addRow);
 
+  let hasRun = false;
   async function search(lines, signal) {
     let scores;
     for (let pass = 0; pass < element("passes").valueAsNumber; pass++) {
       // Without qslice, an abort can only take effect between passes.
       scores = await (gpu ? gpu.run(() => model.similarities(lines), { signal }) : model.similarities(lines));
       signal.throwIfAborted();
+      hasRun = true;
     }
     const best = Math.max(...scores.slice(1));
     return `Nearest, at ${best.toFixed(3)}: ${lines[scores.lastIndexOf(best)]}`;
@@ -46,37 +48,41 @@ async function main() {
     if (lines.length < 2 || lines.length > 64) throw new Error("Give from 2 to 64 lines.");
     gpu?.configure({ stopWithin: element("bound").valueAsNumber });
     const controller = new AbortController();
-    let abortedAt;
-    element("abort").onclick = (event) => {
-      abortedAt ??= event.timeStamp;
+    let [abortedAt, how] = [undefined, ""];
+    const stopper = (word, more) => (event) => {
+      [abortedAt, how] = [abortedAt ?? event.timeStamp, `, ${word}`];
       controller.abort();
+      more?.();
     };
+    element("abort").onclick = stopper("stopped");
+    element("discard").onclick = stopper("discarded", () => gpu.discard(model.device));
     say("status", "Running…");
-    const { value: [wall, abort], p99FrameMs, worstFrameMs } = await frames.during(async () => {
+    const { value: times, p99FrameMs, worstFrameMs } = await frames.during(async () => {
       const start = performance.now();
+      const since = (moment) => moment && performance.now() - moment;
       element("abort").disabled = false;
-      say("status", await search(lines, controller.signal).catch((error) => (abortedAt ? "Aborted." : Promise.reject(error))));
-      return [performance.now() - start, abortedAt && performance.now() - abortedAt];
+      element("discard").disabled = !gpu || !hasRun;
+      const status = await search(lines, controller.signal).catch((error) => (abortedAt ? "Stopped." : Promise.reject(error)));
+      const [wall, toStop] = [since(start), since(abortedAt)];
+      element("abort").disabled = true;
+      say("status", "Stopped. The pass in hand is finishing in the background…");
+      await gpu?.run(() => undefined);
+      say("status", status);
+      return { wall, toStop, toBeFree: since(abortedAt) };
     });
-    rows.push([`${isOn ? `With qslice at ${element("bound").value} ms` : "Without qslice"}${abortedAt ? ", aborted" : ""}`, wall, p99FrameMs, worstFrameMs, abort]);
+    const name = isOn ? `With qslice at ${element("bound").value} ms` : "Without qslice";
+    rows.push([name + how, times.wall, p99FrameMs, worstFrameMs, times.toStop, times.toBeFree]);
     addRow(rows.at(-1));
     sessionStorage.setItem("runs", JSON.stringify(rows));
-  }
-
-  async function recover(error) {
-    if (!(error instanceof DroppedWorkError)) throw error;
-    await model.release();
-    model = await loadModel();
-    await run();
   }
 
   element("form").onsubmit = async (event) => {
     event.preventDefault();
     element("run").disabled = true;
     say("error", "");
-    await run().catch(recover).catch(fail);
+    await run().catch(fail);
     element("run").disabled = false;
-    element("abort").disabled = true;
+    element("abort").disabled = element("discard").disabled = true;
   };
   element("run").disabled = false;
   say("status", "Ready.");

@@ -26,5 +26,5 @@ export async function loadModel() {
     const dot = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
     return sums.map((sum) => dot(sum, sums[0]) / Math.sqrt(dot(sum, sum) * dot(sums[0], sums[0])));
   }
-  return { similarities, release: () => session.release() };
+  return { similarities, device: await ort.env.webgpu.device };
 }

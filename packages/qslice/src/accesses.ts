@@ -1,8 +1,10 @@
 // Which memory a command reads and writes.
 
-import { isGpuObject, Slot } from "./hooks.js";
-import { expiring, groups, layoutEntries, samplers, type Usage } from "./objects.js";
+import { slot } from "./hooks.js";
+import { creators, groups, layoutEntries, type Usage } from "./objects.js";
 import { recordings } from "./recording.js";
+import { type Box, texels } from "./regions.js";
+import { isGpuObject, tagOf } from "./snapshot.js";
 
 /** A buffer, a texture, a query set, or `UNSEEN`. */
 export type Resource = object;
@@ -12,9 +14,12 @@ export const UNSEEN: Resource = {};
 
 export interface Access extends Usage {
   readonly resource: Resource;
-  /** The bytes of a buffer. Anything else is accessed as a whole. */
+  /** The bytes of a buffer. Anything else is accessed as a whole, unless `boxes` gives the parts. */
   readonly start: number;
   readonly end: number;
+  boxes?: () => Box[];
+  /** Whether a shader is given it, which may use only a part. */
+  isBinding?: boolean;
 }
 
 export const READ: Usage = { reads: true, writes: false };
@@ -26,27 +31,42 @@ export const UNUSED: Usage = { reads: false, writes: false };
 /** `GPUBufferUsage.STORAGE` and `GPUTextureUsage.STORAGE_BINDING`. Node has no such globals. */
 const STORAGE = { buffer: 0x80, texture: 0x08 };
 
-export const viewedTextures = new Slot<GPUTexture>();
+export const viewedTextures = slot<GPUTexture>();
 
 export function access(resource: Resource, { reads, writes }: Usage, start = 0, size = Infinity): Access {
-  return { resource, reads, writes, start, end: start + size };
+  return { resource, reads, writes, start: +start, end: +start + +size, boxes: undefined, isBinding: false };
+}
+
+/** One side of a copy. Undefined if it names no texture. */
+export function textureAccess(target: GPUTexelCopyTextureInfo, size: GPUExtent3D, usage: Usage): Access | undefined {
+  const texture = target.texture as GPUTexture | undefined;
+  return texture && isTexture(texture) ? { ...access(texture, usage), boxes: () => [texels(target, size)] } : undefined;
 }
 
 export function isBuffer(resource: object): resource is GPUBuffer {
-  return "mapAsync" in resource;
+  return tagOf(resource) === "GPUBuffer";
+}
+
+export function isTexture(resource: object): resource is GPUTexture {
+  return tagOf(resource) === "GPUTexture";
+}
+
+/** Whether it may be gone once the task ends: a canvas's texture, WebXR's, or any other that this layer didn't see created. */
+export function isExpiring(resource: Resource, layer: object): boolean {
+  return tagOf(resource) === "GPUExternalTexture" || (isTexture(resource) && creators.get(resource) !== layer);
 }
 
 /** Undefined for an object that holds no memory. */
 function resourceOf(object: object): Resource | undefined {
-  if ("destroy" in object || expiring.get(object)) return object;
-  if ("getBindGroupLayout" in object || samplers.get(object)) return undefined;
+  if ("destroy" in object || tagOf(object) === "GPUExternalTexture") return object;
+  if ("getBindGroupLayout" in object || tagOf(object) === "GPUSampler") return undefined;
   return viewedTextures.get(object) ?? UNSEEN;
 }
 
 /** All that a shader could do, where it is not known. */
 function mostUsage(resource: Resource): Usage {
-  const { usage = -1 } = resource as { usage?: number };
-  return usage & (isBuffer(resource) ? STORAGE.buffer : STORAGE.texture) && !expiring.get(resource) ? READ_WRITE : READ;
+  const { usage = resource === UNSEEN ? -1 : 0 } = resource as { usage?: number };
+  return usage & (isBuffer(resource) ? STORAGE.buffer : STORAGE.texture) ? READ_WRITE : READ;
 }
 
 function isReadOnly(layout: GPUBindGroupLayout, binding: number): boolean {
@@ -67,9 +87,11 @@ export function addGroup(accesses: Access[], group: object, offsets: readonly nu
     const range = isGpuObject(bound) ? undefined : (bound as GPUBufferBinding);
     const resource = range?.buffer ?? resourceOf(bound);
     if (!resource) continue;
-    const usage = usageOf?.(binding) ?? (isReadOnly(info.layout, binding) ? READ : mostUsage(resource));
-    const start = (range?.offset ?? 0) + (offsets[dynamic?.indexOf(binding) ?? -1] ?? 0);
-    accesses.push(dynamic ? access(resource, usage, start, range?.size) : access(resource, usage));
+    const usage = usageOf?.(Number(binding)) ?? (isReadOnly(info.layout, binding) ? READ : mostUsage(resource));
+    const start = Number(range?.offset ?? 0) + Number(offsets[dynamic?.indexOf(binding) ?? -1] ?? 0);
+    const added = dynamic ? access(resource, usage, start, range?.size) : access(resource, usage);
+    added.isBinding = true;
+    accesses.push(added);
   }
 }
 

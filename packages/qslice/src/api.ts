@@ -7,6 +7,11 @@ export interface Options {
   duty?: number;
   /** What `saveCosts` gave earlier. Text that can't be used only adds a warning to the report. */
   costs?: string | null;
+  /**
+   * The labels of pipelines that may be sliced although they read a storage atomic in a loop. You declare that none of
+   * their workgroups waits for another.
+   */
+  allowSlices?: readonly string[];
 }
 
 /**
@@ -17,16 +22,21 @@ export interface Handle {
   /** The devices that it bounds, oldest first. */
   readonly devices: readonly GPUDevice[];
   /**
-   * Calls `work`. Once the signal aborts, the dispatches that were submitted since are dropped, and this
-   * rejects with the reason as soon as `work` has returned. It rejects with a `DroppedWorkError` if
-   * `work` reads what an earlier abort dropped.
+   * Calls `work`, and rejects with the reason as soon as the signal aborts. Nothing is dropped: `work` goes on with
+   * right data, and what is held runs at low priority. A later `run` starts once that `work` has returned.
    */
   run<T>(work: () => T | Promise<T>, options?: { signal?: AbortSignal }): Promise<T>;
+  /**
+   * Drops the dispatches that this device's queue holds. If a `run` is open, it drops those from that run's start until
+   * its `work` returns, and the run rejects. You declare that nothing else needs their results. It throws, and drops
+   * nothing, if a second `run` is open or the device draws to a canvas.
+   */
+  discard(device: GPUDevice): void;
   /** Submits no more, and loses nothing. It resolves once the GPU is free. */
   pause(): Promise<void>;
   resume(): void;
   /** Changes the bound, the duty or both, also for the work that is held. */
-  configure(policy: Partial<Omit<Options, "costs">>): void;
+  configure(policy: Partial<Pick<Options, "stopWithin" | "duty">>): void;
   /** With `reset`, the next report and the timeline start from here. */
   report(options?: { reset?: boolean }): Report;
   /** The latest 10,000 batches, as CSV for `qslice gaps`. */
@@ -49,9 +59,9 @@ export interface Report {
   stopTime: { median: number; p99: number; max: number };
   /** The batches whose stop time passed the bound. */
   overruns: number;
-  /** Submits that went ahead whatever the bound, since a canvas or an invalid call depended on them. */
+  /** Submits that went ahead whatever the bound, since a canvas or an invalid call depended on them, or too much was held. */
   forcedSubmits: number;
-  /** Why a dispatch can't be sliced, or saved costs were not loaded. */
+  /** Why a dispatch can't be sliced, saved costs were not loaded, or held work had to go. */
   warnings: string[];
 }
 
@@ -85,12 +95,12 @@ export interface FrameJob extends Job {
   pump(allowance: number): void;
 }
 
-/** Says that a result rests on work that an abort dropped. */
+/** Says that a result rests on work that `discard` or a job's signal dropped. */
 export class DroppedWorkError extends Error {
   override readonly name = "DroppedWorkError";
 
   constructor() {
-    super("qslice: this result needs GPU work that an abort dropped. If the library had cached that work, as " +
-      "many do in their first run, create its model or session again. Use pause to stop without losing work.");
+    super("qslice: this result needs GPU work that was dropped, by discard or a job's signal. If the library had cached that " +
+      "work, as many do in their first run, create its model or session again. A pause or an aborted run drops nothing.");
   }
 }

@@ -26,8 +26,8 @@ export interface Timing {
 export interface Client {
   /** Submits a batch, or for stream 0 nothing. It may give an observer of the completion. */
   submit(stream: number, position: Position): ((timing: Timing) => void) | undefined;
-  /** Lets the jobs go on. */
-  turn(): void;
+  /** Lets the jobs go on: those of these streams, and any that it knows to be ready. */
+  turn(woken: Iterable<number>): void;
 }
 
 interface InFlight {
@@ -62,8 +62,17 @@ export class Driver {
 
   /** `queue` has the queue's own methods. */
   constructor(private readonly queue: GPUQueue, private readonly client: Client, identity: string, public policy: Policy) {
-    const submit = (stream: number, operation: number, step: number, end: number): void => this.#submit(stream, { operation, step, end });
-    this.scheduler = new Scheduler({ submit }, identity, policy.stopWithin, policy.duty);
+    this.scheduler = new Scheduler(Driver.#host(new WeakRef(this)), identity, policy.stopWithin, policy.duty);
+  }
+
+  /** WebAssembly keeps this object alive, so it must not keep the device alive in turn. */
+  static #host(weak: WeakRef<Driver>): ConstructorParameters<typeof Scheduler>[0] {
+    return {
+      submit(stream, operation, step, end) {
+        const driver = weak.deref();
+        if (driver) driver.#submit(stream, { operation, step, end });
+      },
+    };
   }
 
   #submit(stream: number, position: Position): void {
@@ -128,7 +137,7 @@ export class Driver {
     const { scheduler } = this;
     scheduler.turn();
     scheduler.takeWoken();
-    this.client.turn();
+    this.client.turn(scheduler.takeWokenStreams());
     let next = scheduler.turn();
     // A job that has let others run, or was woken just now, goes on in a later task.
     if (scheduler.takeWoken()) this.#later("task", nextTask);

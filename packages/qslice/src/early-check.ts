@@ -1,16 +1,16 @@
-// After an abort, a dispatch that is sure to read dropped work throws as it is encoded.
+// After work was dropped, a dispatch that is sure to read dropped work throws as it is encoded.
 //
 // The map of its result would fail anyway, but ONNX Runtime hangs on a failed map, and reports an
 // exception in a kernel properly.
 
 import { type Access, addAll, WRITE } from "./accesses.js";
-import { DroppedWorkError } from "./api.js";
-import type { Marks } from "./marks.js";
+import type { Layer } from "./layer.js";
 import type { Call } from "./recording.js";
 import { type Binding, dispatchAccesses } from "./steps.js";
 
 /** Gives an observer of one encoder's calls. */
-export function earlyCheck(marks: Marks, mayThrow: () => boolean): (call: Call) => void {
+export function earlyCheck(layer: Layer): (call: Call) => void {
+  const { marks, runs } = layer;
   let pipeline: GPUComputePipeline | undefined;
   let bindings: Binding[] = [];
   return ({ target, name, args }) => {
@@ -24,7 +24,7 @@ export function earlyCheck(marks: Marks, mayThrow: () => boolean): (call: Call) 
       bindings = [...bindings.filter(([index]) => index !== args[0]), args as unknown as Binding];
     } else if (pipeline && name === "dispatchWorkgroups") {
       accesses = dispatchAccesses(pipeline, bindings);
-      if (mayThrow() && marks.willReadMarked(accesses)) throw new DroppedWorkError();
+      if (!runs.isDiscarding(layer) && marks.willReadMarked(accesses)) throw runs.readDropped(layer);
     }
     marks.expectWrites(accesses);
   };

@@ -1,65 +1,81 @@
 // What `attach` and `install` give.
 
 import type { FrameJob, Handle, Job, JobDescriptor, Options, Report } from "./api.js";
+import { earlyCheck } from "./early-check.js";
+import { invoke } from "./hooks.js";
 import { StreamJob } from "./job.js";
 import { Layer } from "./layer.js";
+import { layerOf, register } from "./layers.js";
 import { Log } from "./log.js";
-import type { Owner } from "./operation.js";
+import { watchCreations } from "./objects.js";
 import { checkKeys, checkPolicy, checkSignal, type Policy, show } from "./options.js";
 import { hookQueue } from "./queue.js";
-import { hookResources, unhookResources } from "./resources.js";
+import { hookResources } from "./resources.js";
+import { Runs } from "./runs.js";
 
-const attached = new WeakSet<GPUDevice>();
+function lose(layer: Layer | undefined): void {
+  if (!layer) return;
+  layer.isLost = true;
+  layer.close();
+}
+
+/** The platform keeps `lost` for as long as the device, so its callback must not keep the device in turn. */
+function watchLoss(lost: Promise<unknown>, layer: WeakRef<Layer>): void {
+  void lost.then(() => lose(layer.deref()));
+}
 
 export class LayerSet implements Handle {
   onDetach?: () => void;
   #policy: Policy;
   readonly #costs?: string;
-  #layers: Layer[] = [];
-  #runs: readonly Owner[] = [];
-  /** Resolves once the aborted runs have returned. */
-  #unwinding?: Promise<unknown>;
+  readonly #allowSlices: readonly string[];
+  /** A device that the program drops is freed. Its log stays until the next device comes. */
+  #devices: { layer: WeakRef<Layer>; log: Log }[] = [];
+  /** The layer of `attach`, or in a pause all, since nothing else may then keep their held work alive. */
+  #kept: Layer[] = [];
+  readonly #runs = new Runs();
   #isPaused = false;
   #isDetached = false;
 
   constructor(options: Options) {
-    checkKeys(options, ["stopWithin", "duty", "costs"]);
+    checkKeys(options, ["stopWithin", "duty", "costs", "allowSlices"]);
     this.#policy = checkPolicy(options);
     this.#costs = options.costs ?? undefined;
     if (!["string", "undefined"].includes(typeof this.#costs)) {
       throw new TypeError(`qslice: costs must be the text that saveCosts gave, and is ${show(this.#costs)}`);
     }
+    const { allowSlices = [] } = options;
+    if (!Array.isArray(allowSlices) || allowSlices.some((name) => typeof name !== "string")) {
+      throw new TypeError(`qslice: allowSlices must be an array of pipelines' labels, and is ${show(allowSlices)}`);
+    }
+    this.#allowSlices = allowSlices.slice();
   }
 
   add(device: GPUDevice): void {
-    if (attached.has(device)) throw new Error("qslice: this device is attached already. Use its handle, or detach that first");
+    if (layerOf(device)) throw new Error("qslice: this device is attached already. Use its handle, or detach that first");
     if (this.#isDetached) return;
-    const layer = new Layer(device, this.#policy);
-    attached.add(device);
-    // The latest lost device is kept until here, for its report.
-    this.#layers = [...this.#layers.filter((earlier) => !earlier.isLost), layer];
-    layer.runs = this.#runs;
+    const layer = new Layer(device, this.#policy, this.#allowSlices, this.#runs);
+    const weak = register(layer);
+    this.#devices = [...this.#devices.filter((earlier) => earlier.layer.deref()?.isLost === false), { layer: weak, log: layer.log }];
+    if (this.#isPaused || !this.onDetach) this.#kept.push(layer);
     layer.setPaused(this.#isPaused);
     try {
       if (this.#costs !== undefined) layer.driver.scheduler.loadCosts(this.#costs);
     } catch (error) {
       layer.log.warn(`The saved costs were not loaded: ${(error as Error).message}`);
     }
+    watchCreations(layer.deviceHooks, layer, () => (layer.marks.any ? earlyCheck(layer) : undefined));
     hookResources(layer);
     hookQueue(layer);
-    const lose = (): void => {
-      layer.isLost = true;
-      this.#close(layer);
-    };
-    layer.hooks.observe(device, "destroy", lose);
-    void device.lost.then(lose);
+    layer.deviceHooks.replace("destroy", () => {
+      invoke(layer.real, "destroy", []);
+      lose(layer);
+    });
+    watchLoss(device.lost, weak);
   }
 
-  #close(layer: Layer): void {
-    if (layer.isClosed) return;
-    layer.close();
-    unhookResources(layer);
-    attached.delete(layer.device);
+  get #layers(): Layer[] {
+    return this.#devices.flatMap(({ layer }) => layer.deref() ?? []);
   }
 
   get #open(): Layer[] {
@@ -77,51 +93,34 @@ export class LayerSet implements Handle {
     return this.#open.map((layer) => layer.device);
   }
 
-  #setRuns(runs: readonly Owner[]): void {
-    this.#runs = runs;
-    for (const layer of this.#layers) layer.runs = runs;
-  }
-
   async run<T>(work: () => T | Promise<T>, options: { signal?: AbortSignal } = {}): Promise<T> {
-    const layers = (): Layer[] => this.#layers.filter((layer) => !layer.isClosed);
     void this.#open;
     if (typeof work !== "function") throw new TypeError("qslice: run takes a function, as in run(() => session.run(feeds), { signal })");
     checkKeys(options, ["signal"]);
-    const { signal } = options;
-    checkSignal(signal);
-    signal?.throwIfAborted();
-    // Until an aborted run has returned, all that is submitted is dropped.
-    while (this.#runs.some((earlier) => earlier.isAborted)) await this.#unwinding;
-    signal?.throwIfAborted();
-    const run: Owner = { isAborted: false };
-    let markEnded = (): void => undefined;
-    const ended = new Promise<void>((resolve) => (markEnded = resolve));
-    const abort = (): void => {
-      run.isAborted = true;
-      this.#unwinding = Promise.all([this.#unwinding, ended]).then(() => undefined);
-      for (const layer of layers()) layer.drop(run);
-    };
-    signal?.addEventListener("abort", abort);
-    this.#setRuns([...this.#runs, run]);
-    const [outcome] = await Promise.allSettled([(async () => work())()]);
-    this.#setRuns(this.#runs.filter((other) => other !== run));
-    markEnded();
-    signal?.removeEventListener("abort", abort);
-    signal?.throwIfAborted();
-    if (run.error) throw run.error;
-    if (outcome.status === "rejected") throw outcome.reason;
-    return outcome.value;
+    checkSignal(options.signal);
+    return this.#runs.run(work, options.signal, () => this.#layers.forEach((layer) => layer.demote()));
+  }
+
+  discard(device: GPUDevice): void {
+    void this.#open;
+    if (!device) throw new TypeError("qslice: discard takes the device whose work is to be dropped, such as one of `devices`");
+    this.#runs.discard(this.#layerOf(device));
+  }
+
+  #setPaused(isPaused: boolean): void {
+    const layers = this.#open;
+    for (const layer of layers) layer.setPaused(isPaused);
+    this.#isPaused = isPaused;
+    if (this.onDetach) this.#kept = isPaused ? layers : [];
   }
 
   async pause(): Promise<void> {
-    for (const layer of this.#open) layer.setPaused(true);
-    this.#isPaused = true;
+    this.#setPaused(true);
     await Promise.all(this.#layers.map((layer) => layer.driver.idle()));
   }
 
   resume(): void {
-    for (const layer of this.#open) layer.setPaused(false);
-    this.#isPaused = false;
+    this.#setPaused(false);
   }
 
   configure(policy: Partial<Policy>): void {
@@ -134,7 +133,8 @@ export class LayerSet implements Handle {
 
   report(options: { reset?: boolean } = {}): Report {
     checkKeys(options, ["reset"]);
-    const logs = this.#open.map((layer) => layer.log);
+    void this.#open;
+    const logs = this.#devices.map(({ log }) => log);
     const report = Log.report(logs);
     if (options.reset) for (const log of logs) log.reset();
     return report;
@@ -157,9 +157,10 @@ export class LayerSet implements Handle {
   }
 
   detach(): void {
-    for (const layer of this.#open) this.#close(layer);
+    for (const layer of this.#open) layer.close();
     this.#isDetached = true;
-    this.#layers = [];
+    this.#devices = [];
+    this.#kept = [];
     this.onDetach?.();
   }
 }

@@ -1,18 +1,18 @@
 // Jobs: queues of their own, each with a priority and a signal.
 
 import type { FrameJob, JobDescriptor } from "./api.js";
-import { type Layer, PRIORITIES } from "./layer.js";
+import type { Layer } from "./layer.js";
 import type { Owner } from "./operation.js";
 import { checkKeys, checkNumber, checkSignal, show } from "./options.js";
 import { VirtualQueue } from "./queue.js";
-import type { Stream } from "./stream.js";
+import { PRIORITIES, type Stream } from "./stream.js";
 
 export class StreamJob implements FrameJob {
   readonly #layer: Layer;
   readonly #stream: Stream;
   readonly #queue: VirtualQueue;
   readonly #signal?: AbortSignal;
-  readonly #owner: Owner = { isAborted: false };
+  readonly #owner: Owner = {};
   #finished?: Promise<void>;
 
   constructor(layer: Layer, descriptor: JobDescriptor, isPumped: boolean) {
@@ -21,19 +21,17 @@ export class StreamJob implements FrameJob {
     if (!PRIORITIES.includes(priority)) throw new TypeError(`qslice: priority must be "low", "normal" or "high", and is ${show(priority)}`);
     checkSignal(signal);
     signal?.throwIfAborted();
-    const owners = [this.#owner];
     this.#layer = layer;
     this.#signal = signal;
     this.#stream = layer.open(priority, isPumped);
-    this.#queue = new VirtualQueue(layer, this.#stream, () => owners);
+    this.#queue = new VirtualQueue(layer, { stream: this.#stream, owner: this.#owner });
     signal?.addEventListener("abort", this.#abort);
   }
 
   readonly #abort = (): void => {
-    this.#owner.isAborted = true;
     // Its uploads and copies are kept, and no more pumps will come.
     this.#stream.isPumped = false;
-    this.#layer.drop(this.#owner);
+    this.#layer.drop(this.#stream);
     this.finish().catch(() => undefined);
   };
 
@@ -82,7 +80,8 @@ export class StreamJob implements FrameJob {
     checkNumber("the allowance", allowance, 0, 3_600_000, "a number of milliseconds");
     this.#signal?.throwIfAborted();
     if (!this.#stream.isPumped || this.#stream.isEmpty) return;
-    this.#stream.pump(allowance);
-    this.#layer.wake();
+    // The scheduler counts in nanoseconds.
+    this.#stream.pump(allowance && Math.max(allowance, 1e-5));
+    this.#layer.wake(this.#stream);
   }
 }

@@ -2,66 +2,76 @@
 
 import type { Resource } from "./accesses.js";
 import { Driver, type Timing } from "./driver.js";
-import { earlyCheck } from "./early-check.js";
 import { History } from "./history.js";
-import { Hooks, unhooked } from "./hooks.js";
+import { Interceptor } from "./hooks.js";
 import { Log } from "./log.js";
 import { Marks } from "./marks.js";
-import { creators, expiring, watchCreations } from "./objects.js";
-import { ALL, type Operation, type Owner, type Position } from "./operation.js";
+import { creators } from "./objects.js";
+import { ALL, type Operation, type Position } from "./operation.js";
 import type { Policy } from "./options.js";
+import { Order, type Uses } from "./order.js";
+import type { Runs } from "./runs.js";
 import { ErrorScopes } from "./scopes.js";
-import { Stream } from "./stream.js";
+import { type Priority, Stream } from "./stream.js";
 import type { Issued, SubmissionContext } from "./submission.js";
 import { Twins } from "./twins.js";
 
-export const PRIORITIES = ["low", "normal", "high"] as const;
+/** No call of WebGPU's can be made to wait, so past this the oldest held work goes to the GPU. */
+const MOST_HELD_MIB = 128;
 
 function identity({ adapterInfo }: GPUDevice): string {
-  const { vendor, architecture, device, description } = adapterInfo;
+  const { vendor, architecture, device, description } = (adapterInfo as GPUAdapterInfo | undefined) ?? {};
   // A browser doesn't name its driver, and its own version decides what shaders compile to.
   return [vendor, architecture, device, description, (globalThis.navigator as Navigator | undefined)?.userAgent].join(" ");
 }
 
 export class Layer implements SubmissionContext {
-  readonly hooks = new Hooks();
+  readonly deviceHooks: Interceptor<GPUDevice>;
+  readonly queueHooks: Interceptor<GPUQueue>;
   readonly real: GPUDevice;
   readonly realQueue: GPUQueue;
   readonly scopes: ErrorScopes;
   readonly marks = new Marks((resource) => this.wasSeen(resource));
   readonly history = new History();
   readonly log = new Log();
+  readonly order = new Order();
   readonly twins: Twins;
   readonly driver: Driver;
   /** That of the device's own queue. */
-  readonly main: Stream;
-  /** The calls of `run` that are under way. */
-  runs: readonly Owner[] = [];
+  main: Stream;
+  /** Those that were the device's own when a run was aborted, and still hold work. */
+  readonly demoted = new Set<Stream>();
+  drawsToCanvas = false;
+  isPaused = false;
   isLost = false;
   isClosed = false;
   readonly #streams = new Map<number, Stream>();
+  /** Those that may be able to go on. No turn looks at the others. */
+  readonly #ready = new Set<Stream>();
   /** The quanta of the batch that is being submitted. */
   #batch: Issued[] = [];
 
-  constructor(readonly device: GPUDevice, policy: Policy) {
+  constructor(readonly device: GPUDevice, policy: Policy, allowSlices: readonly string[], readonly runs: Runs) {
+    const { queue } = device;
+    this.deviceHooks = new Interceptor(device);
+    this.queueHooks = new Interceptor(queue);
     // In Node each read of the property gives a new object.
-    this.hooks.define(device, "queue", { value: device.queue });
-    this.real = unhooked(device);
-    this.realQueue = unhooked(device.queue);
-    const limit = device.limits.maxComputeWorkgroupsPerDimension;
-    this.twins = new Twins(this.real, this.realQueue, limit, () => this.wake(), (message) => this.log.warn(message));
-    const client = { submit: this.#submit.bind(this), turn: () => this.#turn() };
+    if (device.queue !== queue) this.deviceHooks.ownHooks.define(device, "queue", { value: queue });
+    this.real = this.deviceHooks.real;
+    this.realQueue = this.queueHooks.real;
+    this.twins = new Twins(this, device, allowSlices, (message) => this.log.warn(message));
+    const client = { submit: this.#submit.bind(this), turn: this.#turn.bind(this) };
     this.driver = new Driver(this.realQueue, client, identity(device), policy);
-    this.scopes = new ErrorScopes(this.real, device, this.hooks);
+    this.scopes = ErrorScopes.of(device, () => this.force());
     this.main = this.open("normal");
-    watchCreations(device, this.hooks, this.hooks, () => (this.marks.any ? earlyCheck(this.marks, () => this.runs.length === 0) : undefined));
   }
 
   wasSeen(resource: Resource): boolean {
-    return creators.get(resource) === this.hooks || expiring.get(resource) === true;
+    return creators.get(resource) === this;
   }
 
-  wake(): void {
+  wake(stream?: Stream): void {
+    if (stream) this.#ready.add(stream);
     this.driver.wake();
   }
 
@@ -69,8 +79,8 @@ export class Layer implements SubmissionContext {
     this.#batch.push(quantum);
   }
 
-  open(priority: (typeof PRIORITIES)[number], isPumped = false): Stream {
-    const stream = new Stream(this.driver.scheduler, PRIORITIES.indexOf(priority), isPumped);
+  open(priority: Priority, isPumped = false): Stream {
+    const stream = new Stream(this.driver.scheduler, priority, isPumped);
     this.#streams.set(stream.id, stream);
     return stream;
   }
@@ -97,78 +107,84 @@ export class Layer implements SubmissionContext {
     });
   }
 
-  #turn(): void {
-    // What one stream issues may be all that another was waiting for.
-    for (let hasMoved = true; hasMoved; ) {
-      hasMoved = false;
-      for (const stream of this.#streams.values()) {
-        hasMoved = stream.issue() || hasMoved;
-        if (!stream.isPumped) stream.offer(true);
-      }
+  #turn(woken: Iterable<number>): void {
+    for (const id of woken) {
+      const stream = this.#streams.get(id);
+      if (stream) this.#ready.add(stream);
+    }
+    // What one stream issues may add another, which was waiting for that.
+    for (const stream of this.#ready) {
+      this.#ready.delete(stream);
+      stream.issue();
+      if (!stream.isPumped) stream.offer(true);
+      if (stream.isEmpty && this.demoted.delete(stream)) this.end(stream);
     }
   }
 
-  /** The stream that holds the latest operation which these uses must not overtake. */
-  holder(uses: Iterable<[Resource, boolean]>): Stream | undefined {
-    let [holder, latest]: [Stream | undefined, number] = [undefined, 0];
-    for (const stream of this.#streams.values()) {
-      const serial = stream.conflict(uses)?.serial ?? 0;
-      if (serial > latest) [holder, latest] = [stream, serial];
-    }
-    return holder;
-  }
-
-  /** Puts an operation at the end of a stream, and behind the work of others on the same memory. */
-  append(stream: Stream, operation: Operation): void {
+  /**
+   * Puts an operation behind the held work on the same memory, and at the end of a stream. Without one it is for the
+   * device's queue, and stays with the demoted work if it needs that.
+   */
+  append(operation: Operation, given?: Stream): void {
     if (this.isLost || this.isClosed) return operation.issue(ALL);
-    for (const other of this.#streams.values()) {
-      const earlier = other === stream ? undefined : other.conflict(operation.uses)?.serial;
-      if (earlier) operation.blockers.push(() => other.holdsUpTo(earlier));
-    }
-    operation.hold();
+    const needs = this.order.conflicts(operation.uses);
+    const stream = given ?? needs.find((need) => need.stream && this.demoted.has(need.stream))?.stream ?? this.main;
     stream.append(operation);
+    operation.hold(needs);
+    this.order.add(operation);
     stream.issue();
     // The program may go on encoding for long, and the GPU shouldn't wait for that.
     if (operation.offer && !stream.isPumped) stream.offer(false);
-    this.wake();
+    this.wake(stream);
+    for (const oldest of this.order.bytes > MOST_HELD_MIB << 20 ? this.order.held : []) {
+      this.log.warn(`Over ${MOST_HELD_MIB} MiB of work was held, so the oldest went to the GPU unbounded. Await a result now and then`);
+      this.#issueNow([oldest]);
+      if (this.order.bytes <= MOST_HELD_MIB << 20) break;
+    }
+  }
+
+  released(operation: Operation): void {
+    this.order.delete(operation);
+    operation.stream?.delete(operation);
+    for (const follower of operation.followers) if (--follower.blockers === 0) this.wake(follower.stream);
   }
 
   /** Issues at once, whatever the bound, the held work that these uses depend on, or without any all. */
-  force(uses?: ReadonlyMap<Resource, boolean>): void {
-    if (uses && !this.holder(uses)) return;
-    const needed = new Map(uses);
-    const held = [...this.#streams.values()].flatMap((stream) => [...stream.held()].map((operation) => ({ stream, operation })));
-    const forced = held.sort((a, b) => b.operation.serial - a.operation.serial).filter(({ operation }) => {
-      const isNeeded = !uses || [...operation.uses].some(([resource, changes]) => needed.has(resource) && (changes || needed.get(resource)));
-      if (isNeeded) for (const [resource, changes] of operation.uses) needed.set(resource, changes || needed.get(resource) === true);
-      return isNeeded;
-    });
-    const disturbed = new Set(forced.filter(({ stream, operation }) => stream.hasOffered(operation)).map(({ stream }) => stream));
-    for (const { operation } of forced.reverse()) {
+  force(uses?: Uses): void {
+    this.#issueNow(uses ? this.order.conflicts(uses) : this.order.held);
+  }
+
+  #issueNow(operations: Iterable<Operation>): void {
+    const [streams, disturbed] = [new Set<Stream>(), new Set<Stream>()];
+    for (const operation of this.order.withNeeds(operations)) {
+      const { stream = this.main } = operation;
+      streams.add(stream);
+      if (stream.hasOffered(operation)) disturbed.add(stream);
       this.log.forced += Number(operation.offer !== undefined);
       operation.issue(ALL);
     }
-    for (const stream of this.#streams.values()) stream.prune();
-    this.#resume(disturbed);
-  }
-
-  /** Drops the held dispatches of a run or a job that was aborted. */
-  drop(owner: Owner): void {
-    const disturbed = new Set<Stream>();
-    for (const stream of this.#streams.values()) {
-      for (const operation of stream.held()) {
-        if (!operation.owners.includes(owner)) continue;
-        operation.drop?.();
-        disturbed.add(stream);
-      }
-    }
-    this.#resume(disturbed);
-  }
-
-  #resume(disturbed: Iterable<Stream>): void {
     for (const stream of disturbed) stream.rewind();
-    for (const stream of this.#streams.values()) stream.issue();
-    this.wake();
+    for (const stream of streams) this.wake(stream);
+  }
+
+  /** Drops a stream's held dispatches, from the operation `since` on. */
+  drop(stream: Stream, since = 0): void {
+    if (this.isClosed) return;
+    for (const operation of stream.held()) if (operation.serial >= since) operation.drop?.();
+    stream.rewind();
+    stream.issue();
+    this.wake(stream);
+  }
+
+  /** Lets later work on the device's queue go ahead of what that holds now. */
+  demote(): void {
+    const { main } = this;
+    if (main.isEmpty) return;
+    this.main = this.open("normal");
+    this.demoted.add(main);
+    main.priority = "low";
+    main.rewind();
+    this.wake(main);
   }
 
   setPolicy(policy: Policy): void {
@@ -180,16 +196,20 @@ export class Layer implements SubmissionContext {
   }
 
   setPaused(isPaused: boolean): void {
+    this.isPaused = isPaused;
     if (!this.isClosed) this.driver.scheduler.setPaused(isPaused);
     this.wake();
   }
 
   /** Submits all that is held, and gives the device its own methods back. */
   close(): void {
+    if (this.isClosed) return;
     this.force();
     for (const stream of this.#streams.values()) stream.rewind();
     this.isClosed = true;
-    this.hooks.remove();
+    this.scopes.close(this.isLost);
+    this.queueHooks.remove();
+    this.deviceHooks.remove();
     this.driver.close();
   }
 }

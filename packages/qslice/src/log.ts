@@ -8,13 +8,19 @@ import type { Issued } from "./submission.js";
 const KEPT = 10_000;
 const MOST_WARNINGS = 32;
 
+/** A quoted field. One that a spreadsheet would take for a formula gets an apostrophe, which qslice's reader takes off. */
+function field(text: string): string {
+  const safe = /^\s*'*[=+@-]/.test(text) ? `'${text.trimStart()}` : text;
+  return `"${safe.replaceAll('"', '""')}"`;
+}
+
 export class Log {
   forced = 0;
   #batches = 0;
   #slices = 0;
   #overruns = 0;
   readonly #rows: (Timing & { label: string })[] = [];
-  readonly #warnings: string[] = [];
+  readonly #warnings = new Set<string>();
 
   add(batch: readonly Issued[], timing: Timing, bound: number): void {
     this.#rows[this.#batches++ % KEPT] = { ...timing, label: batch[0]?.kind ?? "" };
@@ -27,7 +33,7 @@ export class Log {
   }
 
   warn(message: string): void {
-    if (this.#warnings.length < MOST_WARNINGS) this.#warnings.push(message);
+    if (this.#warnings.size < MOST_WARNINGS) this.#warnings.add(message);
   }
 
   static report(logs: readonly Log[]): Report {
@@ -40,7 +46,7 @@ export class Log {
       stopTime: { median: at(0.5), p99: at(0.99), max: at(1) },
       overruns: sum((log) => log.#overruns),
       forcedSubmits: sum((log) => log.forced),
-      warnings: logs.flatMap((log) => log.#warnings),
+      warnings: logs.flatMap((log) => [...log.#warnings]),
     };
   }
 
@@ -48,7 +54,7 @@ export class Log {
   timeline(): string {
     const rows = [...this.#rows].sort((a, b) => a.submitStart - b.submitStart).map((row) => {
       const times = [row.submitStart, row.submitEnd, row.requestedIdle].map((time) => time.toFixed(3));
-      return [`"${row.label.replaceAll('"', '""')}"`, ...times].join(",");
+      return [field(row.label), ...times].join(",");
     });
     return ["# qslice timeline 1", "label,submit_start_ms,submit_end_ms,requested_idle_ms", ...rows, ""].join("\n");
   }

@@ -1,11 +1,31 @@
-// Memory whose last writer was dropped by an abort, or read such memory itself.
+// Memory whose last writer was dropped, or read such memory itself.
 
-import { type Access, type Resource, UNSEEN } from "./accesses.js";
+import { type Access, isTexture, type Resource, UNSEEN } from "./accesses.js";
+import { type Box, mipLevels, overlap, subtract } from "./regions.js";
 
-type Range = readonly [start: number, end: number];
+/** Runtimes round the sizes of pooled buffers up by at most this factor, fill their start, and bind them whole. */
+const MOST_ROUNDING = 4;
+
+interface Mark {
+  readonly box: Box;
+  /** Whether it may be the unused end of a pooled buffer. A shader that is also given the start is taken not to read it. */
+  readonly mayBePadding?: boolean;
+}
+
+function boxesOf({ resource, start, end, boxes }: Access): Box[] {
+  if (boxes) return boxes();
+  return isTexture(resource) ? mipLevels(resource) : [[[start, Math.min(end, (resource as Partial<GPUBuffer>).size ?? end)]]];
+}
+
+function lift({ box, mayBePadding }: Mark, hole: Box): Mark[] {
+  const [[start, end] = [0, 0]] = box;
+  const [[from, to] = [0, 0]] = hole;
+  const fillsStart = box.length === 1 && from <= start && (to - start) * MOST_ROUNDING >= end - start;
+  return subtract(box, hole).map((rest) => ({ box: rest, mayBePadding: mayBePadding || fillsStart }));
+}
 
 export class Marks {
-  readonly #ranges = new WeakMap<Resource, Range[]>();
+  readonly #marks = new WeakMap<Resource, Mark[]>();
   /** Those for which a write has been encoded or held since they were marked. */
   readonly #toBeWritten = new WeakSet<Resource>();
   #any = false;
@@ -14,10 +34,13 @@ export class Marks {
 
   constructor(private readonly wasSeen: (resource: Resource) => boolean) {}
 
-  #isMarked({ resource, start, end }: Access): boolean {
+  #isMarked(access: Access): boolean {
+    const { resource, isBinding, start } = access;
     if (resource === UNSEEN) return this.#anyUnseen;
-    const ranges = this.#ranges.get(resource) ?? (this.wasSeen(resource) ? [] : this.#ranges.get(UNSEEN));
-    return ranges?.some((range) => range[0] < end && start < range[1]) ?? false;
+    const marks = this.#marks.get(resource);
+    if (!marks) return !this.wasSeen(resource) && this.#marks.has(UNSEEN);
+    const read = marks.filter(({ box, mayBePadding }) => !(isBinding && mayBePadding && start < (box[0]?.[0] ?? 0)));
+    return read.length > 0 && boxesOf(access).some((box) => read.some((mark) => overlap(mark.box, box)));
   }
 
   /** Whether any work has been dropped. */
@@ -38,17 +61,16 @@ export class Marks {
   follow(accesses: readonly Access[], isDropped = false): boolean {
     if (!(this.#any ||= isDropped)) return false;
     const readsMarked = accesses.some((access) => access.reads && this.#isMarked(access));
-    for (const { resource, start, end, writes } of accesses) {
-      if (!writes) continue;
-      const ranges = this.#ranges.get(resource) ?? [];
+    for (const access of accesses.filter(({ writes }) => writes)) {
+      const { resource } = access;
+      let marks = this.#marks.get(resource) ?? [];
+      for (const box of marks.length > 0 ? boxesOf(access) : []) marks = marks.flatMap((mark) => lift(mark, box));
       if (isDropped || readsMarked) {
-        this.#ranges.set(resource, [...ranges.filter((range) => range[0] < start || end < range[1]), [start, end]]);
+        marks = marks.concat(boxesOf(access).map((box) => ({ box })));
         this.#toBeWritten.delete(resource);
         this.#anyUnseen ||= !this.wasSeen(resource);
-      } else {
-        // Runtimes bind pooled buffers whole and fill only a part, so any write clears the marks that it touches.
-        this.#ranges.set(resource, ranges.filter((range) => range[1] <= start || end <= range[0]));
       }
+      if (resource !== UNSEEN || marks.length > 0) this.#marks.set(resource, marks);
     }
     return readsMarked;
   }

@@ -1,8 +1,9 @@
 // What qslice remembers of the objects that a program creates.
 
 import { resources } from "./core.js";
-import { type Hooks, type Method, Slot, snapshot } from "./hooks.js";
+import { hookMethod, type Interceptor, invoke, prototypeOf, slot } from "./hooks.js";
 import { record, type Recording } from "./recording.js";
+import { snapshot } from "./snapshot.js";
 
 export interface Usage {
   readonly reads: boolean;
@@ -37,18 +38,15 @@ export interface GroupInfo {
   readonly entries: readonly GPUBindGroupEntry[];
 }
 
-export const pipelines = new Slot<PipelineInfo>();
-export const groups = new Slot<GroupInfo>();
-export const layoutEntries = new Slot<readonly GPUBindGroupLayoutEntry[]>();
+export const pipelines = slot<PipelineInfo>();
+export const groups = slot<GroupInfo>();
+export const layoutEntries = slot<readonly GPUBindGroupLayoutEntry[]>();
 /** The pipeline whose automatic layout this is. */
-export const layoutOwners = new Slot<GPUComputePipeline>();
-export const pipelineLayouts = new Slot<GPUPipelineLayoutDescriptor>();
-export const samplers = new Slot<true>();
+export const layoutOwners = slot<GPUComputePipeline>();
+export const pipelineLayouts = slot<GPUPipelineLayoutDescriptor>();
 /** Who saw a buffer, a texture or a query set being created, and so all that refers to it too. */
-export const creators = new Slot<object>();
-/** A canvas's texture or an external one, which is gone once the task ends. */
-export const expiring = new Slot<true>();
-const shaders = new Slot<ShaderInfo>();
+export const creators = slot<object>();
+const shaders = slot<ShaderInfo>();
 
 /** FNV-1a. */
 export function hashText(text: string, hash = 0x811c9dc5): number {
@@ -60,39 +58,42 @@ function rememberPipeline(pipeline: GPUComputePipeline, descriptor: GPUComputePi
   const shader = shaders.get(descriptor.compute.module);
   if (!shader) return pipeline;
   pipelines.set(pipeline, { shader, descriptor });
-  if (descriptor.layout === "auto") {
-    const real = pipeline.getBindGroupLayout.bind(pipeline);
-    const value = (index: number): GPUBindGroupLayout => {
-      const layout = real(index);
-      layoutOwners.set(layout, pipeline);
-      return layout;
-    };
-    Object.defineProperty(pipeline, "getBindGroupLayout", { value, writable: true, configurable: true });
-  }
+  hookMethod(prototypeOf(pipeline), "getBindGroupLayout", (real) => function (this: GPUComputePipeline, ...args: unknown[]): unknown {
+    const layout = real.apply(this, args) as GPUBindGroupLayout;
+    if (pipelines.get(this)?.descriptor.layout === "auto") layoutOwners.set(layout, this);
+    return layout;
+  });
   return pipeline;
 }
 
-export function watchCreations(device: GPUDevice, hooks: Hooks, creator: object, callObserver: () => Recording["observer"]): void {
-  const observe = <Argument>(name: keyof GPUDevice, observer: (result: never, argument: Argument) => void): void => {
-    hooks.observe(device, name, observer);
+export function watchCreations(device: Interceptor<GPUDevice>, creator: object, callObserver: () => Recording["observer"]): void {
+  const observe = (name: keyof GPUDevice, observer: (result: never) => unknown): void => {
+    device.replace(name, (...args: unknown[]) => {
+      const result = invoke(device.real, name, args);
+      observer(result as never);
+      return result;
+    });
+  };
+  /** `observer` also gets a copy of the descriptor, and gives the result. */
+  const describe = <Descriptor>(name: keyof GPUDevice, observer: (result: never, descriptor: Descriptor) => unknown): void => {
+    device.replace(name, (...args: unknown[]) => {
+      const copy = snapshot(args, name);
+      const result = invoke(device.real, name, copy);
+      return observer(result as never, copy[0] as Descriptor) ?? result;
+    });
   };
   for (const name of ["createBuffer", "createTexture", "createQuerySet"] as const) {
     observe(name, (resource) => creators.set(resource, creator));
   }
   for (const name of ["createCommandEncoder", "createRenderBundleEncoder"] as const) {
-    observe(name, (encoder) => record(encoder, device, callObserver()));
+    observe(name, (encoder) => record(encoder, creator, callObserver()));
   }
-  observe("createSampler", (sampler) => samplers.set(sampler, true));
-  observe("importExternalTexture", (texture) => expiring.set(texture, true));
-  observe("createShaderModule", (module, { code }: GPUShaderModuleDescriptor) => shaders.set(module, new ShaderInfo(`${code}`)));
-  observe("createBindGroupLayout", (layout, { entries }: GPUBindGroupLayoutDescriptor) => layoutEntries.set(layout, entries));
-  observe("createPipelineLayout", (layout, descriptor: GPUPipelineLayoutDescriptor) => pipelineLayouts.set(layout, descriptor));
-  observe("createBindGroup", (group, { layout, entries }: GPUBindGroupDescriptor) => groups.set(group, { layout, entries }));
-  observe("createComputePipeline", (pipeline, descriptor: GPUComputePipelineDescriptor) => rememberPipeline(pipeline, descriptor));
-
-  const createAsync = Reflect.get(device, "createComputePipelineAsync") as Method;
-  hooks.replace(device, "createComputePipelineAsync", async (descriptor: GPUComputePipelineDescriptor) => {
-    const copy = snapshot(descriptor);
-    return rememberPipeline((await createAsync.call(device, descriptor)) as GPUComputePipeline, copy);
+  describe("createShaderModule", (module, { code }: GPUShaderModuleDescriptor) => void shaders.set(module, new ShaderInfo(`${code}`)));
+  describe("createBindGroupLayout", (layout, { entries }: GPUBindGroupLayoutDescriptor) => void layoutEntries.set(layout, entries));
+  describe("createPipelineLayout", (layout, descriptor: GPUPipelineLayoutDescriptor) => void pipelineLayouts.set(layout, descriptor));
+  describe("createBindGroup", (group, { layout, entries }: GPUBindGroupDescriptor) => void groups.set(group, { layout, entries }));
+  describe("createComputePipeline", rememberPipeline);
+  describe("createComputePipelineAsync", (pending: Promise<GPUComputePipeline>, descriptor: GPUComputePipelineDescriptor) => {
+    return pending.then((pipeline) => rememberPipeline(pipeline, descriptor));
   });
 }

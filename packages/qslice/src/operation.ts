@@ -4,11 +4,11 @@ import { type Access, type Resource, UNSEEN } from "./accesses.js";
 import type { Job } from "./core.js";
 import type { Marks } from "./marks.js";
 import type { ErrorScopes, Held } from "./scopes.js";
+import type { Stream } from "./stream.js";
 
-/** A call of `run`, or a job. */
+/** A job. */
 export interface Owner {
-  isAborted: boolean;
-  /** Set once its work has read what an abort dropped. */
+  /** Set once its work has read dropped work. */
   error?: Error;
 }
 
@@ -17,6 +17,8 @@ export interface Context {
   readonly scopes: ErrorScopes;
   readonly marks: Marks;
   wasSeen(resource: Resource): boolean;
+  /** Hears that a held operation has been issued. */
+  released(operation: Operation): void;
 }
 
 /** How far a stream's operations may go to the real queue. */
@@ -32,46 +34,62 @@ export const ALL: Position = { operation: Infinity, step: Infinity, end: Infinit
 /** Whether the scheduler took it all, has no room for now, or can't be asked until something else happens. */
 export type Offer = "taken" | "full" | "blocked";
 
+/** About what an operation takes of the heap, without its data. */
+const OVERHEAD_BYTES = 1024;
 let serials = 0;
+
+export function nextSerial(): number {
+  return serials + 1;
+}
 
 /** As it stands here it takes no time on the GPU, and goes as soon as those before it have. */
 export class Operation {
   readonly serial = ++serials;
   /** Each resource that it refers to, and whether it changes it. */
-  readonly uses = new Map<Resource, boolean>();
-  /** Each says whether another stream still holds work that must go first. */
-  blockers: (() => boolean)[] = [];
-  owners: readonly Owner[] = [];
+  readonly uses: ReadonlyMap<Resource, boolean>;
+  /** The memory that it keeps alive while it is held. */
+  readonly bytes: number;
+  /** The operations on the same memory that were held when it came, and how many of them other streams still hold. */
+  needs: readonly Operation[] = [];
+  blockers = 0;
+  /** The operations of other streams that need it. */
+  followers: Operation[] = [];
+  /** Its place, once it is held. */
+  stream?: Stream;
+  previous?: Operation;
   next?: Operation;
   isIssued = false;
   onIssued?: () => void;
-  #isHeld = false;
   #scopes?: Held;
 
   constructor(
     protected readonly context: Context,
     accesses: readonly Access[],
     private readonly call: () => void,
+    bytes = 0,
   ) {
-    this.use(accesses);
+    this.uses = Operation.usesOf(context, accesses);
+    this.bytes = OVERHEAD_BYTES + bytes;
   }
 
-  /** It will be issued after its caller has returned. */
-  hold(): void {
-    this.#isHeld = true;
-    this.#scopes = this.context.scopes.hold();
-  }
-
-  protected use(accesses: readonly Access[]): void {
+  static usesOf(context: Context, accesses: readonly Access[]): Map<Resource, boolean> {
+    const uses = new Map<Resource, boolean>();
     for (const { resource, writes } of accesses) {
-      if (!this.uses.get(resource)) this.uses.set(resource, writes);
+      if (!uses.get(resource)) uses.set(resource, writes);
       // An old resource conflicts with what may hide it, and not with other old ones.
-      if (!this.context.wasSeen(resource) && !this.uses.has(UNSEEN)) this.uses.set(UNSEEN, false);
+      if (!context.wasSeen(resource) && !uses.has(UNSEEN)) uses.set(UNSEEN, false);
     }
+    return uses;
   }
 
-  get isBlocked(): boolean {
-    return this.blockers.some((holds) => holds());
+  /** It is in a stream, and will be issued after its caller has returned. */
+  hold(needs: readonly Operation[]): void {
+    this.#scopes = this.context.scopes.hold();
+    this.needs = needs;
+    for (const need of needs.filter(({ stream }) => stream !== this.stream)) {
+      need.followers.push(this);
+      this.blockers++;
+    }
   }
 
   /** Offers what lies past `submitted` to the scheduler. After "full" it goes on from where it was. */
@@ -91,13 +109,15 @@ export class Operation {
   }
 
   protected inScope(call: () => void): void {
-    if (this.#isHeld) this.context.scopes.within(this.#scopes, call);
+    if (this.stream) this.context.scopes.within(this.#scopes, call);
     else call();
   }
 
   protected markIssued(): void {
     this.isIssued = true;
-    this.blockers = [];
+    if (this.stream) this.context.released(this);
+    this.needs = [];
+    this.followers = [];
     this.context.scopes.release(this.#scopes);
     this.onIssued?.();
   }

@@ -1,29 +1,26 @@
 // The calls of a queue, for the device's own and for a job's.
 
-import { type Access, access, addAll, isBuffer, type Resource, WRITE } from "./accesses.js";
-import { bytesOf, invoke, methodNames, snapshot } from "./hooks.js";
+import { type Access, access, isBuffer, isExpiring, isTexture, type Resource, textureAccess, WRITE } from "./accesses.js";
+import { type Fallback, Interceptor, invoke, isObject, relay, slot } from "./hooks.js";
 import type { Layer } from "./layer.js";
-import { DroppedWorkError } from "./api.js";
-import { expiring } from "./objects.js";
+import { creators } from "./objects.js";
 import { ALL, Operation, type Owner } from "./operation.js";
 import { recordings } from "./recording.js";
 import { isDestroyed } from "./resources.js";
+import { bytesOf, snapshot, tagOf } from "./snapshot.js";
 import type { Stream } from "./stream.js";
 import { Submission } from "./submission.js";
+import { keepRows } from "./texture-writes.js";
 
 function isUnusable(resource: Resource): boolean {
   return isDestroyed(resource) || (isBuffer(resource) && resource.mapState !== "unmapped");
 }
 
-function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
-}
-
 export class VirtualQueue {
+  /** `job` is given unless it is the device's own queue. */
   constructor(
     private readonly layer: Layer,
-    private readonly stream: Stream,
-    private readonly owners: () => readonly Owner[],
+    private readonly job?: { stream: Stream; owner: Owner },
   ) {}
 
   /** A call that is invalid or unknown is made at once, after all that is held, so it does what it always did. */
@@ -43,99 +40,120 @@ export class VirtualQueue {
 
   /** Gives the operation, if it is held. */
   submit(list: Iterable<GPUCommandBuffer>): Operation | undefined {
-    const { layer } = this;
+    const { layer, job } = this;
     if (!isObject(list) || !(Symbol.iterator in list)) return void this.passOn("submit", [list]);
     const buffers = [...list];
     if (buffers.length === 0) return void layer.realQueue.submit(buffers);
     const repeated = buffers.filter((buffer) => isObject(buffer) && recordings.get(buffer)?.isSubmitted);
     if (repeated.length > 0) this.#useUp(repeated);
+    // A call that throws uses nothing up.
+    if (!buffers.every((buffer) => isObject(buffer) && tagOf(buffer) === "GPUCommandBuffer")) return void this.passOn("submit", [buffers]);
     const fresh = buffers.flatMap((buffer) => {
-      const recording = isObject(buffer) ? recordings.get(buffer) : undefined;
-      if (recording?.device !== layer.device || recording.isSubmitted) return [];
+      const recording = recordings.get(buffer);
+      if (recording?.creator !== layer || recording.isSubmitted) return [];
       recording.isSubmitted = true;
       return [recording];
     });
     if (fresh.length < buffers.length) return void this.passOn("submit", [buffers]);
 
-    const submission = new Submission(layer, buffers, fresh);
+    const submission = new Submission(layer, buffers, fresh, job?.owner);
     const resources = [...submission.uses.keys()];
-    submission.owners = this.owners();
-    if (resources.some(isUnusable)) return void this.passOn("submit", [buffers]);
-    if (resources.some((resource) => expiring.get(resource))) {
+    if (resources.some(isUnusable) || submission.hasUnknownBundle) return void this.passOn("submit", [buffers]);
+    const expiring = resources.filter((resource) => isExpiring(resource, layer));
+    if (expiring.length > 0) {
+      layer.drawsToCanvas ||= expiring.some((resource) => submission.uses.get(resource) && isTexture(resource));
       layer.force(submission.uses);
       submission.issue(ALL);
-      if (submission.hasReadMarked) throw new DroppedWorkError();
+      if (submission.hasReadMarked && !layer.runs.isDiscarding(layer)) throw layer.runs.readDropped(layer);
       return undefined;
     }
-    if (submission.owners.some((owner) => owner.isAborted)) submission.drop();
+    // It takes no longer than a small write, which doesn't wait either.
+    if (submission.isSmallCopy && !job && !layer.isPaused && layer.order.held.size === 0) return void submission.issue(ALL);
+    if (!job && layer.runs.isDiscarding(layer)) submission.drop();
     else submission.prepare();
-    layer.append(this.stream, submission);
+    layer.append(submission, job?.stream);
     return submission;
   }
 
-  /** A write goes at once if no held work uses its target. Otherwise `heldArguments` copies its data. */
-  #write(name: string, args: readonly unknown[], accesses: Access[], heldArguments: () => unknown[] | undefined): void {
+  /** A write goes at once if no held work uses its target. Otherwise `keep` copies its data, and gives its size and the arguments. */
+  #write(name: string, args: readonly unknown[], target: Access | undefined, keep?: () => [number, () => unknown[]] | undefined): void {
     const { layer } = this;
-    let given = args;
-    const write = (): void => {
+    if (!target || isUnusable(target.resource)) return void this.passOn(name, args);
+    const write = (given: readonly unknown[]): void => {
       invoke(layer.realQueue, name, given);
-      layer.marks.follow(accesses);
+      layer.marks.follow([target]);
     };
-    if (accesses.length === 0 || accesses.some(({ resource }) => isUnusable(resource))) return void this.passOn(name, args);
-    const operation = new Operation(layer, accesses, write);
-    const copied = layer.holder(operation.uses) && !accesses.some(({ resource }) => expiring.get(resource)) && heldArguments();
-    if (copied) {
-      given = copied;
-      layer.marks.expectWrites(accesses);
-      return layer.append(this.stream, operation);
+    const uses = Operation.usesOf(layer, [target]);
+    const kept = layer.order.conflicts(uses).length > 0 && !isExpiring(target.resource, layer) && keep?.();
+    if (!kept) {
+      layer.force(uses);
+      return write(args);
     }
-    layer.force(operation.uses);
-    write();
+    const [bytes, keptArguments] = kept;
+    layer.marks.expectWrites([target]);
+    layer.append(new Operation(layer, [target], () => write(keptArguments()), bytes), this.job?.stream);
   }
 
   writeBuffer(...args: Parameters<GPUQueue["writeBuffer"]>): void {
     const [buffer, offset, data, dataOffset, size] = args;
     const bytes = isObject(data) ? bytesOf(data, dataOffset, size) : undefined;
-    const isWellFormed = bytes && bytes.length % 4 === 0 && offset >= 0 && isObject(buffer) && isBuffer(buffer);
-    this.#write("writeBuffer", args, isWellFormed ? [access(buffer, WRITE, offset, bytes.length)] : [], () => [buffer, offset, bytes?.slice()]);
+    const start = Math.trunc(offset);
+    if (!(bytes && bytes.length % 4 === 0 && start >= 0 && isObject(buffer) && isBuffer(buffer) && start + bytes.length <= buffer.size)) {
+      return void this.passOn("writeBuffer", args);
+    }
+    this.#write("writeBuffer", args, access(buffer, WRITE, start, bytes.length), () => {
+      const copy = bytes.slice();
+      return [copy.length, () => [buffer, start, copy]];
+    });
   }
 
   writeTexture(...args: Parameters<GPUQueue["writeTexture"]>): void {
-    const [target, data, layout, size] = args;
-    const accesses: Access[] = [];
-    addAll(accesses, snapshot(target), WRITE);
-    this.#write("writeTexture", args, accesses, () => {
-      if (![data, layout, size].every(isObject)) return undefined;
-      // The data may be all of a program's WebAssembly memory, so only the rows in use are copied.
-      const extent = snapshot(size) as number[] | GPUExtent3DDict;
-      const [, height = 1, images = 1] = Array.isArray(extent) ? extent : [0, extent.height, extent.depthOrArrayLayers];
-      const { offset = 0, bytesPerRow = Infinity, rowsPerImage = height } = layout;
-      const bytes = bytesOf(data)?.slice(offset, offset + bytesPerRow * Math.max(rowsPerImage * images, height));
-      return bytes && offset <= data.byteLength ? [snapshot(target), bytes, { ...snapshot(layout), offset: 0 }, extent] : undefined;
+    const data = args[1];
+    const [target, layout, size] = snapshot([args[0], args[2], args[3] as GPUExtent3D] as const, "writeTexture");
+    if (![target, data, layout, size].every(isObject)) return void this.passOn("writeTexture", args);
+    this.#write("writeTexture", [target, data, layout, size], textureAccess(target, size, WRITE), () => {
+      const rows = keepRows(target, data, layout, size);
+      return rows && [rows[0], () => [target, rows[1](), layout, size]];
     });
   }
 
   /** Its source may change or close at any moment, so it is never held. */
   copyExternalImageToTexture(...args: Parameters<GPUQueue["copyExternalImageToTexture"]>): void {
-    const accesses: Access[] = [];
-    addAll(accesses, snapshot(args[1]), WRITE);
-    this.#write("copyExternalImageToTexture", args, accesses, () => undefined);
+    const [target, size] = snapshot([args[1], args[2] as GPUExtent3D] as const, "writeTexture");
+    const given = isObject(args[2]) && Symbol.iterator in args[2] ? [args[0], args[1], size] : args;
+    this.#write("copyExternalImageToTexture", given, isObject(target) && isObject(size) ? textureAccess(target, size, WRITE) : undefined);
   }
 
   onSubmittedWorkDone(): Promise<void> {
-    const { layer, stream } = this;
-    return new Promise((resolve, reject) => {
-      const ask = (): void => void layer.realQueue.onSubmittedWorkDone().then(resolve, reject);
-      if (stream.isEmpty) ask();
-      else layer.append(stream, new Operation(layer, [], ask));
+    const { layer, job } = this;
+    const streams = (job ? [job.stream] : [layer.main, ...layer.demoted]).filter((stream) => !stream.isEmpty);
+    return relay((follow) => {
+      let awaited = streams.length + 1;
+      const ask = (): void => void (--awaited === 0 && follow(() => layer.realQueue.onSubmittedWorkDone()));
+      for (const stream of streams) layer.append(new Operation(layer, [], ask), stream);
+      ask();
     });
   }
 }
 
+/** The queue of each layer whose device gives a new object for each read of `queue`, as Node's does. */
+const transientQueues = slot<GPUQueue>();
+
+/** An object that the program read from such a device before `attach` is known by what it is given. */
+function adoptQueue(name: string): Fallback {
+  return (queue, [first]) => {
+    const given: unknown = Array.isArray(first) ? first[0] : isObject(first) && "texture" in first ? first.texture : first;
+    const creator = isObject(given) ? (recordings.get(given)?.creator ?? creators.get(given)) : undefined;
+    const known = creator && transientQueues.get(creator);
+    return known && Interceptor.alias(queue, known)[name];
+  };
+}
+
+const relayWorkDone: Fallback = (queue, args, real) => () => relay((follow) => follow(() => real.apply(queue, args) as Promise<unknown>));
+
 /** Sends the calls of the device's own queue through the layer. */
 export function hookQueue(layer: Layer): void {
-  const { device: { queue }, hooks } = layer;
-  const virtual = new VirtualQueue(layer, layer.main, () => layer.runs);
+  const virtual = new VirtualQueue(layer);
   const known: Record<string, (...args: never[]) => unknown> = {
     submit: (buffers: Iterable<GPUCommandBuffer>) => void virtual.submit(buffers),
     writeBuffer: virtual.writeBuffer.bind(virtual),
@@ -143,7 +161,9 @@ export function hookQueue(layer: Layer): void {
     copyExternalImageToTexture: virtual.copyExternalImageToTexture.bind(virtual),
     onSubmittedWorkDone: virtual.onSubmittedWorkDone.bind(virtual),
   };
-  for (const name of methodNames(queue)) {
-    hooks.replace(queue, name, known[name] ?? ((...args: unknown[]) => virtual.passOn(name, args)));
+  if (Object.hasOwn(layer.device, "queue")) transientQueues.set(layer, layer.device.queue);
+  for (const name of Object.keys(layer.realQueue)) {
+    const method = known[name] ?? ((...args: unknown[]) => virtual.passOn(name, args));
+    layer.queueHooks.replace(name, method, name === "onSubmittedWorkDone" ? relayWorkDone : adoptQueue(name));
   }
 }

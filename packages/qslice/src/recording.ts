@@ -2,7 +2,8 @@
 //
 // So every error is WebGPU's own, and a command buffer that needs no cut is submitted as it was made.
 
-import { bytesOf, callAndCopy, invoke, type Method, methodNames, Slot } from "./hooks.js";
+import { hookMethod, hookOnce, invoke, isObject, type Method, methodNames, prototypeOf, slot } from "./hooks.js";
+import { bytesOf, snapshot } from "./snapshot.js";
 
 export interface Call {
   /** The encoder is 0, and its passes count from 1. */
@@ -14,7 +15,8 @@ export interface Call {
 }
 
 export interface Recording {
-  readonly device: GPUDevice;
+  /** The layer that saw its encoder created. */
+  readonly creator: object;
   readonly calls: Call[];
   readonly observer?: (call: Call) => void;
   passes: number;
@@ -23,29 +25,29 @@ export interface Recording {
 }
 
 /** That of a command buffer or a render bundle. */
-export const recordings = new Slot<Recording>();
-const recorders = new Slot<{ recording: Recording; target: number }>();
-const recordingPrototypes = new WeakMap<object, object>();
+export const recordings = slot<Recording>();
+const recorders = slot<{ recording: Recording; target: number }>();
 
 /** Two methods take a range of an array that may be all of a program's WebAssembly memory. */
 function callAndRecord(name: string, real: Method, encoder: object, args: unknown[]): [unknown, unknown[]] {
   if (name === "setBindGroup" && args.length > 3) {
     const [index, group, offsets, start, length] = args as [number, GPUBindGroup, Uint32Array, number, number];
-    return [real.apply(encoder, args), [index, group, Array.from(offsets.subarray(start, start + length))]];
+    return [real.apply(encoder, args), [index, group, Array.from(offsets.subarray(start, +start + +length))]];
   }
   if (name === "setImmediates") {
     const [offset, ...data] = args as [number, ...Parameters<typeof bytesOf>];
     return [real.apply(encoder, args), [offset, bytesOf(...data)?.slice()]];
   }
-  return callAndCopy(real, encoder, args);
+  const copy = name === "finish" || name.includes("Debug") ? args : snapshot(args, name);
+  return [real.apply(encoder, copy), copy];
 }
 
 function recordingMethod(name: string, real: Method): Method {
   const beginsPass = /^begin\w+Pass$/.test(name);
   return function (...args) {
+    const recorder = isObject(this) ? recorders.get(this) : undefined;
+    if (!recorder || recorder.recording.isFinished) return real.apply(this, args);
     const [result, copy] = callAndRecord(name, real, this, args);
-    const recorder = recorders.get(this);
-    if (!recorder || recorder.recording.isFinished) return result;
     const { recording, target } = recorder;
     if (name === "finish") {
       recording.isFinished = true;
@@ -62,21 +64,14 @@ function recordingMethod(name: string, real: Method): Method {
 }
 
 function recordInto(encoder: object, recording: Recording, target: number): void {
-  const real = Object.getPrototypeOf(encoder) as Record<string, Method>;
-  let prototype = recordingPrototypes.get(real);
-  if (!prototype) {
-    const methods = methodNames(real).map((name): [string, PropertyDescriptor] => {
-      return [name, { value: recordingMethod(name, Reflect.get(real, name)), writable: true, configurable: true }];
-    });
-    prototype = Object.create(real, Object.fromEntries(methods)) as object;
-    recordingPrototypes.set(real, prototype);
-  }
+  hookOnce(prototypeOf(encoder), (prototype) => {
+    for (const name of methodNames(prototype)) hookMethod(prototype, name, (real) => recordingMethod(name, real));
+  });
   recorders.set(encoder, { recording, target });
-  Object.setPrototypeOf(encoder, prototype);
 }
 
-export function record(encoder: GPUCommandEncoder | GPURenderBundleEncoder, device: GPUDevice, observer: Recording["observer"]): void {
-  recordInto(encoder, { device, observer, calls: [], passes: 0, isFinished: false, isSubmitted: false }, 0);
+export function record(encoder: GPUCommandEncoder | GPURenderBundleEncoder, creator: object, observer: Recording["observer"]): void {
+  recordInto(encoder, { creator, observer, calls: [], passes: 0, isFinished: false, isSubmitted: false }, 0);
 }
 
 export function replay(encoder: GPUCommandEncoder, calls: readonly Call[]): void {

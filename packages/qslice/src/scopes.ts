@@ -1,9 +1,7 @@
 // Error scopes for calls that are held. An error goes to the scope that was open when its call was made,
 // and a scope gives the error of its earliest call.
 
-import type { Hooks } from "./hooks.js";
-
-const FILTERS: readonly GPUErrorFilter[] = ["validation", "out-of-memory", "internal"];
+import { Interceptor, slot } from "./hooks.js";
 
 interface Scope {
   readonly filter: GPUErrorFilter;
@@ -25,56 +23,76 @@ function chain(scope: Scope | undefined): Scope[] {
   return scope ? [scope, ...chain(scope.outer)] : [];
 }
 
-function catcher(scope: Scope | undefined, filter: GPUErrorFilter): Scope | undefined {
-  return chain(scope).find((it) => it.filter === filter);
-}
-
 function settle(scope: Scope): void {
   if (--scope.awaited === 0) scope.onSettled?.();
 }
 
+const ofDevices = slot<ErrorScopes | undefined>();
+
 export class ErrorScopes {
+  readonly #hooks: Interceptor<GPUDevice>;
   #innermost?: Scope;
   #order = 0;
-  #lastPop: Promise<unknown> = Promise.resolve();
+  /** Issues all held calls. Undefined while the device has no layer. */
+  #issueAll?: () => void;
 
-  /** `real` has the device's own methods. */
-  constructor(private readonly real: GPUDevice, device: GPUDevice, hooks: Hooks) {
-    hooks.replace(device, "pushErrorScope", (filter: GPUErrorFilter) => {
-      real.pushErrorScope(filter);
-      this.#innermost = { filter, outer: this.#innermost, awaited: 0 };
+  private constructor(private readonly device: GPUDevice) {
+    this.#hooks = new Interceptor(device);
+    this.#hooks.replace("pushErrorScope", (...args: [GPUErrorFilter]) => {
+      this.#hooks.real.pushErrorScope(...args);
+      this.#innermost = { filter: args[0], outer: this.#innermost, awaited: 0 };
     });
-    hooks.replace(device, "popErrorScope", () => this.#pop());
+    this.#hooks.replace("popErrorScope", () => this.#pop());
+  }
+
+  static of(device: GPUDevice, issueAll: () => void): ErrorScopes {
+    const scopes = ofDevices.get(device) ?? new ErrorScopes(device);
+    scopes.#issueAll = issueAll;
+    ofDevices.set(device, scopes);
+    return scopes;
+  }
+
+  /** The hooks stay until the open scopes are popped, since their errors are kept here. A lost device reports none. */
+  close(isLost = false): void {
+    this.#issueAll = undefined;
+    if (this.#innermost && !isLost) return;
+    this.#hooks.remove();
+    ofDevices.set(this.device, undefined);
   }
 
   #pop(): Promise<GPUError | null> {
-    const [own, scope] = [this.real.popErrorScope(), this.#innermost];
+    const scope = this.#innermost;
+    // This scope is older than the layer, so any held call may belong to it.
+    if (!scope) this.#issueAll?.();
+    const own = this.#hooks.real.popErrorScope();
     if (!scope) return own;
     this.#innermost = scope.outer;
+    if (!this.#issueAll) this.close();
     const settled = scope.awaited > 0 ? new Promise<void>((resolve) => (scope.onSettled = resolve)) : undefined;
-    const popped = Promise.all([own, settled, this.#lastPop]).then(([error]) => scope.first?.error ?? error);
-    this.#lastPop = popped.then(() => undefined, () => undefined);
-    return popped;
+    return Promise.all([own, settled]).then(([error]) => scope.first?.error ?? error);
   }
 
-  /** Pops a real scope, and gives its error to `scope`, or without one to the device's listeners. */
-  #collect(scope: Scope | undefined, order: number): void {
-    if (scope) scope.awaited++;
-    void this.real.popErrorScope().catch(() => null).then((error) => {
-      if (!scope) return error && this.#raiseUncaptured(error);
-      if (error && order < (scope.first?.order ?? Infinity)) scope.first = { order, error };
-      settle(scope);
-    });
+  /** Pops the real scopes that stand for these, and keeps their errors. */
+  #leave(scopes: readonly Scope[], order: number): void {
+    for (const scope of scopes) {
+      scope.awaited++;
+      void this.#hooks.real.popErrorScope().catch(() => null).then((error) => {
+        if (error && order < (scope.first?.order ?? Infinity)) scope.first = { order, error };
+        settle(scope);
+      });
+    }
+  }
+
+  #enter(scopes: readonly Scope[]): void {
+    for (const { filter } of scopes.toReversed()) this.#hooks.real.pushErrorScope(filter);
   }
 
   /** Keeps the open scopes from answering until `release`. They start afresh, to tell earlier errors from later. */
   hold(): Held | undefined {
     const open = chain(this.#innermost);
-    for (const scope of open) this.#collect(scope, ++this.#order);
-    for (const scope of open.toReversed()) {
-      this.real.pushErrorScope(scope.filter);
-      scope.awaited++;
-    }
+    this.#leave(open, ++this.#order);
+    this.#enter(open);
+    for (const scope of open) scope.awaited++;
     return this.#innermost && { innermost: this.#innermost, order: ++this.#order };
   }
 
@@ -82,21 +100,18 @@ export class ErrorScopes {
     chain(held?.innermost).forEach(settle);
   }
 
-  /** Makes a held call as if its scopes were open. */
+  /** Makes a held call with its own scopes open, in place of those that are open now. */
   within(held: Held | undefined, call: () => void): void {
-    const filters = held || this.#innermost ? FILTERS.filter((it) => catcher(held?.innermost, it) ?? catcher(this.#innermost, it)) : [];
-    for (const filter of filters) this.real.pushErrorScope(filter);
+    const [open, own] = [chain(this.#innermost), chain(held?.innermost)];
+    this.#leave(open, ++this.#order);
+    this.#enter(own);
     try {
       call();
     } catch (error) {
       // Its caller has returned, and the work behind it must still run.
       void Promise.reject(error instanceof Error ? error : new Error(String(error)));
     }
-    for (const filter of filters.reverse()) this.#collect(catcher(held?.innermost, filter), held?.order ?? 0);
-  }
-
-  #raiseUncaptured(error: GPUError): void {
-    const event = Object.assign(new Event("uncapturederror", { cancelable: true }), { error });
-    if (!("dispatchEvent" in this.real) || this.real.dispatchEvent(event)) console.warn(error.message);
+    this.#leave(own, held?.order ?? 0);
+    this.#enter(open);
   }
 }

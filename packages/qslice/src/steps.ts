@@ -1,9 +1,10 @@
 // A command buffer as steps, between which it can be cut.
 
-import { type Access, access, addAll, addGroup, READ, READ_WRITE, UNUSED, WRITE } from "./accesses.js";
-import { Slot } from "./hooks.js";
+import { type Access, access, addAll, addGroup, READ, READ_WRITE, textureAccess, UNUSED, WRITE } from "./accesses.js";
+import { slot } from "./hooks.js";
 import { hashText, pipelines } from "./objects.js";
-import type { Call } from "./recording.js";
+import { type Call, recordings } from "./recording.js";
+import { rows } from "./regions.js";
 
 export interface Cost {
   /** Steps of one kind cost in proportion to their work. */
@@ -45,16 +46,18 @@ export interface Contents {
   readonly mentions: Access[];
   /** False if it has a call that qslice doesn't know. */
   canBeCut: boolean;
+  /** Whether it runs a render bundle whose encoder is older than the layer, and so may use anything. */
+  hasUnknownBundle?: boolean;
 }
 
 const DEBUG_CALLS = new Set(["pushDebugGroup", "popDebugGroup", "insertDebugMarker"]);
 /** A larger index makes its pass invalid. */
 const MOST_GROUPS = 64;
-const pipelineNames = new Slot<string>();
+const pipelineNames = slot<string>();
 let unseenPipelines = 0;
 
 /** The label or the entry point, with a hash that is the same in every run of the program. */
-function nameOf(pipeline: GPUComputePipeline): string {
+export function nameOf(pipeline: GPUComputePipeline): string {
   const known = pipelineNames.get(pipeline);
   if (known) return known;
   const info = pipelines.get(pipeline);
@@ -127,6 +130,8 @@ function renderStep(calls: Call[]): Commands {
   return { kind: `render ${descriptor.label?.slice(0, 60) ?? "pass"}`, work: calls.length, accesses, calls };
 }
 
+type CopySide = GPUTexelCopyBufferInfo & GPUTexelCopyTextureInfo;
+
 /** Undefined for a call that qslice doesn't know. */
 function copyStep(call: Call): Commands | undefined {
   const { name, args } = call;
@@ -141,8 +146,12 @@ function copyStep(call: Call): Commands | undefined {
   } else if (name === "resolveQuerySet") {
     accesses.push(access(first, READ), access(fourth, WRITE, fifth, 8 * third));
   } else if (/^copy(Buffer|Texture)To(Buffer|Texture)$/.test(name)) {
-    addAll(accesses, first, READ);
-    addAll(accesses, second, WRITE);
+    const [source, target, size] = args as [CopySide, CopySide, GPUExtent3D];
+    const [from, to] = [name.startsWith("copyTexture"), name.endsWith("Texture")];
+    for (const [side, isTexture, usage] of [[source, from, READ], [target, to, WRITE]] as const) {
+      const inTexture = isTexture ? textureAccess(side, size, usage) : undefined;
+      accesses.push(inTexture ?? { ...access(side.buffer, usage), boxes: () => rows(side, size, (from ? source : target).texture) });
+    }
   } else {
     return undefined;
   }
@@ -156,6 +165,7 @@ export function addCalls(contents: Contents, calls: readonly Call[]): void {
   for (const call of calls) {
     if (call.begins) passes.set(call.begins, [call]);
     passes.get(call.target)?.push(call);
+    if (call.name === "executeBundles") contents.hasUnknownBundle ||= !(call.args[0] as object[]).every((bundle) => recordings.get(bundle));
   }
   for (const call of calls) {
     if (call.target > 0 || DEBUG_CALLS.has(call.name)) continue;

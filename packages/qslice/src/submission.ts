@@ -1,14 +1,21 @@
 // One call of `queue.submit`, which goes to the real queue as it is or in parts.
 
+import { UNSEEN } from "./accesses.js";
 import type { Job } from "./core.js";
 import { encodePart } from "./encoding.js";
 import type { History } from "./history.js";
 import { DroppedWorkError } from "./api.js";
 import { hashText } from "./objects.js";
-import { ALL, type Context, type Offer, Operation, type Position } from "./operation.js";
-import { type Recording, replay } from "./recording.js";
+import { ALL, type Context, type Offer, Operation, type Owner, type Position } from "./operation.js";
+import type { Recording } from "./recording.js";
 import { addCalls, type Contents, type Cost, type Step } from "./steps.js";
+import type { Stream } from "./stream.js";
 import type { Twins } from "./twins.js";
+import { isValid } from "./validation.js";
+
+/** About what a recorded call takes of the heap. */
+const CALL_BYTES = 256;
+const SMALL_COPY_BYTES = 65_536;
 
 export interface SubmissionContext extends Context {
   /** These two have the device's and the queue's own methods. */
@@ -16,8 +23,8 @@ export interface SubmissionContext extends Context {
   readonly realQueue: GPUQueue;
   readonly twins: Twins;
   readonly history: History;
-  /** Asks for a turn of the scheduler. */
-  wake(): void;
+  /** Asks for a turn of the scheduler, in which this stream goes on. */
+  wake(stream?: Stream): void;
   /** Hears of each quantum or slice as it goes to the real queue. */
   issued(quantum: Issued): void;
 }
@@ -41,8 +48,10 @@ export class Submission extends Operation {
   /** Whether it goes without the scheduler, and whether it also goes without its dispatches. */
   #isAborted = false;
   #isDropped = false;
-  /** Whether it has read what an abort dropped. */
+  /** Whether it has read dropped work. */
   hasReadMarked = false;
+  readonly hasUnknownBundle?: boolean;
+  readonly #wake = (): void => this.context.wake(this.stream);
   /** The step to offer next, and whether it is being offered in slices. */
   #offered = 0;
   #isSlicing?: boolean;
@@ -54,16 +63,22 @@ export class Submission extends Operation {
     protected override readonly context: SubmissionContext,
     private readonly buffers: readonly GPUCommandBuffer[],
     private readonly recordings: readonly Recording[],
+    private readonly owner?: Owner,
   ) {
     const contents: Contents = { steps: [], mentions: [], canBeCut: true };
     for (const { calls } of recordings) addCalls(contents, calls);
-    super(context, contents.mentions, () => undefined);
+    for (const step of contents.steps) for (const access of step.accesses) contents.mentions.push(access);
+    super(context, contents.mentions, () => undefined, recordings.reduce((bytes, { calls }) => bytes + CALL_BYTES * calls.length, 0));
     this.#steps = contents.steps;
     this.#canBeCut = contents.canBeCut;
-    for (const { accesses, kind, work } of contents.steps) {
-      this.use(accesses);
-      this.#signature = hashText(kind, this.#signature ^ Math.round(2 * Math.log2(work + 1)));
-    }
+    this.hasUnknownBundle = contents.hasUnknownBundle;
+    for (const { kind, work } of contents.steps) this.#signature = hashText(kind, this.#signature ^ Math.round(2 * Math.log2(work + 1)));
+  }
+
+  /** Whether it only copies or clears a few bytes of one buffer. */
+  get isSmallCopy(): boolean {
+    const [step] = this.#steps;
+    return this.#canBeCut && this.#steps.length === 1 && /^(copyBufferTo|clear)Buffer$/.test(step?.kind ?? "") && (step?.work ?? 0) <= SMALL_COPY_BYTES;
   }
 
   #wantsTwin(step: Step): boolean {
@@ -85,27 +100,11 @@ export class Submission extends Operation {
     }
   }
 
-  /**
-   * WebGPU runs none of an invalid submit, so no part may go before all is known to be valid. The
-   * error of the program's own `finish` is the program's, so this encodes a copy.
-   */
   #validate(): boolean | null {
     if (this.#isValid !== undefined) return this.#isValid;
-    const { real } = this.context;
-    let threw = false;
-    real.pushErrorScope("validation");
-    try {
-      for (const { calls } of this.recordings) {
-        const encoder = real.createCommandEncoder();
-        replay(encoder, calls);
-        encoder.finish();
-      }
-    } catch {
-      threw = true;
-    }
-    void real.popErrorScope().catch(() => true).then((error) => {
-      this.#isValid = !error && !threw;
-      this.context.wake();
+    void isValid(this.context, this.recordings, this.uses.has(UNSEEN)).then((verdict) => {
+      this.#isValid = verdict;
+      this.#wake();
     });
     return (this.#isValid = null);
   }
@@ -119,9 +118,9 @@ export class Submission extends Operation {
   override offer(job: Job, submitted: Position): Offer {
     if (this.#isAborted) return "taken";
     if (this.#isWhole === undefined) {
-      const isValid = this.#mayNeedCut() && this.#validate();
-      if (isValid === null) return "blocked";
-      this.#isWhole = !isValid;
+      const canCut = this.#mayNeedCut() && this.#validate();
+      if (canCut === null) return "blocked";
+      this.#isWhole = !canCut;
     }
     if (this.#isWhole) {
       const { kind, work } = this.#wholeCost;
@@ -130,7 +129,7 @@ export class Submission extends Operation {
     const { twins } = this.context;
     for (let step; (step = this.#steps[this.#offered]); this.#offered++, this.#isSlicing = undefined) {
       const done = submitted.operation === this.serial && submitted.step === this.#offered && submitted.end < Infinity ? submitted.end : 0;
-      this.#isSlicing ??= step.pass !== undefined && (done > 0 || this.#wantsTwin(step)) && twins.canSlice(step);
+      this.#isSlicing ??= step.pass !== undefined && (done > 0 || this.#wantsTwin(step)) && twins.canSlice(step, this.#wake);
       if (this.#isSlicing === undefined) return "blocked";
       // The scheduler never cuts a kind finer than it first ran, so slices have a kind of their own.
       const isTaken = this.#isSlicing
@@ -179,7 +178,7 @@ export class Submission extends Operation {
   #follow(step: Step): void {
     if (!this.context.marks.follow(step.accesses, this.#isDropped && step.pass !== undefined)) return;
     this.hasReadMarked = true;
-    for (const owner of this.owners) owner.error ??= new DroppedWorkError();
+    if (this.owner) this.owner.error ??= new DroppedWorkError();
   }
 
   #issueOriginal(wasScheduled: boolean): void {

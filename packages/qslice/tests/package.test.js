@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
@@ -10,10 +10,9 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { findModel, MINILM } from "../tools/models.js";
 import { launch } from "../tools/site.js";
+import { useSwiftShader } from "../tools/swiftshader.js";
 
-// Node's WebGPU refuses Debian's lavapipe, so it gets Chromium's SwiftShader.
-const SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json";
-if (existsSync(SWIFTSHADER)) process.env.VK_DRIVER_FILES ??= SWIFTSHADER;
+useSwiftShader();
 
 const here = fileURLToPath(new URL("..", import.meta.url));
 const project = mkdtempSync(path.join(tmpdir(), "qslice-fresh-"));
@@ -60,7 +59,7 @@ test("the README's first snippet runs through an import map, and through a bundl
 test("the README's snippet for jobs runs in Node, and its types check", { timeout }, () => {
   const webgpu = JSON.stringify(import.meta.resolve("webgpu"));
   const kit = JSON.stringify(import.meta.resolve("./page/kit.js"));
-  const snippet = snippets.find((snippet) => snippet.includes("createJob"));
+  const snippet = snippets.find((snippet) => snippet.includes("createJob("));
   write("set-up.js", `import { create, globals } from ${webgpu}; import * as kit from ${kit};
     Object.assign(globalThis, globals, { instance: create([]) });
     const device = await (await instance.requestAdapter()).requestDevice();
@@ -83,15 +82,19 @@ test("without WebGPU, install says so", () => {
   assert.match(run(process.execPath, ["--eval", script]), /there is no WebGPU here/);
 });
 
-test("the demo finds the nearest line, also after an abort", { timeout }, async () => {
+test("the demo finds the nearest line, also after a stop and after a discard", { timeout }, async () => {
   const { page, errors } = await open("demo/index.html");
   page.setDefaultTimeout(timeout);
   await page.fill("#lines", "My dog barks.\nTrains run late.\nA puppy howls.");
-  await page.click("#run");
-  await page.click("#abort");
-  await page.click("#run");
-  await page.waitForSelector("#runs tbody tr:nth-child(2), #error:not(:empty)");
-  assert.match(await page.textContent("#status"), /^Nearest.*A puppy howls/);
-  assert.match(await page.textContent("#runs tbody"), /With qslice at \d+ ms, aborted/);
+  for (const [round, button] of ["#abort", "#discard"].entries()) {
+    await page.fill("#passes", "1000");
+    await page.click("#run");
+    await page.click(button);
+    await page.fill("#passes", "1");
+    await page.click("#run");
+    await page.waitForSelector(`#runs tbody tr:nth-child(${2 * round + 2}), #error:not(:empty)`);
+    assert.match(await page.textContent("#status"), /^Nearest.*A puppy howls/);
+  }
+  assert.match(await page.textContent("#runs tbody"), /With qslice at \d+ ms, stopped.*discarded/);
   assert.deepEqual(errors, []);
 });

@@ -2,8 +2,10 @@
 
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
+import { abortsBesideOthers } from "./aborts.js";
 import { findModel, MINILM } from "./models.js";
 import { launch } from "./site.js";
+import { timesToStop } from "./stop-button.js";
 
 const { positionals: [mode], values } = parseArgs({
   allowPositionals: true,
@@ -61,20 +63,35 @@ async function eachRuntime(measure) {
   return rows.flat();
 }
 
-async function aborts(name, load) {
-  const { page, call } = await open();
-  await load(call, bounds[0]);
-  await call("runtimes.infer");
-  const { wall, digest } = await call("runtimes.infer");
-  const times = [];
-  for (let count = 0; times.length < rounds; count++) {
-    const time = await call("runtimes.abort", 0.9 * wall * ((count * 0.618) % 1), 1 + count);
-    if (time !== null) times.push(time);
-    assert.equal((await call("runtimes.infer")).digest, digest);
+const spread = (times) => ({ median: round(percentile(times, 0.5), 1), p95: round(percentile(times, 0.95), 1), longest: round(percentile(times, 1), 1) });
+
+async function aborts() {
+  const rows = [];
+  for (const [name] of RUNTIMES.filter(([name]) => name.startsWith("ONNX"))) {
+    const { times, leastFrameRate } = await abortsBesideOthers(open, name, rounds, bounds[0]);
+    const within = times.filter((time) => time <= bounds[0]).length;
+    rows.push({ name: `${name}, and TensorFlow.js`, within, ...spread(times), "least frames a second": round(leastFrameRate) });
   }
-  await page.close();
-  const within = times.filter((time) => time <= bounds[0]).length;
-  return { name, within, median: round(percentile(times, 0.5), 1), p95: round(percentile(times, 0.95), 1), longest: round(percentile(times, 1), 1) };
+  return rows;
+}
+
+async function stopButton() {
+  return Object.entries(await timesToStop(rounds, 0.9, bounds[0])).map(([way, times]) => ({ way, ...spread(times) }));
+}
+
+async function jobs() {
+  const { call } = await open();
+  const rows = [];
+  for (const isShared of [false, true]) {
+    const [few, many] = [[], []];
+    for (let count = 0; count <= rounds; count++) {
+      few.push(await call("bench.perJob", 20, isShared, bounds[0]));
+      many.push(await call("bench.perJob", 2000, isShared, bounds[0]));
+    }
+    const median = (list) => round(percentile(list.slice(1), 0.5), 3);
+    rows.push({ "one buffer": isShared, "ms a job, of 20": median(few), "of 2,000": median(many), ratio: median(many.map((time, index) => time / few[index])) });
+  }
+  return rows;
 }
 
 async function memory() {
@@ -98,7 +115,9 @@ const MODES = {
   busy: workOf("halfBusy"),
   frames: workOf("besideCanvas"),
   trivial: () => compare("5,000 trivial dispatches", (call, bound) => call("bench.loadTrivial", bound), "alone"),
-  aborts: () => eachRuntime(aborts),
+  aborts,
+  stop: stopButton,
+  jobs,
   memory,
 };
 if (!Object.hasOwn(MODES, mode) || !(rounds >= 1) || !bounds.every((bound) => bound > 0)) {

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     task::Wake,
@@ -22,13 +22,30 @@ use crate::{
     queue::{Host, JsQueue},
 };
 
-/// One waker serves the driver and all jobs.
+/// Whether the driver or a job has been woken, and the streams of those jobs.
 #[derive(Debug, Default)]
-struct Woken(AtomicBool);
+struct Woken {
+    any: AtomicBool,
+    streams: Mutex<Vec<u32>>,
+}
 
 impl Wake for Woken {
     fn wake(self: Arc<Self>) {
-        self.0.store(true, Relaxed);
+        self.any.store(true, Relaxed);
+    }
+}
+
+struct JobWaker {
+    stream: u32,
+    woken: Arc<Woken>,
+}
+
+impl Wake for JobWaker {
+    fn wake(self: Arc<Self>) {
+        self.woken.any.store(true, Relaxed);
+        if let Ok(mut streams) = self.woken.streams.lock() {
+            streams.push(self.stream);
+        }
     }
 }
 
@@ -105,7 +122,8 @@ impl Scheduler {
             .async_job(&CancelToken::new())
             .with_priority(priority)
             .with_pause(&self.pause);
-        Job::new(job, stream, self.woken.clone().into())
+        let woken = self.woken.clone();
+        Job::new(job, stream, Arc::new(JobWaker { stream, woken }).into())
     }
 
     /// Does all that is due, and gives the moment for the next turn.
@@ -125,7 +143,14 @@ impl Scheduler {
     /// Whether the driver or a job has been woken since the last call.
     #[wasm_bindgen(js_name = takeWoken)]
     pub fn take_woken(&self) -> bool {
-        self.woken.0.swap(false, Relaxed)
+        self.woken.any.swap(false, Relaxed)
+    }
+
+    /// The streams whose jobs have been woken since the last call.
+    #[wasm_bindgen(js_name = takeWokenStreams)]
+    pub fn take_woken_streams(&self) -> Vec<u32> {
+        let streams = self.woken.streams.lock();
+        streams.map_or_else(|_| Vec::new(), |mut streams| std::mem::take(&mut streams))
     }
 
     /// The oldest buffer has not been reported complete, although the event loop has had its turn.

@@ -1,12 +1,28 @@
 //! The shader rewriter.
 
-use qslice_wgsl::{GridSlice, Shader};
+use qslice_wgsl::{GridSlice, Shader, SliceConditions};
 use wasm_bindgen::prelude::*;
 
 /// The source with the entry point rewritten to read its slice from this binding of group 0.
 #[wasm_bindgen]
-pub fn rewrite(source: &str, entry_point: Option<String>, binding: u32) -> Result<String, JsError> {
-    Ok(Shader::parse(source)?.rewrite(entry_point.as_deref(), 0, binding)?)
+pub fn rewrite(
+    source: &str,
+    entry_point: Option<String>,
+    binding: u32,
+    subgroup_size_varies: bool,
+) -> Result<String, JsError> {
+    let (shader, entry_point) = (Shader::parse(source)?, entry_point.as_deref());
+    let conditions = SliceConditions::new().subgroup_size_varies(subgroup_size_varies);
+    shader.check_slices(entry_point, conditions.allow_waits(true))?;
+    Ok(shader.rewrite(entry_point, 0, binding)?)
+}
+
+/// Why an entry point that can be rewritten should run whole unless the user allows slices.
+#[wasm_bindgen(js_name = mayWait)]
+pub fn may_wait(source: &str, entry_point: Option<String>) -> Option<String> {
+    let checked = Shader::parse(source)
+        .and_then(|shader| shader.check_slices(entry_point.as_deref(), SliceConditions::new()));
+    Some(checked.err()?.to_string())
 }
 
 /// Four numbers for each resource: its group, its binding, and whether it may be read and written.

@@ -2,7 +2,7 @@
 
 import { attach } from "../../dist/index.js";
 import { Frames } from "/example/frames.js";
-import { bind, commands, compile, digest, dispatch, incrementer, newDevice, read, sleep, storage } from "./kit.js";
+import { bind, commands, compile, digest, dispatch, equal, incrementer, newDevice, read, sleep, storage } from "./kit.js";
 import { infer, state } from "./runtimes.js";
 
 /** Runs an inference beside `other`, which is called again and again until that ends. */
@@ -58,6 +58,27 @@ export async function loadTrivial(stopWithin) {
     }
     return read(device, sum);
   };
+}
+
+/** The milliseconds that each of 2,000 jobs takes, when `open` of them are open at once. */
+export async function perJob(open, isShared, stopWithin) {
+  const device = await newDevice();
+  const gpu = await attach(device, { stopWithin });
+  const pipeline = compile(device, "@group(0) @binding(0) var<storage, read_write> count: u32; @compute @workgroup_size(1) fn main() { count++; }");
+  const buffers = Array.from({ length: isShared ? 1 : open }, () => storage(device, 4));
+  const groups = buffers.map((buffer) => bind(device, pipeline.getBindGroupLayout(0), buffer));
+  const start = performance.now();
+  for (let done = 0; done < 2000; done += open) {
+    await Promise.all(Array.from({ length: open }, (_, index) => {
+      const job = gpu.createJob({ priority: ["low", "normal", "high"][index % 3] });
+      void job.submit([commands(device, (encoder) => dispatch(encoder, pipeline, [groups[index % groups.length]], [1]))]);
+      return job.finish();
+    }));
+  }
+  const wall = performance.now() - start;
+  equal(await read(device, buffers[0]), [2000 / buffers.length]);
+  device.destroy();
+  return wall / 2000;
 }
 
 export async function repeat(count) {

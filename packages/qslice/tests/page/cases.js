@@ -1,89 +1,14 @@
 // One behaviour each. They assert no times.
 
 import { attach, DroppedWorkError, install } from "../../dist/index.js";
+import { all, attached, canvasPainter, spy, WORDS } from "./case-kit.js";
 import { bind, check, commands, compile, dispatch, equal, failure, incrementer, newDevice, read, sleep, staging, storage } from "./kit.js";
-
-const WORDS = 512;
-const all = (value) => new Uint32Array(WORDS).fill(value);
-
-/** Makes a case that runs on an attached device, and fails on any error that it doesn't catch. */
-function attached(body, features) {
-  return async () => {
-    const device = await newDevice(features);
-    const gpu = await attach(device, { stopWithin: 8 });
-    const [a, b, c, d] = [0, 1, 2, 3].map(() => storage(device, 4 * WORDS));
-    device.pushErrorScope("validation");
-    await body({ device, queue: device.queue, gpu, a, b, c, d, increment: incrementer(device, 2000) });
-    equal((await device.popErrorScope())?.message, undefined);
-    gpu.detach();
-    device.destroy();
-  };
-}
-
-/** Counts the calls that reach a method on WebGPU's prototype. Call it before `attach`. */
-function spy(prototype, name) {
-  const real = prototype[name];
-  const calls = [];
-  prototype[name] = function (...args) {
-    calls.push(args);
-    return real.apply(this, args);
-  };
-  return calls;
-}
-
-/** Runs `work` with all of it held, aborts it, and goes on. */
-async function aborted(gpu, work) {
-  const controller = new AbortController();
-  await gpu.pause();
-  const running = gpu.run(work, { signal: controller.signal });
-  controller.abort("stop");
-  gpu.resume();
-  equal(await failure(() => running), "stop");
-}
-
-function canvasPainter(device, source) {
-  const canvas = new OffscreenCanvas(1, 1);
-  const context = canvas.getContext("webgpu");
-  context.configure({ device, format: "rgba8unorm", usage: GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT });
-  const copy = (encoder) => encoder.copyBufferToTexture({ buffer: source }, { texture: context.getCurrentTexture() }, [1, 1]);
-  device.queue.submit([commands(device, copy)]);
-  const flat = new OffscreenCanvas(1, 1).getContext("2d");
-  flat.drawImage(canvas, 0, 0);
-  return flat.getImageData(0, 0, 1, 1).data[0];
-}
 
 export const cases = {
   "a long dispatch is sliced, and gives the same words": attached(async ({ device, queue, gpu, a, b, increment }) => {
     queue.submit([increment(a, b), increment(b, a)]);
     equal(await read(device, a), all(2));
     check(gpu.report().slices > 2, "it ran whole");
-  }),
-
-  "what an abort dropped fails its readers, until it is written again": attached(async ({ device, queue, gpu, a, b, c, d, increment }) => {
-    await aborted(gpu, () => {
-      queue.writeBuffer(a, 0, all(5));
-      queue.submit([commands(device, (encoder) => {
-        increment.encode(encoder, a, b);
-        encoder.copyBufferToBuffer(a, 0, d, 0, d.size);
-      })]);
-      return read(device, b);
-    });
-    equal([await read(device, a), await read(device, d)], [all(5), all(5)], "uploads and copies are kept");
-    check((await failure(() => increment(b, c))) instanceof DroppedWorkError, "a dispatch");
-    queue.submit([commands(device, (encoder) => encoder.copyBufferToBuffer(b, 0, c, 0, c.size))]);
-    check((await failure(() => read(device, c))) instanceof DroppedWorkError, "outside run");
-    check(/create its model or session again/.test(await failure(() => gpu.run(() => read(device, c)))), "inside run");
-    queue.submit([increment(a, b), increment(b, c)]);
-    equal(await gpu.run(() => read(device, c)), all(7));
-  }),
-
-  "a kernel that adds to dropped work doesn't hide it": attached(async ({ device, queue, gpu, a, b, increment }) => {
-    await aborted(gpu, () => queue.submit([increment(a, b)]));
-    const adder = compile(device, `@group(0) @binding(0) var<storage, read_write> sum: array<u32>;
-      @compute @workgroup_size(1) fn main() { sum[0] += 1u; }`);
-    const add = (encoder) => dispatch(encoder, adder, [bind(device, adder.getBindGroupLayout(0), b)], [1]);
-    await Promise.allSettled([gpu.run(() => queue.submit([commands(device, add)]))]);
-    check((await failure(() => read(device, b))) instanceof DroppedWorkError, "it was read");
   }),
 
   "uniform writes between dispatches share batches": attached(async ({ device, queue, gpu, a }) => {
@@ -149,8 +74,6 @@ export const cases = {
     equal([gpu.report().forcedSubmits, gpu.report().batches], [1, 0]);
     gpu.resume();
     equal(await read(device, b), all(1));
-    await aborted(gpu, () => queue.submit([increment(c, d)]));
-    check((await failure(() => canvasPainter(device, d))) instanceof DroppedWorkError, "dropped work was shown");
   }),
 
   "a held map is pending, and its buffer can be used again": attached(async ({ device, queue, gpu, a, b, increment }) => {
@@ -228,7 +151,8 @@ export const cases = {
   },
 
   async "install bounds every later device, and detach undoes it"() {
-    const methods = () => [GPUAdapter.prototype.requestDevice, GPUBuffer.prototype.mapAsync, GPUTexture.prototype.destroy];
+    const methods = () => [GPUAdapter.prototype.requestDevice, GPUBuffer.prototype.mapAsync, GPUTexture.prototype.destroy, GPUQueue.prototype.submit,
+      GPUDevice.prototype.popErrorScope, GPUCommandEncoder.prototype.finish];
     const [before, earlier] = [methods(), await newDevice()];
     const gpu = await install({ stopWithin: 8 });
     check(/installed already/.test(await failure(() => install({ stopWithin: 8 }))), "installed twice");
@@ -283,18 +207,6 @@ export const cases = {
     await spared.finish();
     equal([...(await Promise.all(pending)), await failure(() => doomed.finish()), await read(device, d)], ["stop", "stop", "stop", all(1)]);
     check((await failure(() => read(device, b))) instanceof DroppedWorkError, "it was read");
-  }),
-
-  "a run that follows an abort at once is not dropped, even after a pause": attached(async ({ device, queue, gpu, a, b, increment }) => {
-    const controller = new AbortController();
-    const work = () => (queue.submit([increment(a, b)]), read(device, b));
-    await gpu.pause();
-    const first = failure(() => gpu.run(work, { signal: controller.signal }));
-    controller.abort("stop");
-    const second = gpu.run(work);
-    equal(await first, "stop");
-    gpu.resume();
-    equal(await second, all(1));
   }),
 
   "work that a canvas took ahead doesn't let a write pass earlier work": attached(async ({ device, queue, gpu, a, b, c, increment }) => {
@@ -370,9 +282,11 @@ export const cases = {
       [() => gpu.configure({ duty: 70 }), "duty must be a share"],
       [() => gpu.run(Promise.resolve()), "takes a function"],
       [() => gpu.run(() => 1, { signal: new AbortController() }), "must be an AbortSignal"],
+      [() => attach(device, { stopWithin: 16, allowSlices: "main" }), "allowSlices must be an array"],
+      [() => gpu.discard(), "discard takes the device"],
       [() => gpu.createJob({ priority: "urgent" }), '"low", "normal" or "high"'],
       [() => (gpu.detach(), gpu.report()), "has been detached"],
-      ...["pause", "resume", "detach", "run", "createJob", "timeline"].map((name) => [() => gpu[name](), "has been detached"]),
+      ...["pause", "resume", "detach", "run", "discard", "createJob", "timeline"].map((name) => [() => gpu[name](), "has been detached"]),
     ];
     for (const [call, cause] of refusals) {
       const { message } = await failure(call);
@@ -381,11 +295,3 @@ export const cases = {
     (await attach(device, { stopWithin: 16 })).detach();
   },
 };
-
-export const run = (name) => cases[name]();
-
-export function runInWorker(name) {
-  const source = `import { run } from "${import.meta.url}"; run(${JSON.stringify(name)}).then(() => postMessage("done"), (error) => postMessage(String(error)));`;
-  const worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module" });
-  return new Promise((resolve) => (worker.onmessage = worker.onerror = (event) => resolve(event.data ?? event.message)));
-}

@@ -1,7 +1,7 @@
 // Random WebGPU programs, run with the layer and without it.
 
 import { attach } from "../../dist/index.js";
-import { bind, commands, compile, digest, equal, newDevice, read, seeded, sleep, staging, storage } from "./kit.js";
+import { bind, commands, compile, digest, dispatch, equal, newDevice, read, seeded, sleep, staging, storage } from "./kit.js";
 
 const WORDS = 4096;
 const SIDE = 64;
@@ -16,6 +16,13 @@ const MIX = `
     for (var round = 0u; round < salt.y % 400u; round++) { word = word * 1664525u + round; }
     output[at] = output[at] * 3u + word;
   }`;
+/** One buffer is bound at both of its bindings, of which a second entry point has its own idea. */
+const HALVES = `
+  @group(0) @binding(0) var<storage, read_write> low: array<u32>;
+  @group(0) @binding(0) var<storage, read> unused: array<u32>;
+  @group(0) @binding(1) var<storage, read_write> high: array<u32>;
+  @compute @workgroup_size(1) fn other() { high[0] = unused[0]; }
+  @compute @workgroup_size(4) fn main(@builtin(global_invocation_id) id: vec3u) { low[id.x] = low[id.x] * 5u + high[id.x]; }`;
 const DRAW = `
   @group(0) @binding(0) var<storage, read> input: array<u32>;
   @vertex fn corner(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
@@ -27,6 +34,61 @@ function describe(error) {
   // Which of the two WebGPU says depends on whether the GPU has finished, with the layer or without.
   const cause = error?.message.split("\n")[0].replace("pending map", "mapped");
   return error && `${error.constructor.name} ${error.name ?? ""}: ${error instanceof DOMException ? "" : cause}`;
+}
+
+/** The same descriptor, as an instance of a class whose members are getters. */
+function withGetters(value) {
+  if (Array.isArray(value)) return value.map(withGetters);
+  if (value?.constructor !== Object) return value;
+  const getters = Object.entries(value).map(([name, member]) => [name, { get: () => withGetters(member) }]);
+  return Object.create(Object.create(Object.prototype, Object.fromEntries(getters)));
+}
+
+/** Stands for one of WebGPU's objects, and makes some calls through its class's prototype or with getters. */
+function varied(object, draw) {
+  return new Proxy(object, {
+    get(_, name) {
+      if (typeof object[name] !== "function") return object[name];
+      return (...args) => {
+        const method = draw(4) ? object[name] : globalThis[object[Symbol.toStringTag]].prototype[name];
+        const result = method.apply(object, draw(4) ? args : withGetters(args));
+        return /Encoder$/.test(result?.[Symbol.toStringTag]) ? varied(result, draw) : result;
+      };
+    },
+  });
+}
+
+/** What a program does with qslice itself. Without a `stopWithin` each has plain WebGPU's meaning. */
+async function controls(device, stopWithin, totals) {
+  let [gpu, jobs] = [undefined, []];
+  const detach = () => {
+    if (!gpu) return;
+    const { slices, batches, warnings } = gpu.report();
+    equal(warnings, []);
+    totals.slices += slices;
+    totals.batches += batches;
+    gpu.detach();
+    [gpu, jobs] = [undefined, []];
+  };
+  const reattach = async () => {
+    gpu ??= stopWithin && (await attach(device, { stopWithin }));
+    if (gpu && jobs.length === 0) jobs = ["low", "normal", "high"].map((priority) => gpu.createJob({ priority }));
+  };
+  await reattach();
+  return {
+    detach,
+    reattach,
+    job: (index) => jobs[index] ?? device.queue,
+    jobsDone: () => Promise.all(jobs.map((job) => job.onSubmittedWorkDone())),
+    pause: () => void gpu?.pause(),
+    resume: () => gpu?.resume(),
+    async abortAround(work) {
+      if (!gpu) return work();
+      const controller = new AbortController();
+      const [outcome] = await Promise.allSettled([gpu.run(() => (work(), controller.abort("stop"), work), { signal: controller.signal })]);
+      if (outcome.reason !== "stop") throw outcome.reason;
+    },
+  };
 }
 
 function setUp(device) {
@@ -45,11 +107,12 @@ function setUp(device) {
     grid: storage(device, 12, GPUBufferUsage.INDIRECT),
     texture: device.createTexture({ size: [SIDE, SIDE], format: "r32uint", usage: COPY_SRC | COPY_DST | TEXTURE_BINDING | RENDER_ATTACHMENT }),
     kernels: [compile(device, MIX), compile(device, MIX, device.createPipelineLayout({ bindGroupLayouts }))],
+    halves: device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: HALVES }), entryPoint: "main" } }),
     painter: device.createRenderPipeline({ layout: "auto", vertex: { module }, fragment: { module, targets: [{ format: "r32uint" }] } }),
   };
 }
 
-function encoderCalls(device, { buffers, salts, grid, texture, kernels, painter }, draw) {
+function encoderCalls(device, { buffers, salts, grid, texture, kernels, halves, painter }, draw) {
   const pair = () => {
     const first = draw(4);
     return [buffers[first], buffers[(first + 1 + draw(3)) % 4]];
@@ -83,7 +146,12 @@ function encoderCalls(device, { buffers, salts, grid, texture, kernels, painter 
     if (target !== pass) pass.executeBundles([target.finish()]);
     pass.end();
   };
-  const valid = [compute, compute, compute, render,
+  const bothHalves = (encoder) => {
+    const [[buffer], size] = [pair(), 2 * WORDS];
+    const offsets = draw(2) ? [0, size] : [size, 0];
+    dispatch(encoder, halves, [bind(device, halves.getBindGroupLayout(0), ...offsets.map((offset) => ({ buffer, offset, size })))], [1 + draw(WORDS / 8)]);
+  };
+  const valid = [compute, compute, compute, render, bothHalves,
     (encoder) => {
       const [from, to] = pair();
       encoder.copyBufferToBuffer(from, 4 * draw(100), to, 4 * draw(100), 4 * draw(2000));
@@ -101,14 +169,15 @@ function encoderCalls(device, { buffers, salts, grid, texture, kernels, painter 
 }
 
 /** Gives all that the program can observe. */
-async function runProgram(device, seed) {
-  const draw = seeded(seed);
-  const { queue } = device;
+async function runProgram(seed, stopWithin, totals) {
+  const [draw, real] = [seeded(seed), await newDevice()];
+  const qslice = await controls(real, stopWithin, totals);
+  const [device, queue] = [varied(real, draw), varied(real.queue, draw)];
   const world = setUp(device);
   const { buffers, salts, grid, texture } = world;
   const encode = encoderCalls(device, world, draw);
   const [observed, uncaptured, unsettled] = [[], [], new Set()];
-  device.addEventListener("uncapturederror", (event) => {
+  real.addEventListener("uncapturederror", (event) => {
     uncaptured.push(describe(event.error));
     event.preventDefault();
   });
@@ -148,8 +217,13 @@ async function runProgram(device, seed) {
       if (draw(10) === 0) submit();
       buffers[index].unmap();
     },
-    () => (draw(3) ? sleep(draw(3)) : observed.at(-1))];
+    () => void qslice.job(draw(3)).submit([commands(device, encode)]),
+    () => (fill(), qslice.job(draw(3)).writeBuffer(buffers[draw(4)], 4 * draw(100), scratch, 0, draw(3000))),
+    () => (draw(2) ? qslice.pause() : qslice.resume()),
+    () => qslice.abortAround(submit),
+    () => (draw(3) ? sleep(draw(3)) : (qslice.resume(), observed.at(-1)))];
   const rare = [
+    () => (draw(2) ? qslice.detach() : qslice.reattach()),
     () => queue.submit([last]),
     () => queue.writeBuffer(buffers[draw(4)], 4 * WORDS - 4, scratch, 0, 2),
     () => queue.writeBuffer(buffers[draw(4)], 0, scratch, WORDS, 2),
@@ -161,7 +235,7 @@ async function runProgram(device, seed) {
       buffers[index] = storage(device, 4 * WORDS);
     },
     // It is awaited, since its error would race with a later destroy.
-    () => (watch("map", buffers[draw(4)].mapAsync(GPUMapMode.READ)), observed.at(-1)),
+    () => (qslice.resume(), watch("map", buffers[draw(4)].mapAsync(GPUMapMode.READ)), observed.at(-1)),
     () => {
       const copy = readBack();
       map(copy);
@@ -176,9 +250,10 @@ async function runProgram(device, seed) {
       observed.push(`${step} threw ${error.name}`);
     }
   }
+  qslice.resume();
   while (scopes > 0) pop();
   for (const buffer of buffers) observed.push(await digest(await read(device, buffer)));
-  await Promise.all([...observed, queue.onSubmittedWorkDone()]);
+  await Promise.all([...observed, qslice.jobsDone(), queue.onSubmittedWorkDone()]);
   const errors = uncaptured.toSorted();
 
   submit();
@@ -188,24 +263,17 @@ async function runProgram(device, seed) {
   submit();
   lost.push(queue.onSubmittedWorkDone(), device.lost.then(({ reason }) => reason));
   const ending = (await Promise.allSettled(lost)).map(({ value, reason }) => value ?? describe(reason));
+  qslice.detach();
   return [...(await Promise.all(observed)), ...errors, ...ending];
 }
 
 export async function compare(seeds) {
   const totals = { slices: 0, batches: 0, errors: 0 };
   for (const seed of seeds) {
-    const plain = await runProgram(await newDevice(), seed);
-    const device = await newDevice();
-    const handle = await attach(device, { stopWithin: [1, 4, 16][seed % 3] });
-    const bounded = await runProgram(device, seed);
+    const [plain, bounded] = [await runProgram(seed), await runProgram(seed, [1, 4, 16][seed % 3], totals)];
     plain.forEach((observed, index) => equal(bounded[index], observed, `seed ${seed}, observation ${index}`));
     equal(bounded.length, plain.length, `seed ${seed}`);
-    const { slices, batches, warnings } = handle.report();
-    equal(warnings, []);
-    totals.slices += slices;
-    totals.batches += batches;
     totals.errors += JSON.stringify(plain).split("GPUValidationError").length - 1;
-    handle.detach();
   }
   return totals;
 }
