@@ -113,7 +113,7 @@ impl Queue {
         match (work.check_available(), invalid) {
             (Err(cause), _) => context.refuse("Queue::submit", &cause),
             (Ok(()), Some(real)) => context.forward(|| {
-                let submit = || drop(context.queue.submit([real]));
+                let submit = || _ = context.queue.submit([real]);
                 if context.scheduler.is_in_callback() {
                     submit();
                 } else {
