@@ -13,13 +13,14 @@ use parking_lot::Mutex;
 use super::{
     context::Context,
     errors::{catching, invalid},
+    on_wgpu::SharedScheduler,
     until_30,
     wgpu::{self, BufferAsyncError, MapMode, WriteOnly, custom::*},
 };
 use crate::resource::Resource;
 
 pub(super) struct MapRequest {
-    device: wgpu::Device,
+    scheduler: SharedScheduler,
     buffer: wgpu::Buffer,
     resource: Arc<Resource>,
     pub(super) mode: MapMode,
@@ -45,7 +46,7 @@ impl MapRequest {
         callback: BufferMapCallback,
     ) -> Arc<Self> {
         Arc::new(Self {
-            device: context.device.clone(),
+            scheduler: context.scheduler.clone(),
             buffer: buffer.clone(),
             resource: resource.clone(),
             mode,
@@ -68,10 +69,13 @@ impl MapRequest {
                 let answer = self.answer.clone();
                 let callback =
                     move |result: Result<_, _>| drop(answer.set(result.map_err(|_| None)));
-                catching(&self.device, || {
+                let map = || {
                     self.buffer
                         .map_async(self.mode, self.range.clone(), callback)
-                });
+                };
+                // A map submits the buffer's pending writes, which a resize must not meet.
+                let (device, _) = self.scheduler.device_and_queue();
+                self.scheduler.between_submits(|| catching(device, map));
                 return;
             }
         };
@@ -107,7 +111,11 @@ impl MapRequest {
         // thread may be. The wait is limited, since a callback of that very poll may be the caller.
         let give_up = Instant::now() + Duration::from_secs(1);
         while is_started && !self.is_answered() && Instant::now() < give_up {
-            let _ = self.device.poll(wgpu::PollType::Poll);
+            let _ = self
+                .scheduler
+                .device_and_queue()
+                .0
+                .poll(wgpu::PollType::Poll);
             thread::yield_now();
         }
         (callback, is_started)
