@@ -2,7 +2,7 @@
 
 use nohash_hasher::IntMap;
 
-use crate::policy::CAPACITY;
+use crate::cost_table::CAPACITY;
 
 /// For each kind, the seconds that some of its sizes took.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ impl SavedCosts {
         let kinds = self.kinds.iter();
         let rows = kinds.flat_map(|(&kind, sizes)| sizes.iter().map(move |it| (kind, it.0, it.1)));
         let mut rows: Vec<_> = rows.collect();
-        rows.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        rows.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         rows
     }
 

@@ -61,22 +61,6 @@ fn delays_as_long_as_a_batch_are_not_taken_for_cost() {
     assert!(slowdown <= 1.5, "{slowdown}");
 }
 
-#[test]
-fn a_delay_past_the_bound_costs_neither_the_speed_nor_twice_the_stop_time() {
-    for (device_name, device) in devices::starved() {
-        for (name, workload) in &devices::workloads(1) {
-            let (wall, stop) = devices::judge_starved(workload, device, BOUND, 1..=5);
-            // This cell is all slow start. It is the one that misses its target, as the docs say.
-            let is_all_start = (*name, &*device_name) == ("dit-tiny", "scatter 30");
-            let most_wall = if is_all_start { 1.1 } else { 1.0 };
-            assert!(
-                wall <= most_wall && stop <= 1.0,
-                "{name} on {device_name}: {wall}, {stop}"
-            );
-        }
-    }
-}
-
 /// A simulated queue whose completions pass through `tamper`, with their number.
 struct Tampered<F> {
     queue: SimQueue,
@@ -217,16 +201,12 @@ fn no_single_wrong_reading_makes_a_batch_pass_twice_the_bound() {
             left = left.checked_sub(1)?;
             Some(cost)
         });
-        // The work in flight covers a long delay, so it is held to the stop time that the device allows.
-        let longest = |from: fn(&Submission) -> Duration| {
-            let times = batches.iter().map(|batch| batch.gpu.end - from(batch));
-            times.max().unwrap()
-        };
-        let longest = [longest(|it| it.gpu.start), longest(|it| it.submit.start)];
+        let longest = batches
+            .iter()
+            .map(|batch| batch.gpu.end - batch.submit.start)
+            .max();
         assert!(
-            longest[0] <= 2 * BOUND
-                && (longest[1] <= 2 * BOUND
-                    || longest[1] <= 2 * devices::allowed_stop_time(device, BOUND)),
+            longest <= Some(2 * BOUND),
             "seed {seed}: {longest:?} after {error:?} at completion {wrong}, on {device:?}"
         );
     }

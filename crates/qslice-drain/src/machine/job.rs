@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use qslice_coalesce::policy::{Load, Producer};
 use qslice_coalesce::{Coalescer, Rule};
 
 use super::{
@@ -12,7 +11,11 @@ use super::{
     outlook::Outlook,
     turns::Turn,
 };
-use crate::{Error, Failure, Fault, Position, Report, log::event};
+use crate::{
+    Error, Failure, Fault, Position, Report,
+    controller::{Load, Producer},
+    log::event,
+};
 
 /// Where a job is in the cycle of one command buffer.
 #[derive(Debug, Default)]

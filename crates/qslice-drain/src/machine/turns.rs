@@ -6,10 +6,11 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use qslice_coalesce::policy::Load;
-
-use super::{JobId, Machine, buffers::Closed, duration, job::State};
-use crate::Priority;
+use super::{JobId, Machine, buffers::Closed, job::State};
+use crate::{
+    Priority,
+    controller::{Load, duration},
+};
 
 /// A job counts as short until it has run for this long since it last waited for a result.
 const SHORT: f64 = 3.0;
@@ -202,7 +203,7 @@ impl Machine {
         } else {
             -step
         };
-        line.lead = (line.lead + change).min(2.0 * MOST_LEAD * bound).max(0.0);
+        line.lead = (line.lead + change).clamp(0.0, 2.0 * MOST_LEAD * bound);
         line.passed_over = None;
 
         let mut others_wait = false;
@@ -220,7 +221,7 @@ impl Machine {
             turns.wasted += idle.min(GRACE.1) + self.controller.queue.delay.floor;
         }
         let earned = if others_wait { cost } else { WAIT_SHARE * cost };
-        turns.wasted = (turns.wasted - earned).min(2.0 * bound).max(0.0);
+        turns.wasted = (turns.wasted - earned).clamp(0.0, 2.0 * bound);
 
         if turn.number % 2 == 1 {
             turns.last_first = turns.taken;

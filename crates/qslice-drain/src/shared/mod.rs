@@ -5,8 +5,6 @@
 //! job's call ever blocks in the queue, and the lock is never held across one.
 
 mod driver;
-mod empty_submits;
-mod event_loop;
 mod guarded_tracer;
 mod member;
 mod state;
@@ -21,11 +19,8 @@ use std::{
 use atomic_waker::AtomicWaker;
 use parking_lot::{Mutex, ReentrantMutex};
 
+pub use self::driver::Driver;
 pub(crate) use self::member::Member;
-pub use self::{
-    driver::Driver,
-    event_loop::{Event, EventLoop, Requests},
-};
 use self::{guarded_tracer::GuardedTracer, state::State};
 use crate::{
     AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Report, Tracer, WorkQueue, costs,

@@ -1,7 +1,6 @@
 //! Each way of driving the scheduler, in virtual time.
 
 mod crowds;
-mod event_loop;
 mod executor;
 mod frames;
 mod futures;

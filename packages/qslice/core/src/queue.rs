@@ -1,11 +1,14 @@
 //! A queue whose batches are only positions in the streams that JavaScript holds.
 
-use std::{cell::Cell, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
 
 use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
 use wasm_bindgen::prelude::*;
 
-use crate::duration;
+use crate::{duration, empty_submits::EmptySubmits};
 
 #[wasm_bindgen]
 extern "C" {
@@ -37,8 +40,10 @@ pub(crate) struct BatchEnd {
 pub(crate) struct JsQueue {
     pub(crate) host: Host,
     pub(crate) identity: String,
-    /// When the oldest buffer completed, until the driver takes it.
-    pub(crate) completed_at: Cell<Option<Duration>>,
+    pub(crate) outstanding: Cell<u32>,
+    /// That of the oldest buffer, until the driver takes it.
+    pub(crate) completion: RefCell<Option<Completion>>,
+    pub(crate) empty_submits: RefCell<EmptySubmits>,
 }
 
 impl WorkQueue for JsQueue {
@@ -60,11 +65,15 @@ impl WorkQueue for JsQueue {
     fn submit(&self, batch: BatchEnd) -> Result<(), Fault> {
         self.host
             .submit(batch.stream, batch.operation, batch.step, batch.end);
+        let ahead = self.outstanding.replace(self.outstanding.get() + 1);
+        self.empty_submits
+            .borrow_mut()
+            .submitted(self.now(), ahead > 0);
         Ok(())
     }
 
     fn wait(&self, _: Duration) -> Result<Option<Completion>, Fault> {
-        Ok(self.completed_at.take().map(Completion::at))
+        Ok(self.completion.take())
     }
 
     fn identity(&self) -> String {

@@ -1,44 +1,34 @@
-//! What each kind costs, and so what a batch will take.
+//! Learns what each kind costs from the times of whole batches.
 //!
-//! The state is a cost for each kind and size class, each with a variance, and one factor that is common
-//! to them all, so that a single batch can teach that the chip got hot.
+//! This is a Kalman filter. Its state is a cost for each kind and size class, and one factor
+//! that is common to them all, so that a single batch can teach it that the chip got hot. Its
+//! covariance is diagonal, which makes an update linear in the kinds of the batch. It tunes
+//! its own noise levels from the errors of its predictions. Times are seconds.
 
-use super::{
+mod learning;
+mod warm_start;
+
+use crate::{
     Estimate,
+    cost_table::{CostTable, Entry, Query, State},
     newcomers::Newcomers,
     plateau::Plateau,
-    table::{CostTable, Entry, Query, State},
 };
 
 /// How many batches before its kind's latest a slice's measurement may be.
 const SLICE_MEMORY: u64 = 8;
-/// The relative variance that each batch adds to the common factor, and to each cost.
-pub(super) const DRIFT: (f64, f64) = (0.02 * 0.02, 0.01 * 0.01);
+/// One reading, however wrong, leaves this share of a cost that several have shown. Two batches
+/// that are sized by what is left still fit twice the bound.
+const DEEPEST_FALL: f64 = 0.7;
 
 /// All the quanta of one batch that share an entry.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Term {
-    pub(super) slot: usize,
-    pub(super) key: u64,
+    slot: usize,
+    key: u64,
     /// The sum of their sizes, in units of the entry's size, and the sum of the squares.
-    pub(super) units: f64,
-    pub(super) squares: f64,
-}
-
-impl Term {
-    /// Adds one batch's terms to another's.
-    pub(crate) fn merge(terms: &mut Vec<Self>, others: &[Self]) {
-        let known = terms.len();
-        for other in others {
-            match terms[..known].iter_mut().find(|term| term.key == other.key) {
-                Some(term) => {
-                    (term.units, term.squares) =
-                        (term.units + other.units, term.squares + other.squares)
-                }
-                None => terms.push(*other),
-            }
-        }
-    }
+    units: f64,
+    squares: f64,
 }
 
 /// The parts of a prediction that add up over the quanta of a batch.
@@ -46,24 +36,27 @@ impl Term {
 pub(crate) struct Sums {
     pub(crate) mean: f64,
     /// The part of `mean` that comes from newcomers.
-    pub(super) unknown: f64,
+    unknown: f64,
     /// The part of that which comes from saved costs.
-    pub(super) saved: f64,
+    saved: f64,
     /// Variance from doubt about the entries' costs.
-    pub(super) doubt: f64,
+    doubt: f64,
     /// Variance from run to run, in units of the model's noise level.
-    pub(super) scatter: f64,
+    scatter: f64,
 }
 
 /// One entry's cost now: with the common factor and the drift of one more batch.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Belief {
-    pub(super) mean: f64,
-    pub(super) variance: f64,
-    pub(super) newcomer: bool,
+struct Belief {
+    mean: f64,
+    variance: f64,
+    noise: f64,
+    newcomer: bool,
     /// Whether it is a newcomer with a saved cost.
-    pub(super) saved: bool,
-    pub(super) provisional: bool,
+    saved: bool,
+    provisional: bool,
+    /// The part of `variance` that comes from drift since it was measured.
+    drift: f64,
 }
 
 impl Sums {
@@ -80,7 +73,7 @@ impl Sums {
             };
         }
         self.doubt += belief.variance * units * (units + 2.0 * before);
-        self.scatter += squares * belief.mean * belief.mean;
+        self.scatter += belief.noise * squares * belief.mean * belief.mean;
         self
     }
 }
@@ -88,8 +81,8 @@ impl Sums {
 /// A quantum that might join the open batch.
 #[derive(Debug)]
 pub(crate) struct Candidate {
-    pub(super) query: Query,
-    pub(super) slot: Option<usize>,
+    query: Query,
+    slot: Option<usize>,
     /// Whether nothing at all is known of its kind.
     pub(crate) unknown: bool,
     /// The open batch's sums if it joins.
@@ -98,23 +91,27 @@ pub(crate) struct Candidate {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CostModel {
-    pub(super) table: CostTable,
+    table: CostTable,
     pub(crate) newcomers: Newcomers,
     /// The mean and variance of a newcomer's cost.
-    pub(super) prior: (f64, f64),
-    pub(super) budget: f64,
-    pub(super) factor: f64,
+    prior: (f64, f64),
+    budget: f64,
+    factor: f64,
     /// The variances below are relative.
-    pub(super) factor_variance: f64,
+    factor_variance: f64,
+    /// What a batch adds to the variance of the common factor, and of each entry in it.
+    common_drift: f64,
+    own_drift: f64,
     /// The variance of one run of one quantum.
-    pub(super) noise: f64,
-    /// How many readings in a row have wanted the costs to fall further than one may take them.
-    pub(super) falls: i32,
+    noise: f64,
+    last_error: f64,
+    /// The share that the next reading must leave. Each reading that wants less squares it.
+    deepest_fall: f64,
     /// The relative deviation of the error that all saved costs share, and how many have been checked.
-    pub(super) saved_error: f64,
-    pub(super) saved_checked: usize,
+    saved_error: f64,
+    saved_checked: usize,
     /// Numbers the open batch.
-    pub(super) batch: u64,
+    batch: u64,
 }
 
 impl CostModel {
@@ -125,10 +122,13 @@ impl CostModel {
             prior: (0.0, 0.0),
             budget: 0.0,
             factor: 1.0,
-            factor_variance: DRIFT.0,
-            // It starts where a steady desktop GPU would leave it, or above.
+            // The noise levels start where a steady desktop GPU would leave them, or above.
+            factor_variance: 0.02 * 0.02,
+            common_drift: 0.02 * 0.02,
+            own_drift: 0.01 * 0.01,
             noise: 0.1 * 0.1,
-            falls: 0,
+            last_error: 0.0,
+            deepest_fall: DEEPEST_FALL,
             saved_error: 0.0,
             saved_checked: 0,
             batch: 1,
@@ -159,34 +159,40 @@ impl CostModel {
     }
 
     #[inline]
-    pub(super) fn belief(&self, entry: Option<&Entry>) -> Belief {
+    fn belief(&self, entry: Option<&Entry>) -> Belief {
         match entry {
             Some(entry) if entry.state != State::Newcomer => {
                 let mean = entry.mean * self.factor;
                 let age = (self.batch - entry.measured_at) as f64;
-                let drift = (DRIFT.1 * age).min(1.0) * mean * mean;
+                let drift = (self.own_drift * age).min(1.0) * mean * mean;
+                // What moved the common factor since then may not have touched this kind.
+                let moved = 0.25 * (entry.mean * entry.factor_then - mean).max(0.0);
                 Belief {
                     mean,
-                    variance: entry.variance * self.factor * self.factor + drift,
+                    variance: entry.variance * self.factor * self.factor + drift + moved * moved,
+                    noise: entry.noise,
                     newcomer: false,
                     saved: false,
                     provisional: entry.provisional,
+                    drift,
                 }
             }
             Some(entry) if entry.mean > 0.0 => self.saved_belief(entry.mean),
             _ => Belief {
                 mean: self.prior.0,
                 variance: self.prior.1,
+                noise: 1.0,
                 newcomer: true,
                 saved: false,
                 provisional: false,
+                drift: 0.0,
             },
         }
     }
 
     /// A term whose entry was evicted counts as a newcomer.
     #[inline]
-    pub(super) fn entry(&self, term: &Term) -> Option<&Entry> {
+    fn entry(&self, term: &Term) -> Option<&Entry> {
         let entry = self.table.entries.get(term.slot)?;
         (entry.key == term.key).then_some(entry)
     }
@@ -248,8 +254,8 @@ impl CostModel {
     }
 
     #[inline]
-    pub(super) fn common_variance(&self, sums: &Sums) -> f64 {
-        (self.factor_variance + DRIFT.0) * (sums.mean - sums.unknown).powi(2)
+    fn common_variance(&self, sums: &Sums) -> f64 {
+        (self.factor_variance + self.common_drift) * (sums.mean - sums.unknown).powi(2)
     }
 
     #[inline]

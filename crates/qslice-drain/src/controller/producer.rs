@@ -13,10 +13,10 @@ const CLOCK_EVERY: (f64, f64) = (25e-6, 32.0);
 
 /// Times are seconds.
 #[derive(Clone, Debug, Default)]
-pub struct Producer {
+pub(crate) struct Producer {
     /// When control last went back to it, and when its open batch could have begun.
-    pub resumed_at: f64,
-    pub began_at: f64,
+    pub(crate) resumed_at: f64,
+    pub(crate) began_at: f64,
     /// The expected GPU time of this job's batches so far, and of all the last job's.
     submitted: f64,
     last_job: f64,
@@ -32,23 +32,23 @@ pub struct Producer {
 }
 
 impl Producer {
-    pub fn begin(&mut self, now: f64) {
+    pub(crate) fn begin(&mut self, now: f64) {
         (self.began_at, self.stride) = (now, 0);
         self.last_job = std::mem::take(&mut self.submitted);
     }
 
     #[inline]
-    pub fn pushed(&mut self) {
+    pub(crate) fn pushed(&mut self) {
         self.pushes = self.pushes.saturating_add(1);
     }
 
     #[inline]
-    pub fn needs_clock(&self) -> bool {
+    pub(crate) fn needs_clock(&self) -> bool {
         self.pushes >= self.stride
     }
 
     /// Control has come back to the scheduler.
-    pub fn returned(&mut self, now: f64) {
+    pub(crate) fn returned(&mut self, now: f64) {
         self.gap = (now - self.resumed_at).max(0.0);
         self.recent_gap = self.recent_gap.max(self.gap);
         let pushes = f64::from(std::mem::take(&mut self.pushes));
@@ -59,7 +59,7 @@ impl Producer {
         }
     }
 
-    pub fn closed(&mut self, took: f64, pieces: u64, expected: f64) {
+    pub(crate) fn closed(&mut self, took: f64, pieces: u64, expected: f64) {
         let per_piece = took / pieces.max(1) as f64;
         self.close_per_piece = (0.5 * (self.close_per_piece + per_piece)).min(2.0 * per_piece);
         self.longest_gap = (0.99 * self.longest_gap).max(self.recent_gap);
@@ -84,7 +84,7 @@ impl Producer {
 
 impl Controller {
     /// Whether an open batch should close before it is full, so that the GPU isn't kept waiting.
-    pub fn closes_early(
+    pub(crate) fn closes_early(
         &self,
         now: f64,
         (pieces, expected): (u64, f64),
@@ -99,7 +99,7 @@ impl Controller {
                 || producer.gap >= SLOW_PRODUCER.0 * submit
                 || waited >= SLOW_PRODUCER.1 * submit
         } else {
-            waited >= self.bound().max(SLOW_PRODUCER.1 * self.queue.delay.floor)
+            waited >= self.bound.max(SLOW_PRODUCER.1 * self.queue.delay.floor)
         };
         let closing = producer.close_per_piece * pieces as f64;
         let next_chance = now + producer.recent_gap + closing + self.lead() / 4.0;
