@@ -3,7 +3,6 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
 import { buildWasm, ROOT, run } from "../../../examples/web/tools/wasm.js";
 
 const here = (...parts) => path.join(fileURLToPath(new URL("..", import.meta.url)), ...parts);
@@ -13,7 +12,9 @@ for (const folder of ["dist", "src/generated"]) rmSync(here(folder), { recursive
 
 buildWasm("qslice-js", "small", [], ["--out-dir", here("src/generated"), "--out-name", "core", "--omit-default-module-path",
   "--remove-name-section", "--remove-producers-section"]);
-const gzipped = gzipSync(readFileSync(here("src/generated/core_bg.wasm")), { level: 9 }).toString("base64");
+// Zopfli writes ordinary gzip, 5% smaller than zlib's.
+const { gzipAsync } = await import("@gfx/zopfli");
+const gzipped = Buffer.from(await gzipAsync(readFileSync(here("src/generated/core_bg.wasm")), { numiterations: 5 })).toString("base64");
 writeFileSync(here("src/generated/wasm.ts"), `export default "${gzipped}" as string;\n`);
 
 run(process.execPath, here("node_modules/typescript/bin/tsc"), "--project", here());
