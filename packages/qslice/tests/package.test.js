@@ -85,7 +85,10 @@ test("without WebGPU, install says so", () => {
 test("the demo finds the nearest line, also after a stop and after a discard", { timeout }, async () => {
   const { page, errors } = await open("demo/index.html");
   page.setDefaultTimeout(timeout);
+  await page.waitForSelector("#run:enabled");
   await page.fill("#lines", "My dog barks.\nTrains run late.\nA puppy howls.");
+  // Four passes in small slices take many minutes on a busy software adapter.
+  await page.fill("#bound", "1000");
   for (const [round, button] of ["#abort", "#discard"].entries()) {
     await page.fill("#passes", "1000");
     await page.click("#run");
