@@ -179,5 +179,28 @@ pub(crate) fn devices(seeds: u64, mixes: Option<u64>) -> anyhow::Result<()> {
         percentile(all.iter().map(|run| run.0), 1.0),
         all.iter().filter(|run| run.1 > 1.1).count(),
     );
+    if mixes.is_none() {
+        starved(seeds);
+    }
     Ok(())
+}
+
+fn starved(seeds: u64) {
+    let (bound, workloads) = (Duration::from_millis(16), devices::workloads(1));
+    let row = |(name, device)| {
+        let [a, b, c, d] = workloads.each_ref().map(|(_, workload)| {
+            let (wall, stop) = devices::judge_starved(workload, device, bound, 1..=seeds);
+            format!("{wall:.2} / {stop:.2}")
+        });
+        let allowed = ms(devices::allowed_stop_time(device, bound));
+        [name, format!("{allowed:.0}"), a, b, c, d]
+    };
+    let [a, b, c, d] = workloads.each_ref().map(|(name, _)| *name);
+    crate::print_table(
+        ["Starved device", "Allowed ms", a, b, c, d],
+        devices::starved().into_iter().map(row),
+    );
+    println!(
+        "Simulated, as medians. A cell is the wall ÷ (1.3 × the work + 25 mean round trips), then the p99 stop time ÷ twice the allowed."
+    );
 }

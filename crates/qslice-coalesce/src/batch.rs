@@ -3,7 +3,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{cost_model::Term, kind_names::KindNames};
+use crate::{kind_names::KindNames, policy::Term};
 
 /// What a run of quanta adds up to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -94,6 +94,14 @@ impl Batch {
     #[doc(hidden)]
     pub fn has_more_kinds(&self) -> bool {
         self.names.as_ref().is_some_and(|names| names.overflowed)
+    }
+
+    /// Takes in what the cost model knows of another batch, to learn from the time of both together.
+    #[doc(hidden)]
+    pub fn absorb(&mut self, other: &Self) {
+        Term::merge(&mut self.terms, &other.terms);
+        self.pieces += other.pieces;
+        self.alone |= other.alone;
     }
 
     /// Empties it, and keeps its memory.

@@ -6,10 +6,8 @@ use std::{
 };
 
 use crate::{
-    Batch, Estimate, Forecast, Observation, Quantum, Rule, SavedCosts, Slices, Tally,
-    cost_model::{CostModel, Sums},
-    cost_table::Query,
-    timing::{Limits, Timing, last_that_fits},
+    Batch, Forecast, Quantum, Rule, SavedCosts, Slices, Tally,
+    policy::{CostModel, Estimate, Limits, Observation, Query, Sizing, Sums, last_that_fits},
 };
 
 /// Under a time limit a batch closes at this many kinds, which bounds the memory that it holds.
@@ -22,7 +20,7 @@ pub struct Coalescer {
     open: Batch,
     full: bool,
     /// Present under a time limit.
-    timing: Option<Timing>,
+    sizing: Option<Sizing>,
     saved: Option<Arc<SavedCosts>>,
     spare: Vec<Batch>,
 }
@@ -34,7 +32,7 @@ impl Coalescer {
             rule,
             open: Batch::default(),
             full: false,
-            timing: None,
+            sizing: None,
             saved: None,
             spare: Vec::new(),
         };
@@ -48,15 +46,15 @@ impl Coalescer {
         let open = self.close();
         self.recycle(open);
         self.rule = rule;
-        self.timing = rule.time().map(|limit| {
+        self.sizing = rule.time().map(|limit| {
             let limit = limit.as_secs_f64();
-            let mut model = self.timing.take().map(|old| old.model).unwrap_or_else(|| {
+            let mut model = self.sizing.take().map(|old| old.model).unwrap_or_else(|| {
                 let mut model = CostModel::new();
                 model.start_from(self.saved.clone());
                 model
             });
             model.set_budget(limit);
-            Timing {
+            Sizing {
                 model,
                 sums: Sums::default(),
                 limits: Limits {
@@ -78,8 +76,8 @@ impl Coalescer {
     /// Takes these costs as its first guess of the kinds that it has not seen.
     #[doc(hidden)]
     pub fn start_from(&mut self, saved: Option<Arc<SavedCosts>>) {
-        if let Some(timing) = &mut self.timing {
-            timing.model.start_from(saved.clone());
+        if let Some(sizing) = &mut self.sizing {
+            sizing.model.start_from(saved.clone());
         }
         self.saved = saved;
     }
@@ -88,18 +86,18 @@ impl Coalescer {
     #[doc(hidden)]
     pub fn learned_costs(&self) -> SavedCosts {
         let learned = self
-            .timing
+            .sizing
             .as_ref()
-            .map(|timing| timing.model.learned_costs());
+            .map(|sizing| sizing.model.learned_costs());
         learned.unwrap_or_default()
     }
 
     /// Moves the time limit. It does nothing if the rule has none.
     #[doc(hidden)]
     pub fn set_limits(&mut self, limits: Limits) {
-        if let Some(timing) = &mut self.timing {
-            timing.limits = limits;
-            timing.model.set_budget(limits.worst);
+        if let Some(sizing) = &mut self.sizing {
+            sizing.limits = limits;
+            sizing.model.set_budget(limits.worst.min(limits.longest));
         }
     }
 
@@ -124,7 +122,7 @@ impl Coalescer {
         if self.full || !(self.rule.allows(&tally) || self.open.is_empty()) {
             return false;
         }
-        if self.timing.is_some() && !self.admit(quantum.kind_id, quantum.size(), 0) {
+        if self.sizing.is_some() && !self.admit(quantum.kind_id, quantum.size(), 0) {
             return false;
         }
         self.count(quantum, tally);
@@ -144,17 +142,17 @@ impl Coalescer {
         let longest = slices.longest();
         let mut granules = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
         let (mut alone, mut since, mut least_cost) = (false, 0, 0.0);
-        if let Some(timing) = &self.timing {
+        if let Some(sizing) = &self.sizing {
             let most = granules;
-            (granules, alone) = timing.slice(&self.open, quantum.kind_id, most, size);
+            (granules, alone) = sizing.slice(&self.open, quantum.kind_id, most, size);
             if granules < most && !self.open.is_empty() && slices.would_rather_wait() {
                 let empty = Batch::default();
-                if timing.slice(&empty, quantum.kind_id, most, size).0 == most {
+                if sizing.slice(&empty, quantum.kind_id, most, size).0 == most {
                     return None;
                 }
             }
-            since = timing.model.slices_since(quantum.kind_id);
-            least_cost = timing.model.plateau(quantum.kind_id).cost;
+            since = sizing.model.slices_since(quantum.kind_id);
+            least_cost = sizing.model.plateau(quantum.kind_id).cost;
         }
         let (size, tally) = (size(granules), tally(granules));
         let fits = self.open.is_empty() || (!alone && self.rule.allows(&tally));
@@ -180,22 +178,22 @@ impl Coalescer {
     /// Adds a quantum to the open batch's prediction, if the time limit allows.
     #[inline]
     fn admit(&mut self, kind: u64, size: f64, since: u64) -> bool {
-        let Some(timing) = &mut self.timing else {
+        let Some(sizing) = &mut self.sizing else {
             return true;
         };
         let open = &mut self.open;
         let candidate =
-            timing
+            sizing
                 .model
-                .consider(&open.terms, timing.sums, Query { kind, size, since });
-        let (alone, allowed) = (timing.isolates(&candidate), timing.allows(&candidate.sums));
+                .consider(&open.terms, sizing.sums, Query { kind, size, since });
+        let (alone, allowed) = (sizing.isolates(&candidate), sizing.allows(&candidate.sums));
         if !open.is_empty() && (alone || !allowed) {
             return false;
         }
-        timing.model.admit(&mut open.terms, &candidate);
-        timing.sums = candidate.sums;
+        sizing.model.admit(&mut open.terms, &candidate);
+        sizing.sums = candidate.sums;
         if alone {
-            timing.model.newcomers.pay(timing.isolation_price());
+            sizing.model.newcomers.pay(sizing.isolation_price());
         }
         open.alone = alone;
         self.full = alone || !allowed || open.terms.len() == MOST_TERMS;
@@ -206,9 +204,9 @@ impl Coalescer {
     #[inline]
     pub fn close(&mut self) -> Batch {
         self.full = false;
-        if let Some(timing) = &mut self.timing {
-            timing.sums = Sums::default();
-            timing.model.begin_batch();
+        if let Some(sizing) = &mut self.sizing {
+            sizing.sums = Sums::default();
+            sizing.model.begin_batch();
         }
         mem::replace(&mut self.open, self.spare.pop().unwrap_or_default())
     }
@@ -229,7 +227,7 @@ impl Coalescer {
     /// still is one.
     #[doc(hidden)]
     pub fn estimate(&self, batch: &Batch) -> Option<Estimate> {
-        let model = &self.timing.as_ref()?.model;
+        let model = &self.sizing.as_ref()?.model;
         (!batch.terms.is_empty()).then(|| model.estimate(&batch.terms))
     }
 
@@ -237,7 +235,7 @@ impl Coalescer {
     #[inline]
     #[doc(hidden)]
     pub fn expected_of_open(&self) -> f64 {
-        self.timing.as_ref().map_or(0.0, |timing| timing.sums.mean)
+        self.sizing.as_ref().map_or(0.0, |sizing| sizing.sums.mean)
     }
 
     /// Learns how long a batch of this coalescer ran. Where its start or end is not known
@@ -250,11 +248,11 @@ impl Coalescer {
     /// [`observe`](Self::observe), for a completion that comes with a random delay.
     #[doc(hidden)]
     pub fn learn(&mut self, batch: &Batch, observation: &Observation) {
-        if let Some(timing) = &mut self.timing
+        if let Some(sizing) = &mut self.sizing
             && !batch.terms.is_empty()
         {
-            timing.model.observe(batch, observation);
-            timing.sums = timing.model.sums(&self.open.terms);
+            sizing.model.observe(batch, observation);
+            sizing.sums = sizing.model.sums(&self.open.terms);
         }
     }
 

@@ -47,29 +47,21 @@
 mod batch;
 mod batches;
 mod coalescer;
-mod cost_model;
-mod cost_table;
 mod error;
 mod kind_names;
-mod newcomers;
-mod observation;
-mod plateau;
+#[doc(hidden)]
+pub mod policy;
 mod quantum;
 mod rule;
 mod saved;
 mod slices;
-mod timing;
 
 pub use batch::{Batch, Forecast, Tally};
 pub use batches::Batches;
 pub use coalescer::Coalescer;
 pub use error::Error;
-#[doc(hidden)]
-pub use observation::{Correction, Estimate, Observation};
 pub use quantum::Quantum;
 pub use rule::Rule;
 #[doc(hidden)]
 pub use saved::SavedCosts;
 pub use slices::Slices;
-#[doc(hidden)]
-pub use timing::Limits;

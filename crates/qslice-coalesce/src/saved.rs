@@ -2,7 +2,7 @@
 
 use nohash_hasher::IntMap;
 
-use crate::cost_table::CAPACITY;
+use crate::{Quantum, policy::CAPACITY};
 
 /// For each kind, the seconds that some of its sizes took.
 #[derive(Clone, Debug, Default)]
@@ -37,8 +37,14 @@ impl SavedCosts {
         let kinds = self.kinds.iter();
         let rows = kinds.flat_map(|(&kind, sizes)| sizes.iter().map(move |it| (kind, it.0, it.1)));
         let mut rows: Vec<_> = rows.collect();
-        rows.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        rows.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         rows
+    }
+
+    /// The most seconds that a quantum should take, going by the nearest saved size of its kind.
+    pub fn of(&self, quantum: &Quantum<'_>) -> Option<f64> {
+        let (size, seconds) = self.nearest(quantum.kind_id, quantum.size())?;
+        Some(seconds * (quantum.size() / size).max(1.0))
     }
 
     /// The saved size that is nearest to `size`, and its seconds.

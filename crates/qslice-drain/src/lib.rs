@@ -49,7 +49,6 @@
 //! ```
 
 mod cancel;
-mod controller;
 mod costs;
 mod error;
 mod job;
@@ -87,6 +86,6 @@ pub use queue::{Completion, Purpose, WorkQueue};
 pub use recording::{Recorded, RecordedJob, RecordedQuantum, Recording};
 pub use report::Report;
 pub use scheduler::Scheduler;
-pub use shared::{Driver, SharedScheduler};
+pub use shared::{Driver, Event, EventLoop, Requests, SharedScheduler};
 pub use stop_times::StopTimes;
 pub use tracer::{GpuSpan, Traced, Tracer};

@@ -56,12 +56,12 @@ pub struct Report {
     /// The queue's delay, where a bound made the scheduler measure it: the median stop time of an
     /// empty command buffer.
     pub latency: Option<Duration>,
-    /// The 99th percentile of that delay.
+    /// The 99th percentile of that delay, with the long tasks of an event loop's thread.
     pub latency_p99: Option<Duration>,
-    /// The stop time that can be kept, where that delay leaves less than half the bound for work.
+    /// The stop time that results, where that delay leaves less than half the bound for work.
     pub achievable_stop_time: Option<Duration>,
-    /// Whether that delay alone was near the bound or above it at the last completion. The work in
-    /// flight is then held to the bound by prediction, and the bound can't be confirmed.
+    /// Whether that delay alone was near the bound or above it at the last completion. Each batch
+    /// is then held to the bound by prediction, and the bound can't be confirmed.
     pub latency_hides_bound: bool,
 }
 
@@ -79,7 +79,7 @@ impl Report {
         }
         let late = self.unconfirmed_past_bound;
         if self.latency_hides_bound {
-            f.write_str("\n  the bound can't be confirmed, so the work in flight was held to it by prediction")?;
+            f.write_str("\n  the bound can't be confirmed, since the delay alone is about as long. Each batch was held to it by prediction")?;
         } else if late >= OFTEN.0 && late * OFTEN.1 >= self.drains {
             write!(
                 f,

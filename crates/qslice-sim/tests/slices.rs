@@ -92,3 +92,26 @@ fn a_slice_that_could_have_been_cut_is_an_overrun_and_one_granule_is_oversized()
     let report = run("bound=16ms", 5, |slice| (slice.end - slice.start) * 20_000);
     assert!(report.overruns == 0 && report.oversized > 0, "{report}");
 }
+
+#[test]
+fn two_processors_stay_busy_where_the_delay_hides_single_costs() {
+    let mut device = Device::BROWSER;
+    device.scatter = Duration::from_micros(1500);
+    for seed in 0..10 {
+        let queue = SimQueue::new(device).with_seed(seed);
+        let mut scheduler = Scheduler::new(queue, "bound=16ms".parse().unwrap());
+        let mut job = scheduler.job(&CancelToken::new());
+        job.push_divisible(
+            Quantum::new("range"),
+            Slices::new(0..800),
+            |encoder, slice| {
+                let waves = (slice.end - slice.start).div_ceil(2);
+                encoder.run(Cost::new(Duration::from_millis(6 * waves)));
+            },
+        )
+        .unwrap();
+        // One granule at a time would take 4.8 s of the GPU alone.
+        let wall = job.finish().unwrap().wall;
+        assert!(wall < Duration::from_millis(3800), "seed {seed}: {wall:?}");
+    }
+}

@@ -143,6 +143,18 @@ fn a_quantum_longer_than_the_bound_is_oversized_and_no_overrun() {
 }
 
 #[test]
+fn a_long_kind_that_comes_after_many_short_ones_runs_alone_first() {
+    let mut workload = Workload::new();
+    (0..5000)
+        .for_each(|index| workload.push(&format!("short {}", index % 10), 0, Cost::new(US(100))));
+    (0..50).for_each(|_| workload.push("long", 0, Cost::new(MS(10))));
+    assert_eq!(
+        replay(&workload, Device::NATIVE, "bound=16ms").overruns(MS(16)),
+        0
+    );
+}
+
+#[test]
 fn the_report_counts_the_overruns_of_a_sudden_slowdown() {
     let mut workload = steady(2000, Cost::new(US(100)));
     (0..500).for_each(|_| workload.push("step", 0, Cost::new(US(500))));

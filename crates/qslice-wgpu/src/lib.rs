@@ -51,12 +51,6 @@
 //! - wgpu panics inside `Device::poll` when a device is really lost. That panic is caught and
 //!   becomes [`Fault::Lost`], which can't be done under `panic = "abort"`.
 
-#[cfg(any(test, target_family = "wasm"))]
-#[cfg_attr(
-    not(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31")),
-    allow(dead_code)
-)]
-mod empty_submits;
 #[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
 mod panics;
 mod versions;

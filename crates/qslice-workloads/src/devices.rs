@@ -20,6 +20,50 @@ pub fn presets() -> &'static [(&'static str, Device)] {
     &Device::PRESETS[3..]
 }
 
+/// Pages with long tasks and machines under load: a browser whose delay alone passes a bound of 16 ms.
+pub fn starved() -> Vec<(String, Device)> {
+    let with = |scatter: f64, poll: f64, timer: f64| {
+        let mut device = Device::BROWSER;
+        [device.scatter, device.poll, device.timer] = [scatter, poll, timer].map(millis);
+        device
+    };
+    let scattered = [4.0, 8.0, 16.0, 30.0].map(|ms| (format!("scatter {ms}"), with(ms, 0.0, 1.0)));
+    // Under the first, the thread runs only between tasks of 50 ms.
+    let ticking = [(50.0, 50.0), (100.0, 1.0)]
+        .map(|(ms, timer)| (format!("tick {ms}"), with(0.0, ms, timer)));
+    scattered.into_iter().chain(ticking).collect()
+}
+
+/// The medians of some cold runs on a starved device: the wall time over 1.3 times the work's plus 25
+/// mean round trips, and the p99 stop time over twice the allowed one. Neither should pass 1.
+pub fn judge_starved(
+    workload: &Workload,
+    device: Device,
+    bound: Duration,
+    seeds: impl Iterator<Item = u64>,
+) -> (f64, f64) {
+    let policy = Policy::stop_within(bound).expect("the bound is not zero");
+    let work: Duration = workload.rows().iter().map(|row| row.cost.gpu).sum();
+    let round_trip = device.round_trip() + device.scatter + device.poll / 2;
+    let (wall, stop) = (
+        work.mul_f64(1.3) + 25 * round_trip,
+        2 * allowed_stop_time(device, bound),
+    );
+    let runs: Vec<_> = seeds
+        .map(|seed| replay(workload, device, policy, seed))
+        .collect();
+    let median = |figure: fn(&Replay) -> Duration, limit| {
+        percentile(
+            runs.iter().map(|run| figure(run).div_duration_f64(limit)),
+            0.5,
+        )
+    };
+    (
+        median(Replay::wall, wall),
+        median(Replay::p99_stop_time, stop),
+    )
+}
+
 /// A random mix of the terms of the presets.
 pub fn random(seed: u64) -> Device {
     let mut b = Builder::new(!seed, 0.0);

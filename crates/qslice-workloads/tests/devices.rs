@@ -61,6 +61,24 @@ fn delays_as_long_as_a_batch_are_not_taken_for_cost() {
     assert!(slowdown <= 1.5, "{slowdown}");
 }
 
+#[test]
+fn a_delay_past_the_bound_costs_neither_the_speed_nor_twice_the_stop_time() {
+    let fixed = [10, 30, 100].map(|notice| {
+        let mut device = Device::BROWSER;
+        device.notice = Duration::from_millis(notice);
+        (format!("notice {notice}"), device)
+    });
+    for (device_name, device) in devices::starved().into_iter().chain(fixed) {
+        for (name, workload) in &devices::workloads(1) {
+            let (wall, stop) = devices::judge_starved(workload, device, BOUND, 1..=5);
+            assert!(
+                wall <= 1.0 && stop <= 1.0,
+                "{name} on {device_name}: {wall}, {stop}"
+            );
+        }
+    }
+}
+
 /// A simulated queue whose completions pass through `tamper`, with their number.
 struct Tampered<F> {
     queue: SimQueue,
@@ -201,12 +219,16 @@ fn no_single_wrong_reading_makes_a_batch_pass_twice_the_bound() {
             left = left.checked_sub(1)?;
             Some(cost)
         });
-        let longest = batches
-            .iter()
-            .map(|batch| batch.gpu.end - batch.submit.start)
-            .max();
+        // The work in flight covers a long delay, so it is held to the stop time that the device allows.
+        let longest = |from: fn(&Submission) -> Duration| {
+            let times = batches.iter().map(|batch| batch.gpu.end - from(batch));
+            times.max().unwrap()
+        };
+        let longest = [longest(|it| it.gpu.start), longest(|it| it.submit.start)];
         assert!(
-            longest <= Some(2 * BOUND),
+            longest[0] <= 2 * BOUND
+                && (longest[1] <= 2 * BOUND
+                    || longest[1] <= 2 * devices::allowed_stop_time(device, BOUND)),
             "seed {seed}: {longest:?} after {error:?} at completion {wrong}, on {device:?}"
         );
     }

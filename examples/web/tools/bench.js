@@ -1,14 +1,14 @@
 // Prints the figures of docs/web.md. The arms are interleaved, and every result is checked.
 
 import assert from "node:assert/strict";
-import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { Worker } from "node:worker_threads";
 import { launch, outcome, ready, run, start } from "./browser.js";
 import { interleaved, spread, wallRatio } from "./figures.js";
 import { runInFirefox } from "./firefox.js";
+import { spinOnEveryCore, startLongTasks } from "./load.js";
 
+/** @import { Worker } from "node:worker_threads" */
 /** @import { Page } from "playwright-core" */
 /** @import { Row } from "../page/results.js" */
 /** @typedef {{ policy: string, scale: string, place: string }} Arm */
@@ -19,19 +19,22 @@ const { values, positionals } = parseArgs({
     rounds: { type: "string", default: "5" },
     scale: { type: "string" },
     "no-isolation": { type: "boolean" },
-    busy: { type: "boolean" },
+    case: { type: "string", default: "still,animated,tasks,busy" },
+    place: { type: "string", default: "page,worker" },
   },
 });
 const rounds = Number(values.rounds);
 const [mode, ...policies] = positionals;
-if (!["speed", "frames", "firefox"].includes(mode) || !Number.isInteger(rounds) || rounds < 1) {
+const cases = values.case.split(",");
+const areKnown = cases.every((name) => ["still", "animated", "tasks", "busy"].includes(name));
+if (!areKnown || !["speed", "frames", "firefox"].includes(mode) || !Number.isInteger(rounds) || rounds < 1) {
   console.error("usage: npm run bench -- speed|frames|firefox [--rounds N] [--scale SCALE] [--no-isolation] " +
-    "[--busy] [POLICY...]");
+    "[--case still,animated,tasks,busy] [--place page,worker] [POLICY...]");
   process.exit(2);
 }
 
 /** @param {string} scale @param {string[]} defaults */
-const armsAt = (scale, defaults, places = ["page", "worker"]) => places.flatMap((place) =>
+const armsAt = (scale, defaults, places = values.place.split(",")) => places.flatMap((place) =>
   (policies.length ? policies : defaults).map((policy) => ({ policy, scale: values.scale ?? scale, place })));
 
 /** @param {Arm[]} arms @param {(arm: Arm, round: number) => Promise<Row>} sample */
@@ -65,7 +68,7 @@ async function speed(page) {
       "last arm ÷ this": wallRatio(rows[last], rows[index]),
       "p99 stop": spread(rows[index], "p99StopMs"),
       "p99 delay": spread(rows[index], "latencyP99Ms"),
-      overruns: spread(rows[index], "overruns"),
+      "p99 frame": spread(rows[index], "p99FrameMs"),
     };
   }));
 }
@@ -123,21 +126,25 @@ async function firefox() {
   console.log(`Headless ${browser}. The digest is ${results[0].sha256}.`);
 }
 
-async function chromium() {
+/** @param {string} name How the page and the machine are loaded. */
+async function chromium(name) {
   const { browser, url } = await launch({ isolated: !values["no-isolation"] });
+  /** @type {Worker[]} */
+  const spinners = [];
   try {
     const page = await browser.newPage();
-    await page.goto(mode === "speed" ? `${url}?still` : url);
+    await page.goto(name === "animated" ? url : `${url}?still`);
     await ready(page);
+    if (name === "tasks") await page.evaluate(startLongTasks);
+    if (name === "busy") spinners.push(...spinOnEveryCore());
+    console.log(`Case: ${name}`);
     await (mode === "speed" ? speed(page) : frames(page));
     console.log(`Headless Chromium ${browser.version()}. ${await page.textContent("#adapter")}`);
   } finally {
-    await browser.close();
+    await Promise.all([browser.close(), ...spinners.map((spinner) => spinner.terminate())]);
   }
 }
 
-for (let core = 0; values.busy && core < availableParallelism(); core++) {
-  new Worker("for (;;);", { eval: true }).unref();
-}
-await (mode === "firefox" ? firefox() : chromium());
+if (mode === "firefox") await firefox();
+else for (const name of mode === "speed" ? cases : ["animated"]) await chromium(name);
 console.log(`Median (least–most) of ${rounds} rounds. Times are in ms.`);

@@ -1,18 +1,11 @@
-// The scheduler's turns, timers and completions, on the event loop.
-//
-// Completions keep the schedule going. A timer only brings a submit forward, so a background tab, whose
-// timers are throttled, still gets its work done.
+// Gives the scheduler's event loop its timers, tasks and promises.
 
 import { Scheduler } from "./core.js";
 import type { Position } from "./operation.js";
 import type { Policy } from "./options.js";
 
-/** A completion that comes this soon after qslice last ran had to wait for it, so its moment says little. */
-const HELD_UP_MS = 0.25;
-/** Round trips to the GPU process stand in for a timer while a batch is held back, and during an idle that is this short. */
-const SHORT_IDLE_MS = 125;
-/** `setTimeout` fires at once past 32 bits. */
-const LONGEST_TIMER_MS = 86_400_000;
+/** The events, as the core numbers them. */
+const [WOKEN, TIMER, ECHO, COMPLETION] = [0, 1, 2, 3];
 
 export interface Timing {
   readonly submitStart: number;
@@ -33,30 +26,31 @@ export interface Client {
 interface InFlight {
   readonly start: number;
   readonly end: number;
-  /** A probe is an empty submit, which measures the delay of completions. */
-  readonly isProbe: boolean;
   readonly observer?: (timing: Timing) => void;
-  completion?: { moment: number; isExact: boolean };
+  knownAt?: number;
 }
+
+const tasks: (() => void)[] = [];
+let channel: MessageChannel | undefined;
 
 /** Runs a callback in a task of its own. Unlike a timer, a message is never clamped or throttled. */
 function nextTask(callback: () => void): void {
-  const { port1, port2 } = new MessageChannel();
-  port1.onmessage = () => {
-    port1.close();
-    callback();
-  };
-  port2.postMessage(undefined);
+  // An open channel would keep Node alive.
+  const { setImmediate } = globalThis as { setImmediate?: (callback: () => void) => void };
+  if (setImmediate) return void setImmediate(callback);
+  channel ??= new MessageChannel();
+  channel.port1.onmessage ??= () => tasks.shift()?.();
+  tasks.push(callback);
+  channel.port2.postMessage(undefined);
 }
 
 export class Driver {
   readonly scheduler: Scheduler;
   readonly #inFlight: InFlight[] = [];
   readonly #idleWaiters: (() => void)[] = [];
-  #activeAt = 0;
   #knownAt = 0;
-  #timer?: { moment: number; id: ReturnType<typeof setTimeout> };
-  readonly #pending = { microtask: false, task: false, echo: false };
+  #timer?: ReturnType<typeof setTimeout>;
+  readonly #pending = { microtask: false, task: false };
   #isClosed = false;
   #finalCosts?: string;
 
@@ -78,35 +72,28 @@ export class Driver {
   #submit(stream: number, position: Position): void {
     const start = performance.now();
     const observer = this.client.submit(stream, position);
-    const done = this.#roundTrip(stream === 0);
-    const entry: InFlight = { start, end: performance.now(), isProbe: stream === 0, observer };
-    this.#inFlight.push(entry);
-    void done.then(async () => {
-      const moment = performance.now();
-      const completion = { moment, isExact: moment >= this.#activeAt + HELD_UP_MS };
-      // A slow probe may have waited for the program's uploads, compiles or own code. A real delay repeats.
-      if (entry.isProbe && moment - start > this.policy.stopWithin / 2) {
-        completion.isExact = this.#inFlight.every((other) => other.isProbe);
-        if (completion.isExact) completion.moment = await this.#roundTrip(true).then(() => Math.min(moment, start + performance.now() - moment));
-      }
-      entry.completion = completion;
+    if (stream === 0) this.queue.submit([]);
+    const done = this.#roundTrip();
+    const batch: InFlight = { start, end: performance.now(), observer };
+    this.#inFlight.push(batch);
+    void done.then(() => {
+      batch.knownAt = performance.now();
       this.#report();
     });
   }
 
-  #roundTrip(isProbe: boolean): Promise<unknown> {
-    if (isProbe) this.queue.submit([]);
+  #roundTrip(): Promise<unknown> {
     return this.queue.onSubmittedWorkDone().catch(() => undefined);
   }
 
   /** Tells the scheduler of the completions, in their order. */
   #report(): void {
-    for (let batch; (batch = this.#inFlight[0])?.completion; ) {
+    for (let batch = this.#inFlight[0]; batch?.knownAt !== undefined; batch = this.#inFlight[0]) {
+      const { start: submitStart, end: submitEnd, knownAt, observer } = batch;
       this.#inFlight.shift();
       if (this.#isClosed) continue;
-      const { moment: knownAt, isExact } = batch.completion;
-      const requestedIdle = this.scheduler.completed(knownAt, isExact);
-      batch.observer?.({ submitStart: batch.start, submitEnd: batch.end, knownAt, previousKnownAt: this.#knownAt, requestedIdle });
+      this.#handle(COMPLETION, knownAt);
+      observer?.({ submitStart, submitEnd, knownAt, previousKnownAt: this.#knownAt, requestedIdle: this.scheduler.requestedIdle() });
       this.#knownAt = knownAt;
     }
     this.#turn();
@@ -123,7 +110,7 @@ export class Driver {
     this.#later("microtask", queueMicrotask);
   }
 
-  #later(way: "microtask" | "task" | "echo", schedule: (callback: () => void) => void): void {
+  #later(way: "microtask" | "task", schedule: (callback: () => void) => void): void {
     if (this.#pending[way]) return;
     this.#pending[way] = true;
     schedule(() => {
@@ -132,39 +119,31 @@ export class Driver {
     });
   }
 
-  #turn(): void {
+  #turn(event = WOKEN): void {
     if (this.#isClosed) return;
-    const { scheduler } = this;
-    scheduler.turn();
+    const [{ scheduler }, start] = [this, performance.now()];
+    this.#handle(event);
     scheduler.takeWoken();
-    this.client.turn(scheduler.takeWokenStreams());
-    let next = scheduler.turn();
-    // A job that has let others run, or was woken just now, goes on in a later task.
-    if (scheduler.takeWoken()) this.#later("task", nextTask);
-
-    const now = performance.now();
-    if (this.#inFlight.length > 0) {
-      if (now >= scheduler.emptySubmitDueAt()) {
-        this.queue.submit([]);
-        scheduler.madeEmptySubmit();
-      }
-      next = Math.min(next, scheduler.emptySubmitDueAt());
-    } else if (scheduler.isHoldingBack() || next - now <= SHORT_IDLE_MS) {
-      this.#later("echo", (callback) => void this.queue.onSubmittedWorkDone().then(callback, callback));
-    }
-    this.#setTimer(next - now < LONGEST_TIMER_MS ? next : Infinity, now);
-    this.#activeAt = now;
+    do {
+      this.client.turn(scheduler.takeWokenStreams());
+      this.#handle(WOKEN);
+      if (!scheduler.takeWoken()) return;
+      // A task for each wake would cost as much as the batch. A job lets others run after a quarter of the bound.
+    } while (performance.now() - start < this.policy.stopWithin / 4);
+    this.#later("task", nextTask);
   }
 
-  #setTimer(moment: number, now: number): void {
-    if (moment < Infinity && moment >= (this.#timer?.moment ?? Infinity)) return;
-    clearTimeout(this.#timer?.id);
-    const fire = (): void => {
-      this.#timer = undefined;
-      if (!this.#inFlight[0]?.isProbe) this.scheduler.stillRunning();
-      this.#turn();
-    };
-    this.#timer = moment < Infinity ? { moment, id: setTimeout(fire, Math.ceil(moment - now)) } : undefined;
+  #handle(event: number, moment = 0): void {
+    const [timer = NaN, echo, emptySubmit] = this.scheduler.handle(event, moment);
+    if (emptySubmit) this.queue.submit([]);
+    if (echo) void this.#roundTrip().then(() => this.#turn(ECHO));
+    if (timer >= 0) clearTimeout(this.#timer);
+    if (timer < Infinity) this.#timer = setTimeout(() => this.#turn(TIMER), Math.ceil(timer));
+  }
+
+  /** The share of the bound that a quantum takes by the loaded costs, or NaN. */
+  savedShare(kind: string, work: number): number {
+    return this.#isClosed ? NaN : this.scheduler.loadedCost(kind, work) / this.policy.stopWithin;
   }
 
   saveCosts(): string {
@@ -175,6 +154,6 @@ export class Driver {
     this.#finalCosts = this.saveCosts();
     this.scheduler.free();
     this.#isClosed = true;
-    this.#setTimer(Infinity, 0);
+    clearTimeout(this.#timer);
   }
 }

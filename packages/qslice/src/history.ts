@@ -5,10 +5,18 @@
 const MOST_ENTRIES = 16_384;
 /** A dispatch of so few workgroups is rarely worth a twin, so it gets one only once it has proved long. */
 const FEW_WORKGROUPS = 8;
+/** Nor does one whose saved cost is under this share of the bound, which leaves room for a slower day. */
+const SHORT_SHARE = 1 / 8;
+
+/** The scheduler never cuts a kind finer than it first ran, so slices have a kind of their own. */
+export const slicedKind = (kind: string): string => `${kind} sliced`;
 
 export class History {
   readonly #shortSubmits = new Set<number>();
   readonly #longKinds = new Set<string>();
+
+  /** `savedShare` gives the share of the bound that a quantum took on an earlier visit, or NaN. */
+  constructor(private readonly savedShare: (kind: string, work: number) => number) {}
 
   /** Whether a submit with this signature has fitted in one batch. */
   isShort(signature: number): boolean {
@@ -16,7 +24,8 @@ export class History {
   }
 
   needsTwin(kind: string, workgroups: number): boolean {
-    return workgroups > (this.#longKinds.has(kind) ? 1 : FEW_WORKGROUPS);
+    if (this.#longKinds.has(kind)) return workgroups > 1;
+    return workgroups > FEW_WORKGROUPS && ![kind, slicedKind(kind)].some((name) => this.savedShare(name, workgroups) < SHORT_SHARE);
   }
 
   fitted(signature: number): void {

@@ -32,7 +32,7 @@ export class Layer implements SubmissionContext {
   readonly realQueue: GPUQueue;
   readonly scopes: ErrorScopes;
   readonly marks = new Marks((resource) => this.wasSeen(resource));
-  readonly history = new History();
+  readonly history = new History((kind, work) => this.driver.savedShare(kind, work));
   readonly log = new Log();
   readonly order = new Order();
   readonly twins: Twins;
@@ -136,10 +136,10 @@ export class Layer implements SubmissionContext {
     // The program may go on encoding for long, and the GPU shouldn't wait for that.
     if (operation.offer && !stream.isPumped) stream.offer(false);
     this.wake(stream);
-    for (const oldest of this.order.bytes > MOST_HELD_MIB << 20 ? this.order.held : []) {
+    while (this.order.bytes > MOST_HELD_MIB << 20) {
+      const [oldest = operation] = this.order.held;
       this.log.warn(`Over ${MOST_HELD_MIB} MiB of work was held, so the oldest went to the GPU unbounded. Await a result now and then`);
       this.#issueNow([oldest]);
-      if (this.order.bytes <= MOST_HELD_MIB << 20) break;
     }
   }
 

@@ -3,7 +3,7 @@
 import { UNSEEN } from "./accesses.js";
 import type { Job } from "./core.js";
 import { encodePart } from "./encoding.js";
-import type { History } from "./history.js";
+import { type History, slicedKind } from "./history.js";
 import { DroppedWorkError } from "./api.js";
 import { hashText } from "./objects.js";
 import { ALL, type Context, type Offer, Operation, type Owner, type Position } from "./operation.js";
@@ -131,9 +131,8 @@ export class Submission extends Operation {
       const done = submitted.operation === this.serial && submitted.step === this.#offered && submitted.end < Infinity ? submitted.end : 0;
       this.#isSlicing ??= step.pass !== undefined && (done > 0 || this.#wantsTwin(step)) && twins.canSlice(step, this.#wake);
       if (this.#isSlicing === undefined) return "blocked";
-      // The scheduler never cuts a kind finer than it first ran, so slices have a kind of their own.
       const isTaken = this.#isSlicing
-        ? job.pushDivisible(this.serial, this.#offered, `${step.kind} sliced`, step.work, done, twins.maxPerDimension)
+        ? job.pushDivisible(this.serial, this.#offered, slicedKind(step.kind), step.work, done, twins.maxPerDimension)
         : job.push(this.serial, this.#offered, step.kind, step.work);
       if (!isTaken) return "full";
     }

@@ -17,7 +17,7 @@ const { positionals: [mode], values } = parseArgs({
 });
 const rounds = Number(values.rounds);
 const bounds = values.bounds.split(",").map(Number);
-const RUNTIMES = [["ONNX Runtime, JSEP, MiniLM", 32], ["ONNX Runtime, native, MiniLM", 32], ["TensorFlow.js, convnet", 96]]
+const RUNTIMES = [["ONNX Runtime, JSEP, MiniLM", 32], ["ONNX Runtime, native, MiniLM", 32], ["TensorFlow.js, convnet", 96], ["Even work"]]
   .filter(([name]) => name.includes(values.only));
 
 const percentile = (list, share) => list.toSorted((a, b) => a - b)[Math.ceil(share * list.length) - 1];
@@ -59,7 +59,7 @@ async function compare(name, load, work) {
 
 async function eachRuntime(measure) {
   const rows = [];
-  for (const [name, size] of RUNTIMES) rows.push(await measure(name, (call, bound) => call("runtimes.load", name, size, bound)));
+  for (const [name, size] of RUNTIMES) rows.push(await measure(name, (call, bound) => (size ? call("runtimes.load", name, size, bound) : call("bench.loadEven", bound))));
   return rows.flat();
 }
 
@@ -112,6 +112,7 @@ const workOf = (work) => () => eachRuntime((name, load) => compare(name, load, w
 const MODES = {
   speed: workOf("alone"),
   waits: workOf("besideSmallJobs"),
+  tasks: workOf("besideLongTasks"),
   busy: workOf("halfBusy"),
   frames: workOf("besideCanvas"),
   trivial: () => compare("5,000 trivial dispatches", (call, bound) => call("bench.loadTrivial", bound), "alone"),

@@ -265,7 +265,7 @@ impl fmt::Display for Outcome {
             write!(
                 f,
                 "\n\nUnder {} the delay alone is near the bound or above it, so the bound can't be \
-                 confirmed. The work in flight was held to it by prediction.",
+                 confirmed. Each batch was held to it by prediction.",
                 hidden.join(" and "),
             )?;
         }

@@ -2,10 +2,11 @@
 
 use std::{collections::VecDeque, ops::Range, time::Duration};
 
+use qslice_coalesce::policy::Load;
 use qslice_coalesce::{Batch, Coalescer};
 
 use super::JobId;
-use crate::{GpuSpan, Position, Traced, controller::Load};
+use crate::{GpuSpan, Position, Traced};
 
 /// What a command buffer is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

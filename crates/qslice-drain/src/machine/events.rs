@@ -2,16 +2,15 @@
 
 use std::{ops::Range, time::Duration};
 
+use qslice_coalesce::policy::{Load, Notice, Timing};
+
 use super::{
     JobId, Machine,
     buffers::{Closed, Role, Submitted},
+    duration,
     job::{State, slot_of},
 };
-use crate::{
-    Completion, Fault, Progress, Verdict,
-    controller::{Notice, Timing, duration},
-    log::event,
-};
+use crate::{Completion, Fault, Progress, Verdict, log::event};
 
 /// How many batches get timestamps after a completion was noticed late. Timestamps cost tens
 /// of microseconds a batch, and add nothing while the host sees completions on time.
@@ -129,13 +128,26 @@ impl Machine {
 
     /// The oldest outstanding buffer was still running at `now`. Past the wait limit it fails.
     pub fn still_running(&mut self, now: Duration) {
-        self.controller
-            .queue
-            .still_running(now.as_secs_f64(), self.in_flight.sent());
+        self.was_running(now);
         self.poll_at = self.next_poll(now);
         if self.deadline().is_some_and(|deadline| now >= deadline) {
             self.failed(Fault::TimedOut(self.wait_limit));
         }
+    }
+
+    /// The oldest outstanding buffer's completion had not come at `moment`.
+    pub(crate) fn was_running(&mut self, moment: Duration) {
+        self.controller
+            .queue
+            .still_running(moment.as_secs_f64(), self.in_flight.sent());
+    }
+
+    /// Other tasks had the host's thread during `span`, so it could see no completion and make no submit.
+    pub(crate) fn was_absent(&mut self, span: Range<Duration>) {
+        self.controller
+            .queue
+            .delay
+            .was_absent(span.start.as_secs_f64()..span.end.as_secs_f64());
     }
 
     /// The oldest outstanding buffer failed.
@@ -147,6 +159,7 @@ impl Machine {
     pub(crate) fn fail_oldest(&mut self, fault: Fault, mut taken: bool) {
         while let Some(buffer) = self.in_flight.pop() {
             self.controller.queue.discard(taken);
+            self.sample.clear();
             if let Some(tracer) = &mut self.tracer {
                 tracer.trace(&buffer.traced(None, buffer.submit.end));
             }
@@ -212,7 +225,9 @@ impl Machine {
 
     fn next_poll(&self, now: Duration) -> Duration {
         if self.is_bounded() {
-            now + duration(self.controller.poll_interval())
+            // This is how often a producer looks for completions while it encodes.
+            let interval = duration(self.controller.bound() / 64.0);
+            now + interval.clamp(Duration::from_micros(50), Duration::from_millis(1))
         } else {
             Duration::MAX
         }
@@ -233,13 +248,18 @@ impl Machine {
         }
         let verdict = if is_bounded {
             let lone = buffer.met_empty_queue && closed.batch.is_minimal();
-            let moments = (buffer.submit.start.as_secs_f64(), now.as_secs_f64());
-            self.controller.judge(timing, moments, lone)
+            self.judge(
+                timing,
+                buffer.submit.start.as_secs_f64()..now.as_secs_f64(),
+                lone,
+            )
         } else if now.saturating_sub(duration(timing.earliest_notice)) > LATE_WITHOUT_BOUND {
             Verdict::Unconfirmed
         } else {
             Verdict::Kept
         };
+        let hides_bound = self.delay_hides_bound();
+        let slot = &mut self.slots[closed.job.slot];
         if !closed.is_batch() {
             slot.job.report.overruns += u64::from(closed.is_sized() && verdict == Verdict::Overrun);
             return None;
@@ -282,29 +302,49 @@ impl Machine {
                 .map(|(median, p99)| (duration(median), duration(p99)))
                 .unzip();
             report.achievable_stop_time = self.controller.achievable_stop_time().map(duration);
-            report.latency_hides_bound = self.controller.delay_hides_bound();
+            report.latency_hides_bound = hides_bound;
         }
         Some(progress)
     }
 
     /// Teaches the cost model a completion, and estimates the batches that follow again.
     fn learn(&mut self, closed: Closed, timing: &Timing) {
-        let slot = &mut self.slots[closed.job.slot];
-        if closed.is_sized() {
-            let coalescer = &mut slot.coalescer;
-            coalescer.learn(&closed.batch, &timing.observation);
-            coalescer.recycle(closed.batch);
+        let is_bounded = self.is_bounded();
+        let slot = closed.job.slot;
+        match self
+            .sample
+            .iter_mut()
+            .find(|earlier| earlier.job.slot == slot)
+        {
+            _ if !closed.is_sized() => {}
+            None => self.sample.push(closed),
+            Some(earlier) => {
+                earlier.batch.absorb(&closed.batch);
+                earlier.load = Load::Predicted(earlier.load.estimate() + closed.load.estimate());
+                self.slots[slot].coalescer.recycle(closed.batch);
+            }
         }
-        if self.policy.bound().is_none() {
-            return;
-        }
-        self.timed_batches = if self.controller.wants_timestamps(timing) {
+        // A completion that is this vague is worth what timestamps cost.
+        self.timed_batches = if timing.vagueness > self.controller.bound() / 4.0 && is_bounded {
             TIMED_AFTER_LATE
         } else {
             self.timed_batches.saturating_sub(1)
         };
-        if let State::Closing(closed, _) | State::Closed(closed) = &mut slot.job.state {
-            closed.estimate(&slot.coalescer);
+        if let Some(observation) = timing.sample {
+            let weight = |closed: &Closed| closed.load.estimate().high() + f64::MIN_POSITIVE;
+            let total: f64 = self.sample.iter().map(weight).sum();
+            for closed in self.sample.drain(..) {
+                let slot = &mut self.slots[closed.job.slot];
+                slot.coalescer
+                    .learn(&closed.batch, &observation.share(weight(&closed) / total));
+                slot.coalescer.recycle(closed.batch);
+                if let State::Closing(closed, _) | State::Closed(closed) = &mut slot.job.state {
+                    closed.estimate(&slot.coalescer);
+                }
+            }
+        }
+        if !is_bounded {
+            return;
         }
         for Submitted { closed, .. } in &mut self.in_flight.buffers {
             closed.estimate(&self.slots[closed.job.slot].coalescer);

@@ -6,12 +6,13 @@
 
 use std::time::Duration;
 
+use qslice_coalesce::policy::{Load, Timing};
+
 use super::{
     JobId, Machine,
     buffers::{Closed, Role},
     job::{Goal, Job},
 };
-use crate::controller::{Load, Timing};
 
 /// Less than this share of an allowance is not worth another batch.
 const NEGLIGIBLE: f64 = 1.0 / 8.0;
@@ -136,11 +137,11 @@ impl Machine {
         let mut allowance = allowance.as_secs_f64().min(3600.0);
         let (mut owed, mut headroom) = (0.0, allowance);
         if is_bounded {
-            let room = self.controller.frame_room();
+            let room = self.controller.span();
             headroom = (room - frame.foreign).max(LEAST_SHARE * room);
             allowance = allowance.min(headroom);
             if in_flight().any(Closed::is_batch) {
-                let unfinished = (queue.end.mean - queue.delay.floor - now).max(0.0);
+                let unfinished = (queue.end.mean - queue.delay.least() - now).max(0.0);
                 owed = if queue.is_overdue() {
                     allowance
                 } else {
@@ -149,7 +150,9 @@ impl Machine {
             }
         }
         let headroom = headroom - owed;
-        let debt = (frame.debt - frame.left).clamp(0.0, MOST_DEBT * allowance);
+        let debt = (frame.debt - frame.left)
+            .min(MOST_DEBT * allowance)
+            .max(0.0);
         let owed = owed.max(debt);
         *frame = Frame {
             allowance,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use qslice_coalesce::policy::{Load, Producer};
 use qslice_coalesce::{Coalescer, Rule};
 
 use super::{
@@ -11,11 +12,7 @@ use super::{
     outlook::Outlook,
     turns::Turn,
 };
-use crate::{
-    Error, Failure, Fault, Position, Report,
-    controller::{Load, Producer},
-    log::event,
-};
+use crate::{Error, Failure, Fault, Position, Report, log::event};
 
 /// Where a job is in the cycle of one command buffer.
 #[derive(Debug, Default)]

@@ -9,26 +9,30 @@ mod reads;
 mod settings;
 mod steps;
 mod turns;
+mod verdict;
 
 use std::{cmp::Reverse, collections::BinaryHeap, ops::Range, sync::Arc, time::Duration};
 
+use qslice_coalesce::policy::Controller;
 use qslice_coalesce::{Rule, SavedCosts};
 use qslice_pace::Pacer;
 
 pub use self::steps::Step;
 use self::{
-    buffers::{InFlight, Role},
+    buffers::{Closed, InFlight, Role},
     job::{Goal, Job, Slot, Stop, slot_of},
     turns::Turns,
 };
-use crate::{
-    Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, controller::Controller,
-    log::event,
-};
+use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, log::event};
 
 /// Upload bytes in flight, in batches' worth.
 const UPLOADS_IN_FLIGHT: u128 = 4;
 const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
+
+/// A time in seconds as a `Duration`. A negative one is zero.
+fn duration(seconds: f64) -> Duration {
+    Duration::from_nanos((seconds * 1e9).round() as u64)
+}
 
 /// Names a job of a [`Machine`], from [`begin`](Machine::begin) until [`end`](Machine::end).
 /// After that, calls that name it change nothing.
@@ -88,6 +92,8 @@ pub struct Machine {
     controller: Controller,
     pacer: Option<Pacer>,
     in_flight: InFlight,
+    /// The completed batches that no time has been learned from yet, merged for each slot.
+    sample: Vec<Closed>,
     slots: Vec<Slot>,
     /// The least goes first, since it has served the most jobs and learned the most.
     free_slots: BinaryHeap<Reverse<usize>>,
@@ -109,7 +115,7 @@ pub struct Machine {
     /// The idle that was asked for since the last submit.
     untraced_idle: Duration,
     /// What an earlier process had learned. Every slot starts from it.
-    saved: Option<Arc<SavedCosts>>,
+    pub(crate) saved: Option<Arc<SavedCosts>>,
 }
 
 impl Machine {
@@ -123,6 +129,7 @@ impl Machine {
             controller: Controller::default(),
             pacer: None,
             in_flight: InFlight::default(),
+            sample: Vec::new(),
             slots: Vec::new(),
             free_slots: BinaryHeap::new(),
             jobs: 0,

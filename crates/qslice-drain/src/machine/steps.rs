@@ -5,12 +5,10 @@ use std::time::Duration;
 use super::{
     JobId, Machine, UPLOADS_IN_FLIGHT,
     buffers::{Closed, Role},
+    duration,
     job::{Activity, Cancel, Goal, State, slot_of},
 };
-use crate::{
-    Error,
-    controller::{Load, duration},
-};
+use crate::Error;
 
 /// How soon a job asks again when the queue is empty and it is another's turn.
 const TURN_RETRY: Duration = Duration::from_millis(1);
@@ -177,7 +175,8 @@ impl Machine {
             && own.frame.is_none()
             && !cfg!(target_family = "wasm");
         let awaits_newest = self.in_flight.buffers.back().is_some_and(|newest| {
-            newest.closed.job.slot == job.slot && (unsent || newest.closed.batch.runs_alone())
+            newest.closed.job.slot == job.slot
+                && (unsent || (newest.closed.batch.runs_alone() && !self.controller.is_starved()))
         });
         if awaits_newest || (!encodes_ahead && own.outstanding >= self.depth) {
             return self.wait(None);
@@ -248,16 +247,11 @@ impl Machine {
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;
         }
-        self.controller.woke(now.as_secs_f64());
         if is_sized && let Some(role) = self.probe_for(job) {
-            return self.towards_probe(role, now);
+            return self.towards_probe(role);
         }
         match self.submit_at(job) {
-            Some(moment) if moment <= now => {
-                self.controller.needs_no_wait();
-                Step::Submit
-            }
-            Some(until) if self.in_flight.is_empty() => Step::Idle { until },
+            Some(moment) if moment <= now => Step::Submit,
             moment => self.wait(moment),
         }
     }
@@ -287,38 +281,21 @@ impl Machine {
         wanted.then_some(Role::Probe)
     }
 
-    /// A probe needs a queue that holds no work. It may follow one other probe, at an offset.
-    fn towards_probe(&mut self, role: Role, now: Duration) -> Step {
-        if let (Role::Probe, Some(ahead)) = (role, self.in_flight.buffers.front()) {
-            let may_follow = self.in_flight.buffers.len() == 1
-                && ahead.closed.role == Role::Probe
-                && self.depth > 1;
-            let offset = self
-                .controller
-                .queue
-                .delay
-                .probe_offset()
-                .filter(|_| may_follow);
-            let due = offset.map(|offset| ahead.submit.start + duration(offset));
-            if due.is_none_or(|due| now < due) {
-                return self.wait(due);
-            }
+    /// A probe needs an empty queue.
+    fn towards_probe(&mut self, role: Role) -> Step {
+        if role == Role::Probe && !self.in_flight.is_empty() {
+            return self.wait(None);
         }
         self.probing = Some(role);
         Step::Probe
     }
 
     /// When the job's closed buffer may be submitted. `None` means after a completion.
-    fn submit_at(&mut self, job: JobId) -> Option<Duration> {
+    fn submit_at(&self, job: JobId) -> Option<Duration> {
         let slot = &self.slots[job.slot];
         let closed = slot.job.closed()?;
         let Some(newest) = self.in_flight.buffers.back() else {
-            return Some(match (closed.load, &slot.job.frame) {
-                (Load::Predicted(cost), None) => {
-                    self.in_flight.last_completion + duration(self.controller.pause_before(cost))
-                }
-                _ => Duration::ZERO,
-            });
+            return Some(Duration::ZERO);
         };
         let uploads = u128::from(closed.batch.tally().upload_bytes);
         let upload_room = UPLOADS_IN_FLIGHT * u128::from(self.rule.upload_bytes()?);

@@ -6,11 +6,10 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{JobId, Machine, buffers::Closed, job::State};
-use crate::{
-    Priority,
-    controller::{Load, duration},
-};
+use qslice_coalesce::policy::Load;
+
+use super::{JobId, Machine, buffers::Closed, duration, job::State};
+use crate::Priority;
 
 /// A job counts as short until it has run for this long since it last waited for a result.
 const SHORT: f64 = 3.0;
@@ -203,7 +202,7 @@ impl Machine {
         } else {
             -step
         };
-        line.lead = (line.lead + change).clamp(0.0, 2.0 * MOST_LEAD * bound);
+        line.lead = (line.lead + change).min(2.0 * MOST_LEAD * bound).max(0.0);
         line.passed_over = None;
 
         let mut others_wait = false;
@@ -221,7 +220,7 @@ impl Machine {
             turns.wasted += idle.min(GRACE.1) + self.controller.queue.delay.floor;
         }
         let earned = if others_wait { cost } else { WAIT_SHARE * cost };
-        turns.wasted = (turns.wasted - earned).clamp(0.0, 2.0 * bound);
+        turns.wasted = (turns.wasted - earned).min(2.0 * bound).max(0.0);
 
         if turn.number % 2 == 1 {
             turns.last_first = turns.taken;

@@ -34,6 +34,15 @@ impl<Q: WorkQueue> Driver<Q> {
     /// Does all that is due, and gives the moment for the next turn, which may be
     /// [`Duration::MAX`]. `waker` asks for one sooner. `None` means that the work is over.
     pub fn turn(&mut self, waker: &Waker) -> Option<Duration> {
+        // The submit may have waited for an earlier buffer, whose end a poll now catches.
+        self.turn_with(waker, |driver| _ = driver.wait(Duration::ZERO))
+    }
+
+    pub(super) fn turn_with(
+        &mut self,
+        waker: &Waker,
+        after_submit: fn(&mut Self),
+    ) -> Option<Duration> {
         // What the turn itself hands over needs no wake.
         self.0.driver.take();
         loop {
@@ -41,8 +50,7 @@ impl<Q: WorkQueue> Driver<Q> {
             if !self.0.send() {
                 break;
             }
-            // The submit may have waited for an earlier buffer, whose end a poll now catches.
-            self.wait(Duration::ZERO);
+            after_submit(self);
         }
         self.0.driver.register(waker);
         self.0.with(|state| {
@@ -78,15 +86,6 @@ impl<Q: WorkQueue> Driver<Q> {
         waited
     }
 
-    /// Whether a batch is held back from an empty queue, for another reason than a pace's idle. No
-    /// completion will come to end that wait, so a host whose timers may be throttled should take
-    /// its next turn by other means.
-    pub fn is_holding_back(&self) -> bool {
-        self.0
-            .with(|state| state.holds_back && state.sent.is_empty())
-    }
-
-    /// Drives on a thread of its own, where only the jobs can pass a panic on.
     pub(super) fn run(mut self) {
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.run_until_unused())) {
             let fault = Fault::from_panic(&*panic);

@@ -5,6 +5,8 @@
 //! job's call ever blocks in the queue, and the lock is never held across one.
 
 mod driver;
+mod empty_submits;
+mod event_loop;
 mod guarded_tracer;
 mod member;
 mod state;
@@ -19,12 +21,15 @@ use std::{
 use atomic_waker::AtomicWaker;
 use parking_lot::{Mutex, ReentrantMutex};
 
-pub use self::driver::Driver;
 pub(crate) use self::member::Member;
+pub use self::{
+    driver::Driver,
+    event_loop::{Event, EventLoop, Requests},
+};
 use self::{guarded_tracer::GuardedTracer, state::State};
 use crate::{
-    AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Report, Tracer, WorkQueue, costs,
-    job::Link,
+    AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Quantum, Report, Tracer,
+    WorkQueue, costs, job::Link,
 };
 
 struct Hub<Q: WorkQueue> {
@@ -185,6 +190,16 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
         let saved = costs::read(&self.queue().identity(), text)?;
         self.0.hub.with(|state| state.machine.start_from(saved));
         Ok(())
+    }
+
+    /// What the [loaded costs](Self::load_costs) say that a quantum takes, if they hold its kind. A program
+    /// may use that to leave out what only slices need, such as a second pipeline.
+    pub fn loaded_cost(&self, quantum: &Quantum<'_>) -> Option<Duration> {
+        let seconds = self
+            .0
+            .hub
+            .with(|state| state.machine.saved.as_ref()?.of(quantum))?;
+        Duration::try_from_secs_f64(seconds).ok()
     }
 
     /// Its policy.

@@ -9,6 +9,7 @@ use std::{
 
 use atomic_waker::AtomicWaker;
 
+use super::empty_submits::EmptySubmits;
 use crate::{
     CancelToken, Completion, Error, Fault, JobId, Machine, Policy, Position, Progress, Step,
     pause::PauseWatch,
@@ -26,6 +27,9 @@ pub(super) struct State<B> {
     submit_at: Duration,
     /// Whether that is a moment of the scheduler's own choice, and not the end of a pace's idle.
     pub(super) holds_back: bool,
+    /// For an event loop: when a job or the driver last ran, and when to prompt for completions.
+    pub(super) active_at: Duration,
+    pub(super) empty_submits: EmptySubmits,
     /// The jobs' alarms, with their slots.
     alarms: BTreeSet<(Duration, usize)>,
     /// The slots of jobs that wait for a completion which is not their own.
@@ -68,6 +72,8 @@ impl<B> State<B> {
             sent: VecDeque::new(),
             submit_at: Duration::MAX,
             holds_back: false,
+            active_at: Duration::ZERO,
+            empty_submits: EmptySubmits::default(),
             alarms: BTreeSet::new(),
             waiting: BTreeSet::new(),
             to_wake: Vec::new(),
@@ -118,6 +124,7 @@ impl<B> State<B> {
 
     /// Takes the job's next step if that is a submit or an idle, and gives it in any case.
     pub(super) fn step(&mut self, job: JobId, now: Duration) -> Result<Step, Error> {
+        self.active_at = now;
         let entry = self.jobs[job.slot]
             .as_mut()
             .expect("an open job has an entry");
@@ -214,6 +221,9 @@ impl<B> State<B> {
         span: Range<Duration>,
         outcome: Result<(), Fault>,
     ) {
+        self.active_at = span.end;
+        self.empty_submits
+            .submitted(span.end, !self.sent.is_empty());
         self.machine.sent(span);
         if let Some(entry) = self.jobs[job.slot].as_mut().filter(|entry| entry.id == job) {
             match &outcome {

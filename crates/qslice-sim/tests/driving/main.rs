@@ -1,6 +1,7 @@
 //! Each way of driving the scheduler, in virtual time.
 
 mod crowds;
+mod event_loop;
 mod executor;
 mod frames;
 mod futures;

@@ -6,8 +6,6 @@
 #![cfg(target_family = "wasm")]
 #![allow(unreachable_pub, reason = "wasm-bindgen exports only what is public")]
 
-#[path = "../../../../crates/qslice-wgpu/src/empty_submits.rs"]
-mod empty_submits;
 mod job;
 mod queue;
 mod scheduler;

@@ -1,14 +1,11 @@
 //! A queue whose batches are only positions in the streams that JavaScript holds.
 
-use std::{
-    cell::{Cell, RefCell},
-    time::Duration,
-};
+use std::{cell::Cell, time::Duration};
 
 use qslice_drain::{Completion, Fault, Purpose, WorkQueue};
 use wasm_bindgen::prelude::*;
 
-use crate::{duration, empty_submits::EmptySubmits};
+use crate::duration;
 
 #[wasm_bindgen]
 extern "C" {
@@ -40,10 +37,8 @@ pub(crate) struct BatchEnd {
 pub(crate) struct JsQueue {
     pub(crate) host: Host,
     pub(crate) identity: String,
-    pub(crate) outstanding: Cell<u32>,
-    /// That of the oldest buffer, until the driver takes it.
-    pub(crate) completion: RefCell<Option<Completion>>,
-    pub(crate) empty_submits: RefCell<EmptySubmits>,
+    /// When the oldest buffer completed, until the driver takes it.
+    pub(crate) completed_at: Cell<Option<Duration>>,
 }
 
 impl WorkQueue for JsQueue {
@@ -65,15 +60,11 @@ impl WorkQueue for JsQueue {
     fn submit(&self, batch: BatchEnd) -> Result<(), Fault> {
         self.host
             .submit(batch.stream, batch.operation, batch.step, batch.end);
-        let ahead = self.outstanding.replace(self.outstanding.get() + 1);
-        self.empty_submits
-            .borrow_mut()
-            .submitted(self.now(), ahead > 0);
         Ok(())
     }
 
     fn wait(&self, _: Duration) -> Result<Option<Completion>, Fault> {
-        Ok(self.completion.take())
+        Ok(self.completed_at.take().map(Completion::at))
     }
 
     fn identity(&self) -> String {

@@ -10,8 +10,8 @@ use std::{
 };
 
 use qslice_drain::{
-    CancelToken, Completion, Driver, Pace, PauseToken, Policy, PolicyError, Priority,
-    SharedScheduler, Traced, Tracer, WorkQueue,
+    CancelToken, Event, EventLoop, Pace, PauseToken, Policy, PolicyError, Priority, Quantum,
+    SharedScheduler, Traced, Tracer,
 };
 use wasm_bindgen::prelude::*;
 
@@ -79,7 +79,7 @@ fn policy(bound: f64, duty: f64) -> Result<Policy, JsError> {
 #[derive(Debug)]
 pub struct Scheduler {
     shared: SharedScheduler<JsQueue>,
-    driver: Driver<JsQueue>,
+    driver: EventLoop<JsQueue>,
     woken: Arc<Woken>,
     pause: PauseToken,
     idle: RequestedIdle,
@@ -89,13 +89,11 @@ pub struct Scheduler {
 impl Scheduler {
     #[wasm_bindgen(constructor)]
     pub fn new(host: Host, identity: String, bound: f64, duty: f64) -> Result<Self, JsError> {
-        let (outstanding, completion, empty_submits) = Default::default();
+        let completed_at = Default::default();
         let queue = JsQueue {
             host,
             identity,
-            outstanding,
-            completion,
-            empty_submits,
+            completed_at,
         };
         let ((shared, driver), idle) = (
             SharedScheduler::with_driver(queue, policy(bound, duty)?),
@@ -107,7 +105,7 @@ impl Scheduler {
             .with_tracer(idle.clone());
         Ok(Self {
             shared,
-            driver,
+            driver: EventLoop::new(driver),
             woken: Arc::default(),
             pause: PauseToken::new(),
             idle,
@@ -126,18 +124,23 @@ impl Scheduler {
         Job::new(job, stream, Arc::new(JobWaker { stream, woken }).into())
     }
 
-    /// Does all that is due, and gives the moment for the next turn.
-    pub fn turn(&mut self) -> f64 {
-        ms(self
-            .driver
-            .turn(&self.woken.clone().into())
-            .unwrap_or(Duration::MAX))
-    }
-
-    /// Whether a batch is held back from an empty queue, for another reason than a duty's idle.
-    #[wasm_bindgen(js_name = isHoldingBack)]
-    pub fn is_holding_back(&self) -> bool {
-        self.driver.is_holding_back()
+    /// Takes an event in: 0 for a wake, 1 for the timer, 2 for an echo, and 3 for the oldest buffer's completion at `moment`.
+    /// It gives the length of a new timer or else NaN, and whether to make an echo and an empty submit.
+    pub fn handle(&mut self, event: usize, moment: f64) -> Vec<f64> {
+        let event = [Event::Woken, Event::Timer, Event::Echo, Event::Completion][event % 4];
+        let completed_at = (event == Event::Completion).then(|| duration(moment));
+        self.shared.queue().completed_at.set(completed_at);
+        let requests = self.driver.handle(event, &self.woken.clone().into());
+        let requests = requests.unwrap_or_default();
+        let length = |timer| {
+            if timer < Duration::MAX {
+                ms(timer)
+            } else {
+                f64::INFINITY
+            }
+        };
+        let timer = requests.timer.map_or(f64::NAN, length);
+        vec![timer, requests.echo.into(), requests.empty_submit.into()]
     }
 
     /// Whether the driver or a job has been woken since the last call.
@@ -153,37 +156,10 @@ impl Scheduler {
         streams.map_or_else(|_| Vec::new(), |mut streams| std::mem::take(&mut streams))
     }
 
-    /// The oldest buffer has not been reported complete, although the event loop has had its turn.
-    #[wasm_bindgen(js_name = stillRunning)]
-    pub fn still_running(&mut self) {
-        self.driver.wait(Duration::ZERO);
-    }
-
-    /// The oldest buffer is complete. Unless `exact`, the report may have been held up. This gives the
-    /// idle that was asked for before it.
-    pub fn completed(&mut self, moment: f64, exact: bool) -> f64 {
-        let (queue, moment) = (self.shared.queue(), duration(moment));
-        queue.outstanding.set(queue.outstanding.get() - 1);
-        queue.empty_submits.borrow_mut().completed(moment);
-        queue.completion.replace(Some(if exact {
-            Completion::at(moment)
-        } else {
-            Completion::by(moment)
-        }));
-        self.driver.wait(Duration::ZERO);
+    /// The idle that was asked for before the buffer that completed last.
+    #[wasm_bindgen(js_name = requestedIdle)]
+    pub fn requested_idle(&self) -> f64 {
         self.idle.0.load(Relaxed) as f64 / 1e3
-    }
-
-    /// When an empty submit should prompt the browser to deliver a completion that is awaited.
-    #[wasm_bindgen(js_name = emptySubmitDueAt)]
-    pub fn empty_submit_due_at(&self) -> f64 {
-        ms(self.shared.queue().empty_submits.borrow().due_at())
-    }
-
-    #[wasm_bindgen(js_name = madeEmptySubmit)]
-    pub fn made_empty_submit(&self) {
-        let queue = self.shared.queue();
-        queue.empty_submits.borrow_mut().made(queue.now());
     }
 
     #[wasm_bindgen(js_name = setPolicy)]
@@ -203,6 +179,13 @@ impl Scheduler {
     #[wasm_bindgen(js_name = saveCosts)]
     pub fn save_costs(&self) -> String {
         self.shared.save_costs()
+    }
+
+    /// NaN if the loaded costs don't hold this kind.
+    #[wasm_bindgen(js_name = loadedCost)]
+    pub fn loaded_cost(&self, kind: &str, work: f64) -> f64 {
+        let quantum = Quantum::new(kind).work(work as u64);
+        self.shared.loaded_cost(&quantum).map_or(f64::NAN, ms)
     }
 
     #[wasm_bindgen(js_name = loadCosts)]

@@ -30,6 +30,13 @@ export function besideSmallJobs() {
   });
 }
 
+export function besideLongTasks() {
+  return beside(async () => {
+    await sleep(0);
+    for (const end = performance.now() + 70; performance.now() < end; );
+  });
+}
+
 export function halfBusy() {
   return beside(async () => {
     for (const end = performance.now() + 8; performance.now() < end; );
@@ -58,6 +65,14 @@ export async function loadTrivial(stopWithin) {
     }
     return read(device, sum);
   };
+}
+
+/** One dispatch of 8,192 equal workgroups. */
+export async function loadEven(stopWithin) {
+  const device = await newDevice();
+  state.gpu = stopWithin ? await attach(device, { stopWithin }) : undefined;
+  const [increment, a, b] = [incrementer(device, 12000), storage(device, 4 * 8192), storage(device, 4 * 8192)];
+  state.infer = () => (device.queue.submit([increment(a, b)]), read(device, b));
 }
 
 /** The milliseconds that each of 2,000 jobs takes, when `open` of them are open at once. */

@@ -132,6 +132,22 @@ export const cases = {
     })();
   },
 
+  async "saved costs spare a twin for what was short, unless the bound is now too tight for it"() {
+    const compiled = spy(GPUDevice.prototype, "createComputePipelineAsync");
+    async function visit(stopWithin, costs) {
+      const [device, before] = [await newDevice(), compiled.length];
+      const gpu = await attach(device, { stopWithin, costs });
+      const [a, b, increment] = [storage(device, 4 * WORDS), storage(device, 4 * WORDS), incrementer(device, 2000)];
+      for (let round = 0; round < 4; round++) {
+        device.queue.submit([increment(a, b), increment(b, a)]);
+        equal(await read(device, a), all(2 * round + 2));
+      }
+      return { twins: compiled.length - before, costs: gpu.saveCosts() };
+    }
+    const first = await visit(60_000);
+    equal([first.twins, (await visit(60_000, first.costs)).twins, (await visit(0.1, first.costs)).twins], [1, 0, 1]);
+  },
+
   async "a method that the layer doesn't know is passed on in order"() {
     const { clearBuffer } = GPUCommandEncoder.prototype;
     const { writeBuffer } = GPUQueue.prototype;

@@ -19,11 +19,6 @@ use super::{
     Encoder, Finished, Scopes, Stopwatches, submit,
     wgpu::{self, BufferUsages},
 };
-use crate::empty_submits::EmptySubmits;
-
-/// A completion that arrives this soon after the scheduler last ran had to wait for it, so its moment
-/// says little. The clock moves in steps of 0.1 ms.
-const HELD_UP: Duration = Duration::from_micros(250);
 
 /// Holds a command buffer's outcome once the browser has given it.
 type Outcome = Rc<Cell<Option<Result<Completion, Fault>>>>;
@@ -42,14 +37,9 @@ struct Inner {
     device: wgpu::Device,
     queue: wgpu::Queue,
     origin: Instant,
-    /// When the scheduler last read the clock.
-    active_at: Cell<Duration>,
-    /// Whether the scheduler has measured the latency, as it does under a bound.
-    probed: Cell<bool>,
     stopwatches: Stopwatches,
     witnesses: RefCell<Vec<wgpu::Buffer>>,
     outstanding: RefCell<VecDeque<Outcome>>,
-    empty_submits: RefCell<EmptySubmits>,
     listener: RefCell<Option<Box<dyn Fn()>>>,
 }
 
@@ -59,12 +49,9 @@ impl WgpuQueue {
             device: device.clone(),
             queue: queue.clone(),
             origin: Instant::now(),
-            active_at: Cell::default(),
-            probed: Cell::default(),
             stopwatches: Stopwatches::new(device, queue),
             witnesses: RefCell::default(),
             outstanding: RefCell::default(),
-            empty_submits: RefCell::default(),
             listener: RefCell::default(),
         }))
     }
@@ -78,22 +65,8 @@ impl WgpuQueue {
         self.0.listener.replace(Some(Box::new(listener)));
     }
 
-    /// Whether the policy has had a bound, and no completion is on its way.
-    pub(super) fn is_quiet_under_a_bound(&self) -> bool {
-        self.0.probed.get() && self.0.outstanding.borrow().is_empty()
-    }
-
-    /// Makes an empty submit if one is due, and gives the moment for the next.
-    pub(super) fn prompt_completions(&self) -> Duration {
-        if self.0.outstanding.borrow().is_empty() {
-            return Duration::MAX;
-        }
-        let (mut submits, now) = (self.0.empty_submits.borrow_mut(), self.0.origin.elapsed());
-        if now >= submits.due_at() {
-            submit(&self.0.queue, Vec::new());
-            submits.made(now);
-        }
-        submits.due_at()
+    pub(super) fn submit_nothing(&self) {
+        submit(&self.0.queue, Vec::new());
     }
 
     /// Calls back after a round trip to the browser's GPU process, which is never throttled.
@@ -124,13 +97,8 @@ impl Inner {
             (map(&witness.buffer), read, timed)
         })?;
         Ok(async move {
-            let (ran, now) = (ran.await, self.origin.elapsed());
-            self.empty_submits.borrow_mut().completed(now);
-            let mut completion = if now < self.active_at.get() + HELD_UP {
-                Completion::by(now)
-            } else {
-                Completion::at(now)
-            };
+            let ran = ran.await;
+            let mut completion = Completion::at(self.origin.elapsed());
             // One that got no memory doesn't map either, on a device that is alive.
             witness.scopes.answers().await?;
             if !ran {
@@ -161,15 +129,10 @@ impl WorkQueue for WgpuQueue {
     type Buffer = (Finished, Witness);
 
     fn now(&self) -> Duration {
-        let now = self.0.origin.elapsed();
-        self.0.active_at.set(now);
-        now
+        self.0.origin.elapsed()
     }
 
     fn begin(&self, purpose: Purpose) -> Encoder {
-        if purpose == Purpose::Probe {
-            self.0.probed.set(true);
-        }
         Encoder::new(
             &self.0.device,
             self.0.stopwatches.lend(&self.0.device, purpose),
@@ -202,11 +165,6 @@ impl WorkQueue for WgpuQueue {
     fn submit(&self, (buffer, witness): Self::Buffer) -> Result<(), Fault> {
         let (inner, outcome) = (self.0.clone(), Outcome::default());
         let end = inner.clone().follow(buffer, witness)?;
-        let behind = !inner.outstanding.borrow().is_empty();
-        inner
-            .empty_submits
-            .borrow_mut()
-            .submitted(inner.origin.elapsed(), behind);
         inner.outstanding.borrow_mut().push_back(outcome.clone());
         wasm_bindgen_futures::spawn_local(async move {
             outcome.set(Some(end.await));

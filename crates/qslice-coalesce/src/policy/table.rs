@@ -4,7 +4,8 @@ use std::{cmp::Reverse, sync::Arc};
 
 use nohash_hasher::IntMap;
 
-use crate::{SavedCosts, plateau::Plateau, quantum::mix};
+use super::plateau::Plateau;
+use crate::{SavedCosts, quantum::mix};
 
 /// Past this many entries, a new one replaces one that hasn't been used lately.
 pub(crate) const CAPACITY: usize = 1 << 14;
@@ -18,14 +19,11 @@ pub(crate) struct Entry {
     pub(crate) size: f64,
     pub(crate) mean: f64,
     pub(crate) variance: f64,
-    /// How noisy its runs are, relative to those of other entries.
-    pub(crate) noise: f64,
     pub(crate) state: State,
     /// Whether `mean` rests on a first run, which may have included a compile.
     pub(crate) provisional: bool,
-    /// The batch number and the common factor at the time of the measurement behind `mean`.
+    /// The batch number of the measurement behind `mean`.
     pub(crate) measured_at: u64,
-    pub(crate) factor_then: f64,
     /// The latest batch that held it, and its place among that batch's terms.
     pub(crate) batch: u64,
     pub(crate) term: usize,
@@ -115,11 +113,9 @@ impl CostTable {
             size: query.size,
             mean: 0.0,
             variance: 0.0,
-            noise: 1.0,
             state: State::Newcomer,
             provisional: false,
             measured_at: 0,
-            factor_then: 1.0,
             batch: 0,
             term: 0,
             latest: kind,
@@ -144,8 +140,7 @@ impl CostTable {
         }
         if let Some(near) = self.nearest(query) {
             (entry.mean, entry.variance) = extrapolate(near, query.size);
-            (entry.noise, entry.provisional) = (near.noise, near.provisional);
-            (entry.measured_at, entry.factor_then) = (near.measured_at, near.factor_then);
+            (entry.provisional, entry.measured_at) = (near.provisional, near.measured_at);
             entry.state = State::Guessed;
         }
         entry

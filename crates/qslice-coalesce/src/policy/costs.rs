@@ -1,34 +1,44 @@
-//! Learns what each kind costs from the times of whole batches.
+//! What each kind costs, and so what a batch will take.
 //!
-//! This is a Kalman filter. Its state is a cost for each kind and size class, and one factor
-//! that is common to them all, so that a single batch can teach it that the chip got hot. Its
-//! covariance is diagonal, which makes an update linear in the kinds of the batch. It tunes
-//! its own noise levels from the errors of its predictions. Times are seconds.
+//! The state is a cost for each kind and size class, each with a variance, and one factor that is common
+//! to them all, so that a single batch can teach that the chip got hot.
 
-mod learning;
-mod warm_start;
-
-use crate::{
+use super::{
     Estimate,
-    cost_table::{CostTable, Entry, Query, State},
     newcomers::Newcomers,
     plateau::Plateau,
+    table::{CostTable, Entry, Query, State},
 };
 
 /// How many batches before its kind's latest a slice's measurement may be.
 const SLICE_MEMORY: u64 = 8;
-/// One reading, however wrong, leaves this share of a cost that several have shown. Two batches
-/// that are sized by what is left still fit twice the bound.
-const DEEPEST_FALL: f64 = 0.7;
+/// The relative variance that each batch adds to the common factor, and to each cost.
+pub(super) const DRIFT: (f64, f64) = (0.025 * 0.025, 0.01 * 0.01);
 
 /// All the quanta of one batch that share an entry.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Term {
-    slot: usize,
-    key: u64,
+    pub(super) slot: usize,
+    pub(super) key: u64,
     /// The sum of their sizes, in units of the entry's size, and the sum of the squares.
-    units: f64,
-    squares: f64,
+    pub(super) units: f64,
+    pub(super) squares: f64,
+}
+
+impl Term {
+    /// Adds one batch's terms to another's.
+    pub(crate) fn merge(terms: &mut Vec<Self>, others: &[Self]) {
+        let known = terms.len();
+        for other in others {
+            match terms[..known].iter_mut().find(|term| term.key == other.key) {
+                Some(term) => {
+                    (term.units, term.squares) =
+                        (term.units + other.units, term.squares + other.squares)
+                }
+                None => terms.push(*other),
+            }
+        }
+    }
 }
 
 /// The parts of a prediction that add up over the quanta of a batch.
@@ -36,27 +46,24 @@ pub(crate) struct Term {
 pub(crate) struct Sums {
     pub(crate) mean: f64,
     /// The part of `mean` that comes from newcomers.
-    unknown: f64,
+    pub(super) unknown: f64,
     /// The part of that which comes from saved costs.
-    saved: f64,
+    pub(super) saved: f64,
     /// Variance from doubt about the entries' costs.
-    doubt: f64,
+    pub(super) doubt: f64,
     /// Variance from run to run, in units of the model's noise level.
-    scatter: f64,
+    pub(super) scatter: f64,
 }
 
 /// One entry's cost now: with the common factor and the drift of one more batch.
 #[derive(Clone, Copy, Debug)]
-struct Belief {
-    mean: f64,
-    variance: f64,
-    noise: f64,
-    newcomer: bool,
+pub(super) struct Belief {
+    pub(super) mean: f64,
+    pub(super) variance: f64,
+    pub(super) newcomer: bool,
     /// Whether it is a newcomer with a saved cost.
-    saved: bool,
-    provisional: bool,
-    /// The part of `variance` that comes from drift since it was measured.
-    drift: f64,
+    pub(super) saved: bool,
+    pub(super) provisional: bool,
 }
 
 impl Sums {
@@ -73,7 +80,7 @@ impl Sums {
             };
         }
         self.doubt += belief.variance * units * (units + 2.0 * before);
-        self.scatter += belief.noise * squares * belief.mean * belief.mean;
+        self.scatter += squares * belief.mean * belief.mean;
         self
     }
 }
@@ -81,8 +88,8 @@ impl Sums {
 /// A quantum that might join the open batch.
 #[derive(Debug)]
 pub(crate) struct Candidate {
-    query: Query,
-    slot: Option<usize>,
+    pub(super) query: Query,
+    pub(super) slot: Option<usize>,
     /// Whether nothing at all is known of its kind.
     pub(crate) unknown: bool,
     /// The open batch's sums if it joins.
@@ -91,27 +98,23 @@ pub(crate) struct Candidate {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CostModel {
-    table: CostTable,
+    pub(super) table: CostTable,
     pub(crate) newcomers: Newcomers,
     /// The mean and variance of a newcomer's cost.
-    prior: (f64, f64),
-    budget: f64,
-    factor: f64,
+    pub(super) prior: (f64, f64),
+    pub(super) budget: f64,
+    pub(super) factor: f64,
     /// The variances below are relative.
-    factor_variance: f64,
-    /// What a batch adds to the variance of the common factor, and of each entry in it.
-    common_drift: f64,
-    own_drift: f64,
+    pub(super) factor_variance: f64,
     /// The variance of one run of one quantum.
-    noise: f64,
-    last_error: f64,
-    /// The share that the next reading must leave. Each reading that wants less squares it.
-    deepest_fall: f64,
+    pub(super) noise: f64,
+    /// How many readings in a row have wanted the costs to fall further than one may take them.
+    pub(super) falls: i32,
     /// The relative deviation of the error that all saved costs share, and how many have been checked.
-    saved_error: f64,
-    saved_checked: usize,
+    pub(super) saved_error: f64,
+    pub(super) saved_checked: usize,
     /// Numbers the open batch.
-    batch: u64,
+    pub(super) batch: u64,
 }
 
 impl CostModel {
@@ -122,13 +125,10 @@ impl CostModel {
             prior: (0.0, 0.0),
             budget: 0.0,
             factor: 1.0,
-            // The noise levels start where a steady desktop GPU would leave them, or above.
-            factor_variance: 0.02 * 0.02,
-            common_drift: 0.02 * 0.02,
-            own_drift: 0.01 * 0.01,
+            factor_variance: DRIFT.0,
+            // It starts where a steady desktop GPU would leave it, or above.
             noise: 0.1 * 0.1,
-            last_error: 0.0,
-            deepest_fall: DEEPEST_FALL,
+            falls: 0,
             saved_error: 0.0,
             saved_checked: 0,
             batch: 1,
@@ -159,40 +159,34 @@ impl CostModel {
     }
 
     #[inline]
-    fn belief(&self, entry: Option<&Entry>) -> Belief {
+    pub(super) fn belief(&self, entry: Option<&Entry>) -> Belief {
         match entry {
             Some(entry) if entry.state != State::Newcomer => {
                 let mean = entry.mean * self.factor;
                 let age = (self.batch - entry.measured_at) as f64;
-                let drift = (self.own_drift * age).min(1.0) * mean * mean;
-                // What moved the common factor since then may not have touched this kind.
-                let moved = 0.25 * (entry.mean * entry.factor_then - mean).max(0.0);
+                let drift = (DRIFT.1 * age).min(1.0) * mean * mean;
                 Belief {
                     mean,
-                    variance: entry.variance * self.factor * self.factor + drift + moved * moved,
-                    noise: entry.noise,
+                    variance: entry.variance * self.factor * self.factor + drift,
                     newcomer: false,
                     saved: false,
                     provisional: entry.provisional,
-                    drift,
                 }
             }
             Some(entry) if entry.mean > 0.0 => self.saved_belief(entry.mean),
             _ => Belief {
                 mean: self.prior.0,
                 variance: self.prior.1,
-                noise: 1.0,
                 newcomer: true,
                 saved: false,
                 provisional: false,
-                drift: 0.0,
             },
         }
     }
 
     /// A term whose entry was evicted counts as a newcomer.
     #[inline]
-    fn entry(&self, term: &Term) -> Option<&Entry> {
+    pub(super) fn entry(&self, term: &Term) -> Option<&Entry> {
         let entry = self.table.entries.get(term.slot)?;
         (entry.key == term.key).then_some(entry)
     }
@@ -254,21 +248,20 @@ impl CostModel {
     }
 
     #[inline]
-    fn common_variance(&self, sums: &Sums) -> f64 {
-        (self.factor_variance + self.common_drift) * (sums.mean - sums.unknown).powi(2)
+    pub(super) fn common_variance(&self, sums: &Sums) -> f64 {
+        (self.factor_variance + DRIFT.0) * (sums.mean - sums.unknown).powi(2)
     }
 
     #[inline]
     pub(crate) fn variance(&self, sums: &Sums) -> f64 {
-        // Newcomers share the error of the mean that they are all given.
-        let shared = (0.25 * sums.unknown + self.saved_error * sums.saved).powi(2);
+        let shared = (self.saved_error * sums.saved).powi(2);
         sums.doubt + self.common_variance(sums) + self.noise * sums.scatter + shared
     }
 
     pub(crate) fn estimate(&self, terms: &[Term]) -> Estimate {
         let sums = &self.sums(terms);
         // The more kinds a batch holds, the less of its doubt the next batch shares.
-        let shared = (terms.len().max(1) as f64).powf(-0.3);
+        let shared = (terms.len().max(1) as f64).sqrt().recip();
         let random = self.noise * sums.scatter + sums.doubt * (1.0 - shared);
         Estimate {
             mean: sums.mean,

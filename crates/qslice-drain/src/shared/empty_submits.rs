@@ -16,7 +16,7 @@ const INTERVAL: Duration = Duration::from_millis(1);
 const BETWEEN_TRIALS: u32 = 2000;
 
 #[derive(Debug, Default)]
-pub(crate) struct EmptySubmits {
+pub(super) struct EmptySubmits {
     /// The completions that followed a trial, less those that came by themselves.
     score: i32,
     /// How many more are made before the next trial.
@@ -31,22 +31,24 @@ pub(crate) struct EmptySubmits {
 
 impl EmptySubmits {
     /// When the next one is due, if a completion is still awaited then.
-    pub(crate) fn due_at(&self) -> Duration {
-        let trial = FIRST_TRIAL * (1 << self.unanswered.min(10));
+    pub(super) fn due_at(&self) -> Duration {
+        // Each trial that has failed makes the next wait longer, though never as long as Firefox's poll.
+        let patience = 1 + self.score.min(0).unsigned_abs();
+        let trial = FIRST_TRIAL * (patience << self.unanswered.min(10));
         self.silent_since + if self.left > 0 { INTERVAL } else { trial }
     }
 
-    pub(crate) fn made(&mut self, now: Duration) {
+    pub(super) fn made(&mut self, now: Duration) {
         (self.silent_since, self.unanswered) = (now, self.unanswered.saturating_add(1));
         self.left = self.left.saturating_sub(1);
     }
 
     /// A real buffer was submitted, `behind` another or on an empty queue.
-    pub(crate) fn submitted(&mut self, now: Duration, behind: bool) {
+    pub(super) fn submitted(&mut self, now: Duration, behind: bool) {
         (self.silent_since, self.unanswered, self.overtaken) = (now, 0, behind);
     }
 
-    pub(crate) fn completed(&mut self, now: Duration) {
+    pub(super) fn completed(&mut self, now: Duration) {
         let tried = std::mem::take(&mut self.unanswered) > 0;
         let answered = tried && now <= self.silent_since + ANSWER;
         self.silent_since = now;

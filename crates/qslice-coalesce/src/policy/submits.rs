@@ -3,9 +3,9 @@
 use super::JITTER;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Submits {
+pub(super) struct Submits {
     /// The cost of a submit that doesn't wait.
-    pub(crate) cost: f64,
+    pub(super) cost: f64,
     /// The time of the latest submit behind other work, until a poll shows what became of that work.
     unsettled: Option<f64>,
     /// The share of recent such submits that waited for it.

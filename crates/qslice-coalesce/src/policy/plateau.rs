@@ -33,6 +33,8 @@ impl Plateau {
             (self.size, self.runs) = (size, 0);
         } else if size <= self.size && cost > CHANGED * self.cost {
             *self = Self::default();
+        } else if size == self.size {
+            self.cost += 0.25 * (cost - self.cost);
         }
     }
 
@@ -40,7 +42,7 @@ impl Plateau {
     /// or it is time to check, ever more rarely, that the one that did wasn't just unlucky.
     pub(crate) fn may_go_on(&self) -> bool {
         let retry =
-            self.runs > 1 && self.runs.is_power_of_two() && self.runs.ilog2().is_multiple_of(4);
+            self.runs > 1 && self.runs.is_power_of_two() && self.runs.ilog2().is_multiple_of(2);
         self.size > 0.0 && (self.size >= self.largest || retry)
     }
 }

@@ -6,8 +6,12 @@
 
 use std::sync::Arc;
 
-use super::{Belief, CostModel, Sums, Term};
-use crate::{Observation, SavedCosts, cost_table::State};
+use super::{
+    Estimate, Observation,
+    costs::{Belief, CostModel, Sums, Term},
+    table::State,
+};
+use crate::SavedCosts;
 
 /// The relative deviation of a saved cost. Its margin of 66 times keeps the work in flight within
 /// two bounds if the cost is a hundred times too low.
@@ -18,7 +22,7 @@ const REFUTED: f64 = 4.0;
 impl Sums {
     /// Whether a dispatch may run whole on the word of its saved cost.
     pub(crate) fn can_rest_on_saved(&self, limit: f64) -> bool {
-        DOUBT * crate::Estimate::MARGIN * self.saved <= limit
+        DOUBT * Estimate::MARGIN * self.saved <= limit
     }
 }
 
@@ -45,11 +49,9 @@ impl CostModel {
         Belief {
             mean,
             variance: (DOUBT * mean).powi(2).min(self.prior.1 + mean * mean),
-            noise: 1.0,
             newcomer: true,
             saved: true,
             provisional: false,
-            drift: 0.0,
         }
     }
 
@@ -60,14 +62,14 @@ impl CostModel {
             return;
         }
         let (saved, others) = (predicted.saved, predicted.mean - predicted.saved);
-        let slack = others + 3.0 * observation.start_variance.sqrt();
+        let slack = others + 3.0 * observation.variance.sqrt();
         if observation.least - others - slack > REFUTED * saved
             || observation.most + slack < saved / REFUTED
         {
             self.table.forget_saved();
         } else {
             // Even if they had taken all of the batch's time, they are off by no more than this.
-            let most_error = (observation.most / saved - 1.0).max(0.0) / crate::Estimate::MARGIN;
+            let most_error = (observation.most / saved - 1.0).max(0.0) / Estimate::MARGIN;
             // The first few kinds may be the only ones that are right.
             self.saved_checked += terms
                 .iter()

@@ -1,10 +1,11 @@
 //! What fits a batch under a time limit, and how long a slice should be.
 
-use crate::{
-    Batch, Estimate,
-    cost_model::{Candidate, CostModel, Sums},
-    cost_table::Query,
+use super::{
+    Estimate,
+    costs::{Candidate, CostModel, Sums},
+    table::Query,
 };
+use crate::Batch;
 
 /// A slice is at most this many times the largest that was measured: a small slice leaves
 /// most of a GPU unused, and says little about a large one.
@@ -16,7 +17,6 @@ const ROUNDING: f64 = 1.0 + 1e-9;
 
 /// The time that a batch may take, and what is known of the queue. Times are seconds.
 #[derive(Clone, Copy, Debug, Default)]
-#[doc(hidden)]
 pub struct Limits {
     /// The most that a batch is expected to take.
     pub typical: f64,
@@ -33,14 +33,14 @@ pub struct Limits {
 
 /// Times are seconds.
 #[derive(Clone, Debug)]
-pub(crate) struct Timing {
+pub(crate) struct Sizing {
     pub(crate) model: CostModel,
     /// The open batch's prediction.
     pub(crate) sums: Sums,
     pub(crate) limits: Limits,
 }
 
-impl Timing {
+impl Sizing {
     #[inline]
     pub(crate) fn allows(&self, sums: &Sums) -> bool {
         sums.mean <= self.limits.typical && self.fits_with_margin(sums, self.limits.worst)

@@ -13,10 +13,10 @@ const CLOCK_EVERY: (f64, f64) = (25e-6, 32.0);
 
 /// Times are seconds.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Producer {
+pub struct Producer {
     /// When control last went back to it, and when its open batch could have begun.
-    pub(crate) resumed_at: f64,
-    pub(crate) began_at: f64,
+    pub resumed_at: f64,
+    pub began_at: f64,
     /// The expected GPU time of this job's batches so far, and of all the last job's.
     submitted: f64,
     last_job: f64,
@@ -32,23 +32,23 @@ pub(crate) struct Producer {
 }
 
 impl Producer {
-    pub(crate) fn begin(&mut self, now: f64) {
+    pub fn begin(&mut self, now: f64) {
         (self.began_at, self.stride) = (now, 0);
         self.last_job = std::mem::take(&mut self.submitted);
     }
 
     #[inline]
-    pub(crate) fn pushed(&mut self) {
+    pub fn pushed(&mut self) {
         self.pushes = self.pushes.saturating_add(1);
     }
 
     #[inline]
-    pub(crate) fn needs_clock(&self) -> bool {
+    pub fn needs_clock(&self) -> bool {
         self.pushes >= self.stride
     }
 
     /// Control has come back to the scheduler.
-    pub(crate) fn returned(&mut self, now: f64) {
+    pub fn returned(&mut self, now: f64) {
         self.gap = (now - self.resumed_at).max(0.0);
         self.recent_gap = self.recent_gap.max(self.gap);
         let pushes = f64::from(std::mem::take(&mut self.pushes));
@@ -59,7 +59,7 @@ impl Producer {
         }
     }
 
-    pub(crate) fn closed(&mut self, took: f64, pieces: u64, expected: f64) {
+    pub fn closed(&mut self, took: f64, pieces: u64, expected: f64) {
         let per_piece = took / pieces.max(1) as f64;
         self.close_per_piece = (0.5 * (self.close_per_piece + per_piece)).min(2.0 * per_piece);
         self.longest_gap = (0.99 * self.longest_gap).max(self.recent_gap);
@@ -84,7 +84,7 @@ impl Producer {
 
 impl Controller {
     /// Whether an open batch should close before it is full, so that the GPU isn't kept waiting.
-    pub(crate) fn closes_early(
+    pub fn closes_early(
         &self,
         now: f64,
         (pieces, expected): (u64, f64),
@@ -95,11 +95,13 @@ impl Controller {
             // Each submit costs the host a little, and work that is held back ends the job later
             // by its own length, once. The sum is least where batches grow as this square root.
             let least = PATIENCE * submit;
-            expected * expected >= least * producer.horizon().max(least)
+            // Behind a long delay, a few batches must also fill the window.
+            let enough = (least * producer.horizon().max(least)).sqrt();
+            expected >= enough.max(self.queue.delay.cover / 8.0)
                 || producer.gap >= SLOW_PRODUCER.0 * submit
                 || waited >= SLOW_PRODUCER.1 * submit
         } else {
-            waited >= self.bound.max(SLOW_PRODUCER.1 * self.queue.delay.floor)
+            waited >= self.bound().max(SLOW_PRODUCER.1 * self.queue.delay.floor)
         };
         let closing = producer.close_per_piece * pieces as f64;
         let next_chance = now + producer.recent_gap + closing + self.lead() / 4.0;

@@ -1,0 +1,209 @@
+//! How long the queue takes to report a completion.
+//!
+//! Only two things measure that: a *probe*, which is an empty buffer on an empty queue, and an *absence*,
+//! in which other tasks have the host's thread. A late batch never does,
+//! or a queue that is falling behind would be taken for one that reports late, and be given ever more work.
+
+use std::ops::Range;
+
+use super::JITTER;
+
+/// The probes that are kept.
+const PROBES: usize = 16;
+/// An exponential delay passes this many times its mean once in a hundred.
+const TAIL: f64 = 4.6;
+/// The work in flight for each unit of the mean delay, and more for each unit of its random part. The first is
+/// under two, so that on a tick the work is done by the second. The completions of a window come in order,
+/// and so each waits for the longest of several random delays.
+const COVER: (f64, f64) = (1.4, 2.5);
+/// The round trips between probes: where one is wanted and costs nothing, where it costs 2%, and where none is wanted.
+const INTERVALS: (f64, f64, f64) = (4.0, 48.0, 1024.0);
+
+/// Absences are covered once they come within this many of their lengths, and so take a quarter of the time.
+const RECENT: f64 = 3.0;
+
+/// The round trip of an empty buffer.
+#[derive(Clone, Debug, Default)]
+pub struct Delay {
+    probes: Vec<f64>,
+    probed_mean: f64,
+    /// How far batches have beaten the probes' fixed part, as they do on a tick.
+    undercut: f64,
+    /// Whether the last probe was far from the others, or the window passes the bound only because of one.
+    is_doubtful: bool,
+    /// The probes since the last batch.
+    in_a_row: usize,
+    /// Whether completions have come a little apart, as those on a tick never do.
+    is_smooth: bool,
+    /// The time with work in flight since the last probe, and whether a completion has come too late or too soon.
+    worked: f64,
+    is_suspect: bool,
+    pub(super) completions: f64,
+    /// The host's last long absence, and the length of such absences while they keep coming.
+    last_absence: Range<f64>,
+    absence: f64,
+    /// The time that a delay is long or short against.
+    pub(super) bound: f64,
+    /// The part that every completion is known to have. One of over half the bound counts as zero while
+    /// it may be a tick, which some completions don't wait for.
+    pub floor: f64,
+    /// The mean and the 99th percentile of the rest.
+    pub(super) scatter: f64,
+    pub(super) tail: f64,
+    /// The mean of the part that the probes show to be random.
+    pub(super) spread: f64,
+    /// The work that keeps the GPU busy until a completion has been reported.
+    pub(super) cover: f64,
+    /// The median round trip, and the longest with an absence. `None` before the first probe.
+    pub measured: Option<(f64, f64)>,
+}
+
+impl Delay {
+    pub(super) fn round_trip(&self) -> f64 {
+        self.floor + self.scatter
+    }
+
+    /// Whether the floor is long enough to hide much work, and may be wrong. The first probes may all have been
+    /// slow by chance, or a tick, so it takes a dozen completions to bear them out.
+    pub(super) fn is_unconfirmed(&self) -> bool {
+        (self.floor > self.bound / 8.0 || self.undercut > 0.0) && self.completions < 12.0
+    }
+
+    /// The fixed part of the probes' round trips, however long.
+    pub fn least(&self) -> f64 {
+        self.probed_mean - self.spread
+    }
+
+    /// Whether there have been enough probes to size batches by: two if they agree.
+    pub fn is_settled(&self) -> bool {
+        let needed = 2 + usize::from(self.scatter > self.bound / 48.0);
+        self.probes.len() >= needed && (!self.is_doubtful || self.in_a_row >= PROBES)
+    }
+
+    /// Whether covering the delay with this much work leaves little of the bound.
+    fn is_long(&self, cover: f64) -> bool {
+        cover > 0.6 * self.bound
+    }
+
+    /// Whether the delay hides what single kinds cost.
+    pub(super) fn is_coarse(&self) -> bool {
+        self.scatter > self.bound / 16.0
+    }
+
+    /// The part of a random delay's mean that the work within the bound doesn't cover anyway.
+    pub(super) fn beyond_room(&self, spread: f64) -> f64 {
+        (spread - self.bound / 7.0).max(0.0)
+    }
+
+    /// Whether a probe should go ahead of the next batch. Unless the queue `is_empty`, that costs a round trip.
+    pub fn wants_probe(&self, is_empty: bool) -> bool {
+        let round_trip = self.round_trip().max(JITTER);
+        let interval = match (self.is_long(self.cover) || self.is_suspect, is_empty) {
+            (true, true) => INTERVALS.0 * round_trip,
+            (true, false) => INTERVALS.1 * round_trip,
+            (false, true) if self.probes.len() < PROBES && self.is_coarse() => 0.0,
+            // Batches that each meet an empty queue could otherwise take an unseen delay for their cost for good.
+            (false, true) => (INTERVALS.2 / 4.0 * round_trip).max(2.0 * self.bound),
+            (false, false) => INTERVALS.2 * round_trip,
+        };
+        !self.is_settled() || self.worked > interval
+    }
+
+    /// A buffer was the oldest during `span`, and came this much later than its margin allows. One that is very late or
+    /// very quick may mean that the delay has changed.
+    pub(super) fn completed(&mut self, span: Range<f64>, stop_time: f64, lateness: f64) {
+        self.worked += span.end - span.start;
+        (self.completions, self.in_a_row) = (self.completions + 1.0, 0);
+        if stop_time < self.floor {
+            self.undercut += self.floor - stop_time;
+            self.fit();
+        }
+        self.is_suspect |= lateness > self.tail + self.bound / 8.0
+            || stop_time < self.floor.max(self.probed_mean / 8.0);
+        if self.absence > 0.0 && span.end - self.last_absence.end > 2.0 * RECENT * self.absence {
+            self.absence = 0.0;
+            self.fit();
+        }
+    }
+
+    /// Two completions were seen to come this far apart.
+    pub(super) fn came_apart(&mut self, gap: f64) {
+        if !self.is_smooth && (self.bound / 32.0..self.least() / 2.0).contains(&gap) {
+            self.is_smooth = true;
+            self.fit();
+        }
+    }
+
+    /// The host was away during `span`. One absence, such as the program's own encoding, changes nothing.
+    pub fn was_absent(&mut self, span: Range<f64>) {
+        let (last, length) = (&self.last_absence, span.end - span.start);
+        let (gap, repeated) = (span.start - last.end, length.min(last.end - last.start));
+        if gap < RECENT * self.absence && length < 0.5 * self.absence {
+            return;
+        }
+        self.absence = if gap < RECENT * repeated {
+            repeated
+        } else {
+            0.0
+        };
+        self.last_absence = span;
+        self.fit();
+    }
+
+    /// A probe had a stop time in this range. The range is wide if the host was away, and the probe
+    /// then changes the estimate as little as it allows.
+    pub(super) fn probed(&mut self, stop_time: Range<f64>) {
+        let expected = self.measured.map_or(0.0, |(median, _)| median);
+        let probe = expected.max(stop_time.start).min(stop_time.end);
+        (self.worked, self.is_suspect) = (0.0, false);
+        self.undercut *= 0.9;
+        let (less, more) = (probe.min(self.probed_mean), probe.max(self.probed_mean));
+        if self.probes.len() == PROBES {
+            self.probes.remove(0);
+        }
+        self.probes.push(probe);
+        self.fit();
+        let count = self.probes.len() as f64;
+        let longest = self.probes.iter().copied().fold(0.0, f64::max);
+        let others = (self.probed_mean * count - longest) / (count - 1.0).max(1.0);
+        let rests_on_one =
+            self.is_long(self.cover_of(self.probed_mean)) && !self.is_long(self.cover_of(others));
+        self.is_doubtful = rests_on_one || more > TAIL * less + self.bound / 8.0;
+        self.in_a_row += 1;
+    }
+
+    /// The work that covers a delay with this mean.
+    fn cover_of(&self, mean: f64) -> f64 {
+        let least = self.probes.iter().copied().fold(f64::MAX, f64::min);
+        COVER.0 * mean + COVER.1 * self.beyond_room(mean - least)
+    }
+
+    pub(super) fn fit(&mut self) {
+        let mut sorted = [0.0; PROBES];
+        let sorted = &mut sorted[..self.probes.len()];
+        for (count, &probe) in self.probes.iter().enumerate() {
+            // An insertion sort keeps the WebAssembly small.
+            let at = sorted[..count].partition_point(|&other| other < probe);
+            sorted.copy_within(at..count, at + 1);
+            sorted[at] = probe;
+        }
+        let (Some(&least), Some(&longest)) = (sorted.first(), sorted.last()) else {
+            return;
+        };
+        let mean = sorted.iter().sum::<f64>() / sorted.len() as f64;
+        // The least of n exponential delays is on average 1/n of their mean.
+        let spread = (mean - least) * sorted.len() as f64 / (sorted.len() as f64 - 1.0).max(1.0);
+        let fixed = (mean - spread).max(0.5 * least);
+        self.floor = if least <= self.bound / 2.0 || self.is_smooth {
+            (fixed - self.undercut).max(0.0)
+        } else {
+            0.0
+        };
+        self.probed_mean = mean;
+        self.scatter = mean - self.floor + self.absence;
+        self.spread = mean - fixed;
+        self.tail = fixed + TAIL * self.spread - self.floor + self.absence;
+        self.cover = self.cover_of(mean) + COVER.0 * self.absence;
+        self.measured = Some((sorted[(sorted.len() - 1) / 2], longest + self.absence));
+    }
+}

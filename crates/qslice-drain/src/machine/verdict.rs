@@ -1,0 +1,38 @@
+//! Whether a batch has kept the bound. Times are seconds.
+
+use std::ops::Range;
+
+use qslice_coalesce::policy::Timing;
+
+use super::Machine;
+use crate::Verdict;
+
+/// A completion counts as noticed late if it is uncertain by more than this share of the bound.
+const LATE: f64 = 1.0 / 16.0;
+
+impl Machine {
+    /// Whether the delay alone is near the bound or above it.
+    pub(super) fn delay_hides_bound(&self) -> bool {
+        let measured = self.controller.queue.delay.measured;
+        measured.is_some_and(|(_, longest)| longest > 0.8 * self.controller.bound())
+    }
+
+    /// Compares a batch's stop time, from its submit until its notice, with the bound.
+    pub(super) fn judge(&self, timing: &Timing, stop: Range<f64>, lone: bool) -> Verdict {
+        let bound = self.controller.bound();
+        let deadline = stop.start + bound;
+        if timing.earliest_notice <= deadline {
+            if stop.end > deadline || stop.end - timing.earliest_notice > LATE * bound {
+                Verdict::Unconfirmed
+            } else {
+                Verdict::Kept
+            }
+        } else if self.delay_hides_bound() && timing.ran.mean <= bound {
+            Verdict::Unconfirmed
+        } else if lone {
+            Verdict::Oversized
+        } else {
+            Verdict::Overrun
+        }
+    }
+}
