@@ -57,6 +57,11 @@ export interface Report {
   slices: number;
   /** From a batch's submit until its completion was known, over each device's latest 10,000. */
   stopTime: { median: number; p99: number; max: number };
+  /**
+   * Present while long tasks or a busy machine delay completions by over half the bound, which no schedule can shorten: that delay's
+   * 99th percentile, and the stop time that results.
+   */
+  longDelay?: { p99: number; stopTime: number };
   /** The batches whose stop time passed the bound. */
   overruns: number;
   /** Submits that went ahead whatever the bound, since a canvas or an invalid call depended on them, or too much was held. */

@@ -1,5 +1,6 @@
 // Gives the scheduler's event loop its timers, tasks and promises.
 
+import type { Report } from "./api.js";
 import { Scheduler } from "./core.js";
 import type { Position } from "./operation.js";
 import type { Policy } from "./options.js";
@@ -139,6 +140,11 @@ export class Driver {
     if (echo) void this.#roundTrip().then(() => this.#turn(ECHO));
     if (timer >= 0) clearTimeout(this.#timer);
     if (timer < Infinity) this.#timer = setTimeout(() => this.#turn(TIMER), Math.ceil(timer));
+  }
+
+  get longDelay(): Report["longDelay"] {
+    const [p99 = 0, stopTime] = this.#isClosed ? [] : this.scheduler.longDelay();
+    return stopTime === undefined ? undefined : { p99, stopTime };
   }
 
   /** The share of the bound that a quantum takes by the loaded costs, or NaN. */

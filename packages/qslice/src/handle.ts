@@ -133,9 +133,9 @@ export class LayerSet implements Handle {
 
   report(options: { reset?: boolean } = {}): Report {
     checkKeys(options, ["reset"]);
-    void this.#open;
+    const [longDelay] = this.#open.flatMap(({ driver }) => driver.longDelay ?? []).sort((a, b) => b.stopTime - a.stopTime);
     const logs = this.#devices.map(({ log }) => log);
-    const report = Log.report(logs);
+    const report = { ...Log.report(logs), ...(longDelay && { longDelay }) };
     if (options.reset) for (const log of logs) log.reset();
     return report;
   }

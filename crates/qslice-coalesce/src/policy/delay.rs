@@ -102,9 +102,7 @@ impl Delay {
             (true, true) => INTERVALS.0 * round_trip,
             (true, false) => INTERVALS.1 * round_trip,
             (false, true) if self.probes.len() < PROBES && self.is_coarse() => 0.0,
-            // Batches that each meet an empty queue could otherwise take an unseen delay for their cost for good.
-            (false, true) => (INTERVALS.2 / 4.0 * round_trip).max(2.0 * self.bound),
-            (false, false) => INTERVALS.2 * round_trip,
+            (false, _) => INTERVALS.2 * round_trip,
         };
         !self.is_settled() || self.worked > interval
     }

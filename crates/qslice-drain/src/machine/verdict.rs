@@ -1,10 +1,10 @@
 //! Whether a batch has kept the bound. Times are seconds.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use qslice_coalesce::policy::Timing;
 
-use super::Machine;
+use super::{Machine, duration};
 use crate::Verdict;
 
 /// A completion counts as noticed late if it is uncertain by more than this share of the bound.
@@ -15,6 +15,12 @@ impl Machine {
     pub(super) fn delay_hides_bound(&self) -> bool {
         let measured = self.controller.queue.delay.measured;
         measured.is_some_and(|(_, longest)| longest > 0.8 * self.controller.bound())
+    }
+
+    pub(crate) fn long_delay(&self) -> Option<(Duration, Duration)> {
+        let (_, longest) = self.controller.queue.delay.measured?;
+        let stop_time = self.controller.achievable_stop_time()?;
+        Some((duration(longest), duration(stop_time)))
     }
 
     /// Compares a batch's stop time, from its submit until its notice, with the bound.

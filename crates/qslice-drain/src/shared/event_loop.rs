@@ -91,6 +91,12 @@ impl<Q: WorkQueue> EventLoop<Q> {
         Some(self.requests(next))
     }
 
+    /// Where the delay of a completion now leaves less than half the bound: its 99th percentile, and the stop time
+    /// that results. A job's [`Report`](crate::Report) has the same two figures.
+    pub fn long_delay(&self) -> Option<(Duration, Duration)> {
+        self.driver.0.with(|state| state.machine.long_delay())
+    }
+
     /// A timer that is long overdue shows that other tasks have had the thread since.
     fn notice_absence(&mut self) {
         let now = self.driver.0.queue.now();

@@ -143,6 +143,13 @@ impl Scheduler {
         vec![timer, requests.echo.into(), requests.empty_submit.into()]
     }
 
+    /// The p99 delay and the stop time that results, or nothing if the delay is short.
+    #[wasm_bindgen(js_name = longDelay)]
+    pub fn long_delay(&self) -> Vec<f64> {
+        let figures = self.driver.long_delay();
+        figures.map_or_else(Vec::new, |(delay, stop)| vec![ms(delay), ms(stop)])
+    }
+
     /// Whether the driver or a job has been woken since the last call.
     #[wasm_bindgen(js_name = takeWoken)]
     pub fn take_woken(&self) -> bool {

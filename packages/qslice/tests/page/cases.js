@@ -132,6 +132,20 @@ export const cases = {
     })();
   },
 
+  async "the report names a delay that is longer than the bound"() {
+    const { onSubmittedWorkDone } = GPUQueue.prototype;
+    GPUQueue.prototype.onSubmittedWorkDone = function () { return onSubmittedWorkDone.call(this).then(() => sleep(30)); };
+    await attached(async ({ device, queue, gpu, a, b, increment }) => {
+      equal(gpu.report().longDelay, undefined);
+      queue.submit([increment(a, b), increment(b, a)]);
+      equal(await read(device, a), all(2));
+      const { p99, stopTime } = gpu.report().longDelay;
+      check(p99 > 8 && stopTime > p99, `a delay of ${p99}, and a stop time of ${stopTime}`);
+      gpu.configure({ stopWithin: 600_000 });
+      equal(gpu.report().longDelay, undefined);
+    })();
+  },
+
   async "saved costs spare a twin for what was short, unless the bound is now too tight for it"() {
     const compiled = spy(GPUDevice.prototype, "createComputePipelineAsync");
     async function visit(stopWithin, costs) {
