@@ -13,8 +13,9 @@ const PLANNED: f64 = 0.96;
 /// The shares of the room that one of several batches in flight may take: as expected, so that
 /// two fit with time to submit the next, and with its margin.
 const PIPELINED: (f64, f64) = (0.465, 0.6);
-/// The share that a batch is expected to take where it has the room or the bound to itself.
-const SINGLE: f64 = 0.8;
+/// The share of the room that a batch is expected to take where submits block. Such a driver runs on the host's
+/// processors, where one batch in a hundred takes half as long again.
+const BLOCKING: f64 = 0.6;
 /// The batches of unknown cost that may be in flight at once behind a long delay, as in TCP's initial window.
 const FIRST_FLIGHT: usize = 10;
 
@@ -78,10 +79,10 @@ impl Controller {
         let (typical, worst) = if !self.pipelined {
             (room, room)
         } else if self.queue.submits.block() {
-            (SINGLE * room, room)
+            (BLOCKING * room, room)
         } else if self.is_starved() {
-            // A batch that overruns by less than the delay changes no stop time by much.
-            (one_of_several.min(SINGLE * self.bound), window)
+            // A batch that overruns by less than the delay changes no stop time by much. Its cost may be a fifth too low.
+            (one_of_several.min(0.8 * self.bound), window)
         } else {
             (one_of_several, PIPELINED.1 * room)
         };

@@ -75,7 +75,7 @@ impl Producer {
     /// one gets batches of one size. Past that, or with no last job, they grow as it goes on.
     fn horizon(&self) -> f64 {
         if self.submitted < 1.5 * self.last_job {
-            self.last_job / 5.0
+            self.last_job / 10.0
         } else {
             self.submitted
         }
