@@ -56,7 +56,7 @@ pub struct Report {
     /// The queue's delay, where a bound made the scheduler measure it: the median stop time of an
     /// empty command buffer.
     pub latency: Option<Duration>,
-    /// The 99th percentile of that delay, with the long tasks of an event loop's thread.
+    /// An estimate of its 99th percentile: the longest of the last 16, plus any long task that keeps coming on an event loop.
     pub latency_p99: Option<Duration>,
     /// The stop time that results, where that delay leaves less than half the bound for work.
     pub achievable_stop_time: Option<Duration>,

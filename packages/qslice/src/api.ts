@@ -58,8 +58,8 @@ export interface Report {
   /** From a batch's submit until its completion was known, over each device's latest 10,000. */
   stopTime: { median: number; p99: number; max: number };
   /**
-   * Present while long tasks or a busy machine delay completions by over half the bound, which no schedule can shorten: that delay's
-   * 99th percentile, and the stop time that results.
+   * Present while long tasks or a busy machine delay completions by over half the bound, which no schedule can shorten: the longest
+   * recent delay, and the stop time that results.
    */
   longDelay?: { p99: number; stopTime: number };
   /** The batches whose stop time passed the bound. */

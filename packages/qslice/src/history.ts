@@ -14,6 +14,8 @@ export const slicedKind = (kind: string): string => `${kind} sliced`;
 export class History {
   readonly #shortSubmits = new Set<number>();
   readonly #longKinds = new Set<string>();
+  /** The kinds that saved costs have spared a twin. Once one of them has been long, those costs spare no more. */
+  #spared? = new Set<string>();
 
   /** `savedShare` gives the share of the bound that a quantum took on an earlier visit, or NaN. */
   constructor(private readonly savedShare: (kind: string, work: number) => number) {}
@@ -25,7 +27,10 @@ export class History {
 
   needsTwin(kind: string, workgroups: number): boolean {
     if (this.#longKinds.has(kind)) return workgroups > 1;
-    return workgroups > FEW_WORKGROUPS && ![kind, slicedKind(kind)].some((name) => this.savedShare(name, workgroups) < SHORT_SHARE);
+    if (workgroups <= FEW_WORKGROUPS) return false;
+    if (!this.#spared || ![kind, slicedKind(kind)].some((name) => this.savedShare(name, workgroups) < SHORT_SHARE)) return true;
+    this.#spared.add(kind);
+    return false;
   }
 
   fitted(signature: number): void {
@@ -33,11 +38,12 @@ export class History {
     this.#shortSubmits.add(signature);
   }
 
-  /** A batch that held nothing but one quantum was long. `kind` is given if that was one step. */
+  /** A batch with a part of this submit was long. `kind` is given if it held nothing but one step. */
   wasLong(signature: number, kind?: string): void {
     this.#shortSubmits.delete(signature);
     if (this.#longKinds.size === MOST_ENTRIES) this.#longKinds.clear();
     if (kind) this.#longKinds.add(kind);
+    if (kind && this.#spared?.has(kind)) this.#spared = undefined;
   }
 
   forgetShort(): void {

@@ -22,7 +22,7 @@ const FIRST_FLIGHT: usize = 10;
 #[derive(Debug, Default)]
 pub struct Controller {
     pub queue: Queue,
-    /// A fixed rule only takes its measurements from here, and for those this is a frame's time.
+    /// Under a fixed rule it is 16 ms, and only gives the measurements a scale.
     bound: f64,
     pub(super) pipelined: bool,
 }
@@ -47,7 +47,7 @@ impl Controller {
         PLANNED * (self.bound - if floor > 0.5 * self.bound { 0.0 } else { floor })
     }
 
-    /// The work that fits the bound if its completion is late. It is never under half the bound.
+    /// The work that fits the bound if its completion is late. About half the bound always goes to work.
     fn room(&self) -> f64 {
         let delay = &self.queue.delay;
         (PLANNED * (self.bound - delay.floor) - delay.tail).max(PLANNED * 0.5 * self.bound)

@@ -31,7 +31,7 @@ pub struct Delay {
     undercut: f64,
     /// Whether the last probe was far from the others, or the window passes the bound only because of one.
     is_doubtful: bool,
-    /// The probes since the last batch.
+    /// The probes since the last batch. Enough of them replace any outlier, and so end the doubt.
     in_a_row: usize,
     /// Whether completions have come a little apart, as those on a tick never do.
     is_smooth: bool,
@@ -77,7 +77,7 @@ impl Delay {
     /// Whether there have been enough probes to size batches by: two if they agree.
     pub fn is_settled(&self) -> bool {
         let needed = 2 + usize::from(self.scatter > self.bound / 48.0);
-        self.probes.len() >= needed && (!self.is_doubtful || self.in_a_row >= PROBES)
+        self.probes.len() >= needed && !self.is_doubtful
     }
 
     /// Whether covering the delay with this much work leaves little of the bound.
@@ -98,7 +98,13 @@ impl Delay {
     /// Whether a probe should go ahead of the next batch. Unless the queue `is_empty`, that costs a round trip.
     pub fn wants_probe(&self, is_empty: bool) -> bool {
         let round_trip = self.round_trip().max(JITTER);
-        let interval = match (self.is_long(self.cover) || self.is_suspect, is_empty) {
+        let hides_bound = self
+            .measured
+            .is_some_and(|(_, longest)| longest > 0.8 * self.bound);
+        let interval = match (
+            self.is_long(self.cover) || self.is_suspect || hides_bound,
+            is_empty,
+        ) {
             (true, true) => INTERVALS.0 * round_trip,
             (true, false) => INTERVALS.1 * round_trip,
             (false, true) if self.probes.len() < PROBES && self.is_coarse() => 0.0,
@@ -166,8 +172,9 @@ impl Delay {
         let others = (self.probed_mean * count - longest) / (count - 1.0).max(1.0);
         let rests_on_one =
             self.is_long(self.cover_of(self.probed_mean)) && !self.is_long(self.cover_of(others));
-        self.is_doubtful = rests_on_one || more > TAIL * less + self.bound / 8.0;
         self.in_a_row += 1;
+        self.is_doubtful =
+            (rests_on_one || more > TAIL * less + self.bound / 8.0) && self.in_a_row < 2 * PROBES;
     }
 
     /// The work that covers a delay with this mean.

@@ -234,7 +234,8 @@ impl CostModel {
     fn set_factor(&mut self, factor: f64) {
         self.factor = factor;
         if !(1e-6..1e6).contains(&factor) {
-            for entry in &mut self.table.entries {
+            let entries = self.table.entries.iter_mut();
+            for entry in entries.filter(|it| it.state != State::Newcomer) {
                 (entry.mean, entry.variance) =
                     (entry.mean * factor, entry.variance * factor * factor);
             }

@@ -24,7 +24,8 @@ impl Plateau {
     pub(crate) fn measured(&mut self, size: f64, cost: f64, alone: bool) {
         self.largest = self.largest.max(size);
         self.runs += 1;
-        if self.size == 0.0 && !alone {
+        // A short slice among others may only have had its cost guessed from its size.
+        if !alone && (self.size == 0.0 || size < self.size) {
             return;
         }
         if self.size == 0.0 || cost * SAME < self.cost {

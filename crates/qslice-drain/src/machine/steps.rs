@@ -269,8 +269,12 @@ impl Machine {
             Some(frame) if frame.wants_marker() && self.in_flight.buffers.len() < self.depth => {
                 return Some(Role::Marker);
             }
-            // A frame has no time to spare for routine ones.
-            Some(_) => delay.measured.is_none(),
+            // A frame has no time to spare for routine ones, but a long delay may have been a start-up's.
+            Some(_) => {
+                let is_free = self.in_flight.is_empty();
+                delay.measured.is_none()
+                    || (is_free && self.delay_hides_bound() && delay.wants_probe(true))
+            }
             // Once the delay is settled, a batch need not wait for the probe ahead of it.
             None if delay.is_settled() && newest == Some(Role::Probe) => false,
             None => {

@@ -1,11 +1,11 @@
 //! The driver for a thread that can't wait, such as a browser's.
 //!
-//! Completions keep the schedule going. Under a bound a timer only brings a submit forward, so a
+//! Completions keep the schedule going. Unless the policy idles, a timer only brings a submit forward, so a
 //! background tab, whose timers are throttled, still gets its work done.
 
 use std::{fmt, task::Waker, time::Duration};
 
-use super::Driver;
+use super::{Driver, State};
 use crate::{Completion, WorkQueue};
 
 /// An event that comes this soon after the scheduler last ran had to wait for it, so its moment says
@@ -28,7 +28,7 @@ pub enum Event {
     Completion,
     /// The timer has fired.
     Timer,
-    /// The echo has come back.
+    /// The round trip that [`Requests::echo`] asked for has come back.
     Echo,
 }
 
@@ -37,16 +37,20 @@ pub enum Event {
 #[non_exhaustive]
 #[must_use]
 pub struct Requests {
-    /// Replace the timer with one of this length. [`Duration::MAX`] only clears it.
+    /// Replace the timer with one of this length. [`Duration::MAX`] only clears it, and `None` keeps it as it is.
     pub timer: Option<Duration>,
-    /// Make a round trip to the queue, such as `onSubmittedWorkDone`, which unlike a timer is never throttled.
+    /// Make a round trip to the queue, such as `onSubmittedWorkDone`, and then give [`Event::Echo`].
+    /// Unlike a timer, that is never throttled.
     pub echo: bool,
     /// Submit an empty list, which makes some browsers deliver their completions.
     pub empty_submit: bool,
 }
 
-/// Drives a [`SharedScheduler`](crate::SharedScheduler) by events. The host supplies only a timer,
-/// echoes and a queue whose `wait` polls.
+/// Drives a [`SharedScheduler`](crate::SharedScheduler) on a thread that can't block.
+///
+/// Make it from the driver of [`with_driver`](crate::SharedScheduler::with_driver), and give it a first
+/// [`Event::Woken`]. From then on, call [`handle`](Self::handle) for each [`Event`], and carry out the
+/// [`Requests`] that it gives. The queue's [`wait`](WorkQueue::wait) is only ever asked to poll.
 pub struct EventLoop<Q: WorkQueue> {
     driver: Driver<Q>,
     /// When the timer is due.
@@ -70,7 +74,7 @@ impl<Q: WorkQueue> EventLoop<Q> {
         }
     }
 
-    /// Takes an event in, and does all that is due. `None` means that the work is over.
+    /// Takes an event in, and does all that is due. `None` means that the scheduler and all its jobs have been dropped.
     pub fn handle(&mut self, event: Event, waker: &Waker) -> Option<Requests> {
         self.notice_absence();
         match event {
@@ -87,12 +91,20 @@ impl<Q: WorkQueue> EventLoop<Q> {
                 });
             }
         }
-        let next = self.driver.turn_with(waker, |_| {})?;
-        Some(self.requests(next))
+        loop {
+            let next = self.driver.turn_with(waker, |_| {})?;
+            // A submit that was refused has no completion to bring an event.
+            let is_refused =
+                |state: &mut State<Q::Buffer>| matches!(state.sent.front(), Some(Err(_)));
+            if !self.driver.0.with(is_refused) {
+                return Some(self.requests(next));
+            }
+            self.take_completions();
+        }
     }
 
-    /// Where the delay of a completion now leaves less than half the bound: its 99th percentile, and the stop time
-    /// that results. A job's [`Report`](crate::Report) has the same two figures.
+    /// Where the delay of a completion now leaves less than half the bound: the [`latency_p99`](crate::Report::latency_p99)
+    /// and the [`achievable_stop_time`](crate::Report::achievable_stop_time) that a job's report would give.
     pub fn long_delay(&self) -> Option<(Duration, Duration)> {
         self.driver.0.with(|state| state.machine.long_delay())
     }
@@ -107,7 +119,10 @@ impl<Q: WorkQueue> EventLoop<Q> {
                 .filter(|&due| due + TIMER_SLACK >= self.backlog_until);
             let due = due.map(|due| due.max(state.active_at));
             if let Some(due) = due.filter(|&due| due + TIMER_SLACK < now) {
-                state.machine.was_absent(due..now);
+                // On an empty queue the timer is an idle's, and a background tab makes each of those late.
+                if !state.sent.is_empty() {
+                    state.machine.was_absent(due..now);
+                }
                 self.backlog_until = now + TIMER_SLACK;
             } else if now >= self.backlog_until.max(state.active_at + HELD_UP) {
                 self.free_at = now;

@@ -192,8 +192,8 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
         Ok(())
     }
 
-    /// What the [loaded costs](Self::load_costs) say that a quantum takes, if they hold its kind. A program
-    /// may use that to leave out what only slices need, such as a second pipeline.
+    /// What a quantum takes by the [loaded costs](Self::load_costs), if they hold its kind. It is the cost of the nearest
+    /// saved size, scaled up but never down. A program can so avoid compiling a sliceable shader for a short dispatch.
     pub fn loaded_cost(&self, quantum: &Quantum<'_>) -> Option<Duration> {
         let seconds = self
             .0

@@ -10,10 +10,13 @@ use std::{
     time::Duration,
 };
 
-use qslice_drain::{CancelToken, Event, EventLoop, SharedScheduler, WorkQueue};
-use qslice_sim::{Device, SimQueue, Submission};
+use qslice_drain::{CancelToken, Error, Event, EventLoop, SharedScheduler, WorkQueue};
+use qslice_sim::{Device, Mishap, SimQueue, Submission};
 
-use crate::{MS, US, executor::step};
+use crate::{
+    MS, US,
+    executor::{once, step},
+};
 
 struct Woken(AtomicBool);
 
@@ -110,4 +113,18 @@ fn the_bound_holds_again_once_the_long_tasks_are_over() {
 fn one_long_task_does_not_open_the_window() {
     let batches = run(true, |now| !(MS(500)..MS(800)).contains(&now));
     assert!(wall(&batches) < MS(2500) && batches.iter().all(|batch| batch.stop_time() <= MS(16)));
+}
+
+#[test]
+fn a_refused_submit_fails_its_job_without_another_event() {
+    let queue = SimQueue::new(Device::BROWSER).with_mishap(Mishap::LostAt(Duration::ZERO));
+    let (scheduler, driver) = SharedScheduler::with_driver(queue, "batch=1".parse().unwrap());
+    let (mut driver, mut job) = (
+        EventLoop::new(driver),
+        scheduler.async_job(&CancelToken::new()),
+    );
+    once(step(&mut job, US(200)));
+    once(job.drain());
+    _ = driver.handle(Event::Woken, Waker::noop());
+    assert!(matches!(once(job.drain()), Some(Err(Error::Failed(_)))));
 }
