@@ -84,12 +84,7 @@ impl Controller {
             // A batch that overruns by less than the delay changes no stop time by much. Its cost may be a fifth too low.
             (one_of_several.min(0.8 * self.bound), window)
         } else {
-            // The floor may be the GPU's own time for each buffer. A batch that is allowed less would never hold a second quantum.
-            let least = (1.25 * delay.floor).min(PIPELINED.1 * self.span());
-            (
-                one_of_several.max(least),
-                (PIPELINED.1 * room).max(least / PIPELINED.1).min(room),
-            )
+            (one_of_several, PIPELINED.1 * room)
         };
         Limits {
             typical,
