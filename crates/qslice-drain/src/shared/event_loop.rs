@@ -60,6 +60,8 @@ pub struct EventLoop<Q: WorkQueue> {
     free_at: Duration,
     /// Until then, events may have queued up during an absence, and come in any order.
     backlog_until: Duration,
+    /// When a timer last fired.
+    last_timer: Duration,
 }
 
 impl<Q: WorkQueue> EventLoop<Q> {
@@ -71,6 +73,7 @@ impl<Q: WorkQueue> EventLoop<Q> {
             is_echoing: false,
             free_at: Duration::ZERO,
             backlog_until: Duration::ZERO,
+            last_timer: Duration::ZERO,
         }
     }
 
@@ -81,15 +84,7 @@ impl<Q: WorkQueue> EventLoop<Q> {
             Event::Woken => {}
             Event::Echo => self.is_echoing = false,
             Event::Completion => self.take_completions(),
-            Event::Timer => {
-                self.timer = None;
-                let free_at = self.free_at;
-                self.driver.0.with(|state| {
-                    if !state.sent.is_empty() {
-                        state.wait_ended(Ok(None), free_at..free_at);
-                    }
-                });
-            }
+            Event::Timer => self.take_timer(),
         }
         loop {
             let next = self.driver.turn_with(waker, |_| {})?;
@@ -126,6 +121,19 @@ impl<Q: WorkQueue> EventLoop<Q> {
                 self.backlog_until = now + TIMER_SLACK;
             } else if now >= self.backlog_until.max(state.active_at + HELD_UP) {
                 self.free_at = now;
+            }
+        });
+    }
+
+    fn take_timer(&mut self) {
+        self.timer = None;
+        let last_timer = std::mem::replace(&mut self.last_timer, self.driver.0.queue.now());
+        self.driver.0.with(|state| {
+            // A page may never look free. A completion has still had its turn between two timers.
+            let has_hung = state.machine.deadline().is_some_and(|it| it <= last_timer);
+            let moment = if has_hung { last_timer } else { self.free_at };
+            if !state.sent.is_empty() {
+                state.wait_ended(Ok(None), moment..moment);
             }
         });
     }

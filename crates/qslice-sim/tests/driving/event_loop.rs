@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use qslice_drain::{CancelToken, Error, Event, EventLoop, SharedScheduler, WorkQueue};
+use qslice_drain::{CancelToken, Error, Event, EventLoop, Fault, SharedScheduler, WorkQueue};
 use qslice_sim::{Device, Mishap, SimQueue, Submission};
 
 use crate::{
@@ -127,4 +127,56 @@ fn a_refused_submit_fails_its_job_without_another_event() {
     once(job.drain());
     _ = driver.handle(Event::Woken, Waker::noop());
     assert!(matches!(once(job.drain()), Some(Err(Error::Failed(_)))));
+}
+
+/// Gives a job of one batch nothing but timers, each of the length that `clamp` makes of it, until `end`.
+/// Then comes the completion. The wait limit is 2 s.
+fn wait_with_timers(
+    policy: &str,
+    clamp: impl Fn(Duration) -> Duration,
+    end: Duration,
+) -> Option<Result<(), Error>> {
+    let queue = SimQueue::new(Device::BROWSER);
+    let (scheduler, driver) = SharedScheduler::with_driver(queue.clone(), policy.parse().unwrap());
+    let scheduler = scheduler.with_wait_limit(MS(2000));
+    let (mut driver, mut job) = (
+        EventLoop::new(driver),
+        scheduler.async_job(&CancelToken::new()),
+    );
+    let (mut event, mut timer) = (Event::Woken, Duration::MAX);
+    once(step(&mut job, US(200)));
+    once(job.drain());
+    while queue.now() < end {
+        if let Some(length) = driver.handle(event, Waker::noop()).unwrap().timer {
+            timer = clamp(length);
+        }
+        if let Some(outcome) = once(job.drain()) {
+            return Some(outcome);
+        }
+        queue.advance(timer);
+        event = Event::Timer;
+    }
+    for event in [Event::Timer, Event::Completion] {
+        _ = driver.handle(event, Waker::noop());
+    }
+    once(job.drain()).filter(|outcome| outcome.is_ok())
+}
+
+#[test]
+fn a_hang_ends_at_the_wait_limit_however_late_the_timers_are() {
+    for policy in ["batch=1", "bound=16ms"] {
+        for late in [US(100), US(4100), MS(70), MS(1000)] {
+            let outcome = wait_with_timers(policy, |length| length + late, MS(10_000));
+            assert!(
+                matches!(&outcome, Some(Err(Error::Failed(failure))) if failure.fault == Fault::TimedOut(MS(2000))),
+                "{policy}, {late:?}: {outcome:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_page_that_was_frozen_past_the_wait_limit_takes_its_completion() {
+    let outcome = wait_with_timers("batch=1", |_| MS(60_000), MS(10_000));
+    assert!(matches!(outcome, Some(Ok(()))), "{outcome:?}");
 }
