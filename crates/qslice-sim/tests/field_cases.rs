@@ -197,3 +197,14 @@ fn timestamps_of_zero_length_break_nothing() {
         run.report
     );
 }
+
+#[test]
+fn batches_grow_although_each_buffer_costs_the_gpu_a_quarter_of_the_bound() {
+    let (workload, mut device) = (steady(40_000, US(15)), Device::NATIVE);
+    (device.buffer, device.scatter) = (MS(1), US(250));
+    for seed in 0..10 {
+        let queue = SimQueue::new(device).with_seed(seed).with_late_notice();
+        let batches = replay(&workload, queue, "bound=4ms").unwrap().batches.len();
+        assert!(batches < 4000, "seed {seed}: {batches}");
+    }
+}

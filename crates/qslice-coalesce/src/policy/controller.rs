@@ -18,6 +18,8 @@ const PIPELINED: (f64, f64) = (0.465, 0.6);
 const BLOCKING: f64 = 0.6;
 /// The batches of unknown cost that may be in flight at once behind a long delay, as in TCP's initial window.
 const FIRST_FLIGHT: usize = 10;
+/// No GPU is known to take longer for an empty buffer. The rest of a longer floor is delay, which batches overlap.
+const LONGEST_BUFFER_TIME: f64 = 2e-3;
 
 #[derive(Debug, Default)]
 pub struct Controller {
@@ -84,7 +86,10 @@ impl Controller {
             // A batch that overruns by less than the delay changes no stop time by much. Its cost may be a fifth too low.
             (one_of_several.min(0.8 * self.bound), window)
         } else {
-            (one_of_several, PIPELINED.1 * room)
+            // The floor may be the GPU's own time for each buffer. A batch that is allowed less would never hold a second quantum.
+            let least = (1.5 * delay.floor.min(LONGEST_BUFFER_TIME)).min(PIPELINED.1 * self.span());
+            let worst = (PIPELINED.1 * room).max(least / PIPELINED.1).min(room);
+            (one_of_several.max(least), worst)
         };
         Limits {
             typical,

@@ -85,6 +85,11 @@ impl Delay {
         cover > 0.6 * self.bound
     }
 
+    /// Whether the delay alone is near the bound or above it.
+    pub fn hides_bound(&self) -> bool {
+        self.measured.is_some_and(|it| it.1 > 0.8 * self.bound)
+    }
+
     /// Whether the delay hides what single kinds cost.
     pub(super) fn is_coarse(&self) -> bool {
         self.scatter > self.bound / 16.0
@@ -98,11 +103,8 @@ impl Delay {
     /// Whether a probe should go ahead of the next batch. Unless the queue `is_empty`, that costs a round trip.
     pub fn wants_probe(&self, is_empty: bool) -> bool {
         let round_trip = self.round_trip().max(JITTER);
-        let hides_bound = self
-            .measured
-            .is_some_and(|(_, longest)| longest > 0.8 * self.bound);
         let interval = match (
-            self.is_long(self.cover) || self.is_suspect || hides_bound,
+            self.is_long(self.cover) || self.is_suspect || self.hides_bound(),
             is_empty,
         ) {
             (true, true) => INTERVALS.0 * round_trip,

@@ -258,7 +258,6 @@ impl Machine {
         } else {
             Verdict::Kept
         };
-        let hides_bound = self.delay_hides_bound();
         let slot = &mut self.slots[closed.job.slot];
         if !closed.is_batch() {
             slot.job.report.overruns += u64::from(closed.is_sized() && verdict == Verdict::Overrun);
@@ -302,7 +301,7 @@ impl Machine {
                 .map(|(median, p99)| (duration(median), duration(p99)))
                 .unzip();
             report.achievable_stop_time = self.controller.achievable_stop_time().map(duration);
-            report.latency_hides_bound = hides_bound;
+            report.latency_hides_bound = self.controller.queue.delay.hides_bound();
         }
         Some(progress)
     }

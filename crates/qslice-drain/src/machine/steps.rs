@@ -273,7 +273,7 @@ impl Machine {
             Some(_) => {
                 let is_free = self.in_flight.is_empty();
                 delay.measured.is_none()
-                    || (is_free && self.delay_hides_bound() && delay.wants_probe(true))
+                    || (is_free && delay.hides_bound() && delay.wants_probe(true))
             }
             // Once the delay is settled, a batch need not wait for the probe ahead of it.
             None if delay.is_settled() && newest == Some(Role::Probe) => false,

@@ -11,12 +11,6 @@ use crate::Verdict;
 const LATE: f64 = 1.0 / 16.0;
 
 impl Machine {
-    /// Whether the delay alone is near the bound or above it.
-    pub(super) fn delay_hides_bound(&self) -> bool {
-        let measured = self.controller.queue.delay.measured;
-        measured.is_some_and(|(_, longest)| longest > 0.8 * self.controller.bound())
-    }
-
     pub(crate) fn long_delay(&self) -> Option<(Duration, Duration)> {
         let (_, longest) = self.controller.queue.delay.measured?;
         let stop_time = self.controller.achievable_stop_time()?;
@@ -33,7 +27,7 @@ impl Machine {
             } else {
                 Verdict::Kept
             }
-        } else if self.delay_hides_bound() && timing.ran.mean <= bound {
+        } else if self.controller.queue.delay.hides_bound() && timing.ran.mean <= bound {
             Verdict::Unconfirmed
         } else if lone {
             Verdict::Oversized
