@@ -11,7 +11,7 @@ use qslice_workloads::{
 use super::{Gpu, gpu, scheduler, shared};
 
 /// Each workgroup adds one more than its index to a word of its own.
-const COUNT: &str = "
+pub(super) const COUNT: &str = "
 @group(0) @binding(0) var<storage, read_write> words: array<u32>;
 @compute @workgroup_size(1)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
@@ -19,7 +19,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) 
     words[index] += index + 1u;
 }";
 
-fn bind(pipeline: &Pipeline, buffer: &wgpu::Buffer) -> Bindings {
+pub(super) fn bind(pipeline: &Pipeline, buffer: &wgpu::Buffer) -> Bindings {
     let resource = buffer.as_entire_binding();
     pipeline.bind_group(
         0,

@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod controls;
+mod cuts;
 mod dispatches;
 mod failures;
 mod finished;

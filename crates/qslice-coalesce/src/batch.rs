@@ -61,6 +61,9 @@ pub struct Batch {
     pub(crate) tally: Tally,
     pub(crate) pieces: u64,
     pub(crate) alone: bool,
+    /// Whether its last piece is a slice in a scattered order, and whether that is to see if the cost has jumped.
+    pub(crate) is_scattered: bool,
+    pub(crate) is_sample: bool,
     pub(crate) cuttable: bool,
     pub(crate) terms: Vec<Term>,
     pub(crate) names: Option<Box<KindNames>>,
@@ -109,6 +112,7 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         (self.tally, self.pieces) = (Tally::default(), 0);
         (self.alone, self.cuttable) = (false, false);
+        (self.is_scattered, self.is_sample) = (false, false);
         self.terms.clear();
         self.names.iter_mut().for_each(|names| names.clear());
     }

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     Batch, Forecast, Quantum, Rule, SavedCosts, Slices, Tally,
-    policy::{CostModel, Estimate, Limits, Observation, Query, Sizing, Sums, last_that_fits},
+    policy::{CostModel, Cut, Estimate, Limits, Observation, Query, Sizing, Sums, last_that_fits},
 };
 
 /// Under a time limit a batch closes at this many kinds, which bounds the memory that it holds.
@@ -53,7 +53,7 @@ impl Coalescer {
                 model.start_from(self.saved.clone());
                 model
             });
-            model.set_budget(limit);
+            model.set_budget(limit, 0.0);
             Sizing {
                 model,
                 sums: Sums::default(),
@@ -97,7 +97,9 @@ impl Coalescer {
     pub fn set_limits(&mut self, limits: Limits) {
         if let Some(sizing) = &mut self.sizing {
             sizing.limits = limits;
-            sizing.model.set_budget(limits.worst.min(limits.longest));
+            sizing
+                .model
+                .set_budget(limits.worst.min(limits.longest), sizing.isolation_price());
         }
     }
 
@@ -140,20 +142,35 @@ impl Coalescer {
         let size = |granules| slices.size(quantum, granules);
         let tally = |granules| self.open.tally + slices.tally(quantum, granules);
         let longest = slices.longest();
-        let mut granules = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
-        let (mut alone, mut since, mut least_cost) = (false, 0, 0.0);
+        let most = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
+        let (mut cut, mut since, mut least_cost) = (
+            Cut {
+                granules: most,
+                ..Cut::default()
+            },
+            0,
+            0.0,
+        );
         if let Some(sizing) = &self.sizing {
-            let most = granules;
-            (granules, alone) = sizing.slice(&self.open, quantum.kind_id, most, size);
-            if granules < most && !self.open.is_empty() && slices.would_rather_wait() {
+            cut = sizing.slice(&self.open, quantum.kind_id, slices, most, size);
+            if cut.granules < most && !self.open.is_empty() && slices.would_rather_wait() {
                 let empty = Batch::default();
-                if sizing.slice(&empty, quantum.kind_id, most, size).0 == most {
+                if sizing
+                    .slice(&empty, quantum.kind_id, slices, most, size)
+                    .granules
+                    == most
+                {
                     return None;
                 }
             }
             since = sizing.model.slices_since(quantum.kind_id);
             least_cost = sizing.model.plateau(quantum.kind_id).cost;
         }
+        let Cut {
+            granules,
+            alone,
+            is_sample,
+        } = cut;
         let (size, tally) = (size(granules), tally(granules));
         let fits = self.open.is_empty() || (!alone && self.rule.allows(&tally));
         if !fits || !self.admit(quantum.kind_id, size, since) {
@@ -161,10 +178,37 @@ impl Coalescer {
         }
         self.count(quantum, tally);
         self.open.alone |= alone;
+        (self.open.is_scattered, self.open.is_sample) = (slices.is_scattered, is_sample);
         let limit = self.rule.time().unwrap_or(Duration::MAX);
         self.open.cuttable |= granules > 1 && least_cost < limit.as_secs_f64();
         self.full |= alone || granules < longest;
         Some(slices.cut(granules))
+    }
+
+    /// Whether a divisible quantum would be cut, even in an empty batch.
+    pub fn would_cut(&self, quantum: &Quantum<'_>, slices: &Slices) -> bool {
+        let (most, size) = (slices.longest(), |granules| slices.size(quantum, granules));
+        let cut =
+            |sizing: &Sizing| sizing.slice(&Batch::default(), quantum.kind_id, slices, most, size);
+        self.sizing
+            .as_ref()
+            .is_some_and(|sizing| cut(sizing).granules < most)
+    }
+
+    /// Hears that the program has waited for all that it pushed.
+    #[doc(hidden)]
+    pub fn end_burst(&mut self) {
+        self.sizing
+            .iter_mut()
+            .for_each(|it| it.model.precautions.end_burst());
+    }
+
+    /// Hears that the program has left the queue empty for this long.
+    #[doc(hidden)]
+    pub fn idled(&mut self, time: Duration) {
+        self.sizing
+            .iter_mut()
+            .for_each(|it| it.model.precautions.idled(time.as_secs_f64()));
     }
 
     #[inline]

@@ -23,9 +23,15 @@ pub struct Slices {
     granularity: u64,
     max_granules: u64,
     prefer_whole: bool,
+    pub(crate) is_scattered: bool,
+    pub(crate) cuts_are_dear: bool,
 }
 
 impl Slices {
+    /// What a position's offset has added to it within a [scattered](Self::scattered) range. So a place in one order
+    /// is never taken for a place in the other. It is below 2⁵³, so that JSON keeps an offset exact.
+    pub const SCATTERED_OFFSET: u64 = 1 << 52;
+
     /// A range that may be cut anywhere. An empty or reversed one gives one empty slice.
     pub fn new(range: Range<u64>) -> Self {
         Self {
@@ -36,6 +42,8 @@ impl Slices {
             granularity: 1,
             max_granules: u64::MAX,
             prefer_whole: false,
+            is_scattered: false,
+            cuts_are_dear: false,
         }
     }
 
@@ -57,6 +65,28 @@ impl Slices {
     pub fn prefer_whole(mut self) -> Self {
         self.prefer_whole = true;
         self
+    }
+
+    /// Declares that the items are in a scattered order, so that any slice is a sample of the whole. A small one may
+    /// then run first, to see whether the cost has changed. The range must have fewer than 2⁵² items.
+    pub fn scattered(mut self) -> Self {
+        self.is_scattered = true;
+        self
+    }
+
+    /// A scattered range that has always been short gets no such sample.
+    pub fn cut_only_if_long(mut self) -> Self {
+        self.cuts_are_dear = true;
+        self
+    }
+
+    /// What a position's offset has added to it within this range.
+    pub fn base_offset(&self) -> u64 {
+        if self.is_scattered {
+            Self::SCATTERED_OFFSET
+        } else {
+            0
+        }
     }
 
     pub(crate) fn would_rather_wait(&self) -> bool {

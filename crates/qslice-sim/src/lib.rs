@@ -31,6 +31,7 @@ mod encoder;
 mod executor;
 mod gpu;
 mod mishap;
+mod profile;
 mod queue;
 mod replay;
 mod workload;

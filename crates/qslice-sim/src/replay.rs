@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
-use qslice_drain::{AsyncJob, CancelToken, Error, Policy, Report, Scheduler, Slices, WorkQueue};
+use qslice_drain::{AsyncJob, CancelToken, Error, Policy, Report, Scheduler, WorkQueue};
 
 use crate::{
     Cost, Executor, Row, SimEncoder, SimQueue, Submission, Task, Workload, WorkloadJob,
-    device::capped,
+    device::capped, profile::Profile,
 };
 
 /// A finished run of a [`Workload`], with the true times that a real queue can't give.
@@ -87,8 +87,11 @@ async fn run(
     let mut job = job.with_priority(plan.priority);
     for row in rows {
         if row.items > 1 {
-            let encode = |encoder: &mut _, slice| run_slice(encoder, row, slice);
-            job.push_divisible(row.quantum(), Slices::new(0..row.items), encode)
+            let profile = Profile::new(row);
+            let encode = |encoder: &mut _, slice: Range<u64>| {
+                run_slice(encoder, row, profile.cost(slice.clone()), slice)
+            };
+            job.push_divisible(row.quantum(), profile.slices(), encode)
                 .await?;
         } else {
             job.push(row.quantum(), |encoder| encoder.run(row.cost))
@@ -106,10 +109,7 @@ async fn run(
     })
 }
 
-fn run_slice(encoder: &mut SimEncoder, row: &Row, slice: Range<u64>) {
-    let until =
-        |item: u64| capped(row.cost.gpu).as_nanos() * u128::from(item) / u128::from(row.items);
-    let gpu = Duration::from_nanos((until(slice.end) - until(slice.start)) as u64);
+fn run_slice(encoder: &mut SimEncoder, row: &Row, gpu: Duration, slice: Range<u64>) {
     let host = if slice.start == 0 {
         row.cost.host
     } else {

@@ -18,8 +18,12 @@ pub struct Row {
     pub work: u64,
     /// What it really costs.
     pub cost: Cost,
-    /// The items of equal cost that it can be cut into, or 1 if it is not divisible.
+    /// The items that it can be cut into, or 1 if it is not divisible.
     pub items: u64,
+    /// The relative costs of equal parts of those items. If it is empty, they all cost the same.
+    pub profile: Box<[u32]>,
+    /// Whether they run in a scattered order, as the workgroups of a dispatch do.
+    pub is_scattered: bool,
     /// Whether the host waits for it before it goes on, as for a token's readback.
     pub wait: bool,
     /// Its job's index among [`Workload::jobs`].
@@ -98,9 +102,25 @@ impl Workload {
             work,
             cost,
             items: items.max(1),
+            profile: Box::default(),
+            is_scattered: false,
             wait: false,
             job: self.current_job,
         });
+    }
+
+    /// Shares the last quantum's cost out among equal parts of its items, in these proportions.
+    pub fn vary(&mut self, profile: &[u32]) {
+        if let Some(row) = self.rows.last_mut() {
+            row.profile = profile.into();
+        }
+    }
+
+    /// Makes the last quantum's items run in a scattered order, unless it has 2³¹ or more.
+    pub fn scatter(&mut self) {
+        if let Some(row) = self.rows.last_mut() {
+            row.is_scattered = row.items >> 31 == 0;
+        }
     }
 
     /// Makes the host wait for the last quantum before it goes on with that job.

@@ -28,10 +28,16 @@ pub enum Error {
     /// The shader gives this name, which the added code needs, a meaning of its own.
     #[error("the shader declares its own {0:?}, and the added code needs the predeclared one")]
     Shadowed(&'static str),
+    /// Group 0 has no binding left for the uniform.
+    #[error("group 0 has no free binding")]
+    NoFreeBinding,
     /// The entry point reads a storage atomic in a loop. If that waits for a workgroup of a later
     /// slice, it never ends.
     #[error("it reads a storage atomic in a loop, so it may wait for another workgroup")]
     MayWait,
+    /// A vertex shader writes to storage, or a fragment shader can see the order of fragments through a storage atomic.
+    #[error("a shader of it writes to storage in a way that a cut could change")]
+    StageWrites,
     /// The entry point uses subgroups, on an adapter that chooses their size for each compilation.
     #[error("it uses subgroups, and a rewritten copy might get another subgroup size")]
     SubgroupSize,

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Shader, tokens::Cursor};
+use crate::{Error, Order, Shader, tokens::Cursor};
 
 /// The predeclared names that the added code uses.
 const PREDECLARED: [&str; 3] = ["u32", "vec3", "array"];
@@ -31,19 +31,25 @@ const BUILTINS: [(&str, Option<&str>); 11] = [
     ("num_subgroups", None),
 ];
 
-/// The fields of the uniform are those of `GridSlice::uniform`. Padding the arguments of
+/// A slice is dispatched in rows of `width`, and what is left over as a second dispatch, from the index `rest`. A width of
+/// zero means that the dispatch is the whole grid. The last three fields of the uniform are those of `Scatter`. Padding the arguments of
 /// `@workgroup_size` with ones gives all three sizes, however many were written. They are a `var`
 /// because naga fails on a `let` there, in any shader that has an override.
 const ENTRY_POINT: &str = "
-struct $Slice { first: vec3<u32>, len: u32, grid: vec3<u32>, width: u32 }
+struct $Slice { first: vec3<u32>, width: u32, grid: vec3<u32>, rest: u32, start: u32, runs: u32, stride: u32, shift: u32 }
 @group(#) @binding(#) var<uniform> $slice: $Slice;
 # fn #(@builtin(workgroup_id) $own: vec3<u32>, @builtin(num_workgroups) $count: vec3<u32>,
     @builtin(local_invocation_id) $local: vec3<u32>#) {
-    var $index = $own.x + $own.y * $slice.width;
-    if $count.x != $slice.width { $index += $slice.len - $count.x; }
+    var $index = $slice.start + $own.x + $own.y * $slice.width;
+    if $count.x != $slice.width { $index += $slice.rest; }
+    let $step = $index >> $slice.shift;
+    if $step < $slice.runs { $index += ($step * $slice.stride % $slice.runs - $step) << $slice.shift; }
     let $x = $slice.first.x + $index;
-    let $y = $slice.first.y + $x / $slice.grid.x;
-    let $id = vec3<u32>($x % $slice.grid.x, $y % $slice.grid.y, $slice.first.z + $y / $slice.grid.y);
+    let $row = $x / $slice.grid.x;
+    let $y = $slice.first.y + $row;
+    let $layer = $y / $slice.grid.y;
+    var $id = vec3<u32>($x - $row * $slice.grid.x, $y - $layer * $slice.grid.y, $slice.first.z + $layer);
+    if $slice.width == 0 { $id = $own; }
     var $sizes = array(#, 1, 1);
     let $size = vec3<u32>(u32($sizes[0]), u32($sizes[1]), u32($sizes[2]));
     let $global = $id * $size + $local;
@@ -51,6 +57,18 @@ struct $Slice { first: vec3<u32>, len: u32, grid: vec3<u32>, width: u32 }
     $body(#);
 }
 ";
+
+/// A shader whose entry point runs a slice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlicedShader {
+    /// The rewritten source.
+    pub source: String,
+    /// The binding of its uniform, in group 0.
+    pub binding: u32,
+    /// The order that its workgroups may run in.
+    pub order: Order,
+}
 
 struct Rewriter<'a> {
     shader: &'a Shader<'a>,
@@ -64,6 +82,30 @@ struct Rewriter<'a> {
 }
 
 impl Shader<'_> {
+    /// [Rewrites](Self::rewrite) an entry point, with the uniform at the last free binding of group 0.
+    ///
+    /// The device allows `max_bindings` in a group, and `laid_out` are those of the pipeline's layout, if it has one.
+    /// Pipelines with one layout so get the same binding, whatever their shaders use.
+    ///
+    /// # Errors
+    /// If there is no such entry point, or it can't be sliced.
+    pub fn sliced(
+        &self,
+        entry_point: Option<&str>,
+        max_bindings: u32,
+        laid_out: &[u32],
+    ) -> Result<SlicedShader, Error> {
+        // Every WebGPU device allows a thousand.
+        let binding = (0..max_bindings.min(1000))
+            .rfind(|binding| !self.declares_binding(*binding) && !laid_out.contains(binding))
+            .ok_or(Error::NoFreeBinding)?;
+        Ok(SlicedShader {
+            source: self.rewrite(entry_point, 0, binding)?,
+            binding,
+            order: self.order(entry_point)?,
+        })
+    }
+
     /// The source with one compute entry point rewritten. `None` names the only one.
     ///
     /// The entry point keeps its name. It also reads a uniform buffer at `group` and `binding`, which

@@ -23,7 +23,20 @@ pub(crate) struct Declaration {
     pub(crate) start: usize,
     /// The keyword of a function, a struct or an alias is the token before this.
     pub(crate) name: usize,
-    is_compute: bool,
+    /// Present if it is an entry point.
+    pub(crate) stage: Option<Stage>,
+}
+
+/// The stage of an entry point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// `@compute`
+    Compute,
+    /// `@vertex`
+    Vertex,
+    /// `@fragment`
+    Fragment,
 }
 
 /// The value of an integer literal.
@@ -51,11 +64,14 @@ impl<'a> Shader<'a> {
         let (mut declarations, mut bindings) = (Vec::new(), Vec::new());
         let mut cursor = Cursor::new(source, &tokens);
         while cursor.len() > 0 {
-            let (start, mut is_compute) = (tokens.len() - cursor.len(), false);
+            let (start, mut stage) = (tokens.len() - cursor.len(), None);
             while let Some(attribute) = cursor.attribute()? {
-                is_compute |= attribute.name == "compute";
-                if attribute.name == "binding" {
-                    bindings.extend(literal(attribute.arguments.text()));
+                match attribute.name {
+                    "compute" => stage = Some(Stage::Compute),
+                    "vertex" => stage = Some(Stage::Vertex),
+                    "fragment" => stage = Some(Stage::Fragment),
+                    "binding" => bindings.extend(literal(attribute.arguments.text())),
+                    _ => {}
                 }
             }
             let (before, keyword) = (cursor, cursor.next().unwrap_or_default());
@@ -72,7 +88,7 @@ impl<'a> Shader<'a> {
             declarations.push(Declaration {
                 start,
                 name: tokens.len() - cursor.len(),
-                is_compute: is_compute && keyword == "fn",
+                stage: stage.filter(|_| keyword == "fn"),
             });
             cursor.name()?;
             if matches!(keyword, "fn" | "struct") {
@@ -112,10 +128,15 @@ impl<'a> Shader<'a> {
 
     pub(crate) fn entry_point(&self, name: Option<&str>) -> Result<Declaration, Error> {
         if let Some(name) = name {
-            let found = self.find(name).filter(|it| it.is_compute);
+            let found = self
+                .find(name)
+                .filter(|it| it.stage == Some(Stage::Compute));
             return found.ok_or_else(|| Error::NoSuchEntryPoint(name.to_owned()));
         }
-        let mut all = self.declarations.iter().filter(|it| it.is_compute);
+        let mut all = self
+            .declarations
+            .iter()
+            .filter(|it| it.stage == Some(Stage::Compute));
         match (all.clone().count(), all.next()) {
             (1, Some(sole)) => Ok(*sole),
             (count, _) => Err(Error::NoSoleEntryPoint(count)),

@@ -1,7 +1,7 @@
-//! Which pipelines may run in slices, and the warnings about those that may not.
+//! Which pipelines may run in slices, and the warnings about work that may not.
 
 use parking_lot::Mutex;
-use qslice_wgsl::{Error, Shader, SliceConditions};
+use qslice_wgsl::{Error, Order, Shader, SliceConditions};
 
 /// A library may compile ever new pipelines, so no more warnings than this are kept.
 const MOST_WARNINGS: usize = 32;
@@ -30,10 +30,10 @@ impl Slicing {
         }
     }
 
-    /// Whether slices would do what the whole dispatch does. It warns if not.
-    pub(crate) fn accepts(&self, pipeline: &Candidate<'_>) -> bool {
+    /// The order of its slices, if they would do what the whole dispatch does. It warns if not.
+    pub(crate) fn order(&self, pipeline: &Candidate<'_>) -> Option<Order> {
         let cause = match pipeline.source.map(|source| self.check(source, pipeline)) {
-            Some(Ok(())) => return true,
+            Some(Ok(order)) => return Some(order),
             Some(Err(error @ Error::MayWait)) => format!(
                 "{error}. If it doesn't, give its label or entry point to `Wrapper::allow_slices`"
             ),
@@ -41,10 +41,10 @@ impl Slicing {
             None => "its shader is not WGSL".into(),
         };
         self.warn(pipeline.label, &cause);
-        false
+        None
     }
 
-    fn check(&self, source: &str, pipeline: &Candidate<'_>) -> Result<(), Error> {
+    fn check(&self, source: &str, pipeline: &Candidate<'_>) -> Result<Order, Error> {
         let (shader, entry_point) = (Shader::parse(source)?, pipeline.entry_point);
         let conditions = SliceConditions::new().subgroup_size_varies(pipeline.subgroup_size_varies);
         // A pipeline that names no entry point has a shader with only one.
@@ -56,14 +56,22 @@ impl Slicing {
             name == pipeline.label || Some(name) == entry_point || is_sole_entry_point(name)
         });
         shader.check_slices(entry_point, conditions.allow_waits(is_allowed))?;
-        let binding = (0..).find(|&binding| !shader.declares_binding(binding));
-        shader
-            .rewrite(entry_point, 0, binding.unwrap_or(0))
-            .map(drop)
+        Ok(shader.sliced(entry_point, u32::MAX, &[])?.order)
     }
 
     pub(crate) fn warn(&self, label: &str, cause: &str) {
-        let warning = format!("dispatches of {label:?} run whole, and may pass the bound: {cause}");
+        self.add(format!(
+            "dispatches of {label:?} run whole, and may pass the bound: {cause}"
+        ));
+    }
+
+    pub(crate) fn warn_of_pass(&self, label: &str, cause: &str) {
+        self.add(format!(
+            "the render pass {label:?} runs whole, and may pass the bound: {cause}"
+        ));
+    }
+
+    fn add(&self, warning: String) {
         let mut warnings = self.warnings.lock();
         if warnings.len() < MOST_WARNINGS && !warnings.contains(&warning) {
             warnings.push(warning.clone());
@@ -88,12 +96,14 @@ mod tests {
             @compute @workgroup_size(64) fn main() { sums[0] = subgroupAdd(1u); }";
         let slicing = Slicing::new(vec!["sum".into()]);
         let accepts = |subgroup_size_varies| {
-            slicing.accepts(&Candidate {
-                label: "sum",
-                source: Some(source),
-                entry_point: None,
-                subgroup_size_varies,
-            })
+            slicing
+                .order(&Candidate {
+                    label: "sum",
+                    source: Some(source),
+                    entry_point: None,
+                    subgroup_size_varies,
+                })
+                .is_some()
         };
         assert!(accepts(false) && slicing.warnings().is_empty());
         assert!(!accepts(true) && slicing.warnings()[0].contains("subgroup size"));

@@ -1,4 +1,5 @@
 mod controls;
+mod cuts;
 mod differential;
 mod discards;
 mod growth;

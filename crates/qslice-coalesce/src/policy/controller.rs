@@ -97,6 +97,7 @@ impl Controller {
             longest: if self.is_starved() { self.span() } else { room },
             tail: self.tail(),
             round_trip: delay.round_trip(),
+            may_sample: !self.is_starved(),
         }
     }
 

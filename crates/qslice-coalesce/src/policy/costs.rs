@@ -5,6 +5,7 @@
 
 use super::{
     Estimate,
+    jumps::Precautions,
     newcomers::Newcomers,
     plateau::Plateau,
     table::{CostTable, Entry, Query, State},
@@ -53,6 +54,8 @@ pub(crate) struct Sums {
     pub(super) doubt: f64,
     /// Variance from run to run, in units of the model's noise level.
     pub(super) scatter: f64,
+    /// What it would take beyond `mean` if the kinds that have jumped had their worst costs.
+    pub(super) surplus: f64,
 }
 
 /// One entry's cost now: with the common factor and the drift of one more batch.
@@ -100,6 +103,7 @@ pub(crate) struct Candidate {
 pub(crate) struct CostModel {
     pub(super) table: CostTable,
     pub(crate) newcomers: Newcomers,
+    pub(crate) precautions: Precautions,
     /// The mean and variance of a newcomer's cost.
     pub(super) prior: (f64, f64),
     pub(super) budget: f64,
@@ -122,6 +126,7 @@ impl CostModel {
         Self {
             table: CostTable::default(),
             newcomers: Newcomers::default(),
+            precautions: Precautions::default(),
             prior: (0.0, 0.0),
             budget: 0.0,
             factor: 1.0,
@@ -135,8 +140,9 @@ impl CostModel {
         }
     }
 
-    pub(crate) fn set_budget(&mut self, budget: f64) {
+    pub(crate) fn set_budget(&mut self, budget: f64, isolation_price: f64) {
         self.budget = budget;
+        (self.precautions.budget, self.precautions.price) = (budget, isolation_price);
         self.prior = self.newcomers.prior(budget);
     }
 
@@ -147,9 +153,10 @@ impl CostModel {
     /// The batch from which a kind's measurements still hold for its slices. Items change along
     /// a range, and most slice sizes were last seen at its start.
     pub(crate) fn slices_since(&self, kind: u64) -> u64 {
-        self.table
-            .latest(kind)
-            .map_or(0, |latest| latest.measured_at.saturating_sub(SLICE_MEMORY))
+        let latest = self.table.latest(kind).map_or(0, |it| it.measured_at);
+        latest
+            .saturating_sub(SLICE_MEMORY)
+            .max(self.trend(kind).jumped_at)
     }
 
     /// What is known of this kind's sizes.
@@ -184,6 +191,15 @@ impl CostModel {
         }
     }
 
+    /// How far an entry's worst cost lies above this belief of it.
+    #[inline]
+    fn surplus(&self, entry: &Entry, belief: Belief) -> f64 {
+        if !self.precautions.has_margins {
+            return 0.0;
+        }
+        (self.trend(entry.kind).worst() * entry.size - belief.mean).max(0.0)
+    }
+
     /// A term whose entry was evicted counts as a newcomer.
     #[inline]
     pub(super) fn entry(&self, term: &Term) -> Option<&Entry> {
@@ -207,11 +223,15 @@ impl CostModel {
         let before = held.map_or(0.0, |term| term.units);
         let belief = self.belief(Some(entry));
         let units = query.size / entry.size;
+        let surplus = sums.surplus + self.surplus(entry, belief) * units;
         Candidate {
             query,
             slot,
             unknown: belief.newcomer && !belief.saved,
-            sums: sums.plus(belief, before, units, units * units),
+            sums: Sums {
+                surplus,
+                ..sums.plus(belief, before, units, units * units)
+            },
         }
     }
 
@@ -243,7 +263,13 @@ impl CostModel {
 
     pub(crate) fn sums(&self, terms: &[Term]) -> Sums {
         terms.iter().fold(Sums::default(), |sums, term| {
-            sums.plus(self.belief(self.entry(term)), 0.0, term.units, term.squares)
+            let (entry, belief) = (self.entry(term), self.belief(self.entry(term)));
+            let surplus =
+                sums.surplus + entry.map_or(0.0, |it| self.surplus(it, belief) * term.units);
+            Sums {
+                surplus,
+                ..sums.plus(belief, 0.0, term.units, term.squares)
+            }
         })
     }
 
@@ -265,7 +291,10 @@ impl CostModel {
         let random = self.noise * sums.scatter + sums.doubt * (1.0 - shared);
         Estimate {
             mean: sums.mean,
-            systematic: (self.variance(sums) - random).max(0.0).sqrt(),
+            systematic: (self.variance(sums) - random)
+                .max(0.0)
+                .sqrt()
+                .max(sums.surplus / Estimate::MARGIN),
             random,
         }
     }

@@ -101,6 +101,16 @@ impl Observation {
         }
     }
 
+    /// The time that no delay can explain.
+    pub(super) fn certain(&self) -> f64 {
+        self.least
+            - if self.is_coarse {
+                5.0 * self.resolution
+            } else {
+                3.0 * self.variance.sqrt()
+            }
+    }
+
     /// That of the work which is expected to take this share of the time.
     #[must_use]
     pub fn share(self, share: f64) -> Self {

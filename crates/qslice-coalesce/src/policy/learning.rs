@@ -7,6 +7,7 @@
 use super::{
     Estimate, Observation, SLOW_START,
     costs::{Belief, CostModel, DRIFT, Term},
+    jumps::Reading,
     table::State,
 };
 use crate::Batch;
@@ -65,13 +66,13 @@ impl CostModel {
         // A late reading may be one long delay, so it raises the costs by under a third,
         // except for time that five mean delays can't explain.
         let error = read / predicted - 1.0;
-        let certain = (observation.least - 5.0 * observation.resolution).max(LEAST_COST);
+        let certain = observation.certain().max(LEAST_COST);
         let step = (1.0 + gain * error.min(0.3))
             .max(SLOW_START.recip())
             .max(certain / predicted);
         let surprise = (error * error - 2.0 * noise).max(0.0);
 
-        self.newcomers.earn(read);
+        self.earn(read);
         let (mut first_runs, mut first_total) = (0.0, 0.0);
         for term in &batch.terms {
             let old = self.belief(self.entry(term));
@@ -93,7 +94,7 @@ impl CostModel {
             } else {
                 mean
             };
-            self.store(term, new, self.factor, (cost, batch.alone));
+            self.store(batch, term, (new, self.factor), cost, certain / read);
         }
         if first_runs > 0.0 {
             self.newcomers.assume(first_runs, first_total);
@@ -161,7 +162,7 @@ impl CostModel {
         let unproven = (least_counted - ran).max(0.0) / Estimate::MARGIN;
         let kept = (unproven * unproven / doubt).min(1.0);
 
-        self.newcomers.earn(ran);
+        self.earn(ran);
         let (mut first_runs, mut first_total) = (0.0, 0.0);
         for term in &batch.terms {
             let old = self.belief(self.entry(term));
@@ -193,7 +194,13 @@ impl CostModel {
             } else {
                 new.mean
             };
-            self.store(term, new, factor, (cost, batch.alone));
+            self.store(
+                batch,
+                term,
+                (new, factor),
+                cost,
+                observation.certain() / ran,
+            );
         }
         if first_runs > 0.0 {
             let deviation = (correction.variance() + observation.variance).sqrt();
@@ -212,7 +219,20 @@ impl CostModel {
             .max(1e-4);
     }
 
-    fn store(&mut self, term: &Term, belief: Belief, factor: f64, (cost, alone): (f64, bool)) {
+    fn earn(&mut self, ran: f64) {
+        self.newcomers.earn(ran);
+        self.precautions.ran(ran);
+    }
+
+    /// `cost` is what the batch showed of one unit, and `certain` the share of it that no delay could explain.
+    fn store(
+        &mut self,
+        batch: &Batch,
+        term: &Term,
+        (belief, factor): (Belief, f64),
+        cost: f64,
+        certain: f64,
+    ) {
         if self.entry(term).is_none() {
             return;
         }
@@ -223,9 +243,20 @@ impl CostModel {
         let units = term.squares / term.units;
         let (kind, size) = (entry.kind, entry.size * units);
         if let Some(first) = self.table.by_key(kind) {
-            let first = &mut self.table.entries[first];
-            first.latest = term.key;
-            first.plateau.measured(size, cost * units, alone);
+            let (total, certain) = (cost * term.units, certain.min(1.0).max(0.0));
+            self.follow_kind(
+                first,
+                Reading {
+                    size,
+                    cost: cost * units,
+                    total,
+                    certain,
+                    is_scattered: batch.is_scattered && batch.pieces() == 1,
+                    is_sample: batch.is_sample,
+                },
+                batch.alone,
+            );
+            self.table.entries[first].latest = term.key;
         }
     }
 

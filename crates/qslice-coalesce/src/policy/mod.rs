@@ -7,6 +7,7 @@
 //! | `queue`, `submits` | When will the work in flight end, and how long did it take? |
 //! | `estimate`, `costs`, `learning`, `table` | What does each kind cost? |
 //! | `newcomers`, `warm_start` | What does a kind cost that has never run? |
+//! | `jumps` | What if a cost changes all at once? |
 //! | `sizing`, `plateau` | Does this quantum fit the open batch, and how long is the next slice? |
 //! | `producer` | Should a batch close before it is full? |
 //!
@@ -21,6 +22,7 @@ mod controller;
 mod costs;
 mod delay;
 mod estimate;
+mod jumps;
 mod learning;
 mod newcomers;
 mod plateau;
@@ -40,7 +42,7 @@ pub use self::{
 };
 pub(crate) use self::{
     costs::{CostModel, Sums, Term},
-    sizing::{Sizing, last_that_fits},
+    sizing::{Cut, Sizing, last_that_fits},
     table::{CAPACITY, Query},
 };
 

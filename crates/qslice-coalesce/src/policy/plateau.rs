@@ -39,6 +39,11 @@ impl Plateau {
         }
     }
 
+    /// The time for which a slice of this size leaves the GPU unused.
+    pub(super) fn waste(&self, size: f64) -> f64 {
+        self.cost * (1.0 - size / self.size).max(0.0)
+    }
+
     /// Whether a longer slice is worth a trial: no size has yet cost more than a smaller one,
     /// or it is time to check, ever more rarely, that the one that did wasn't just unlucky.
     pub(crate) fn may_go_on(&self) -> bool {

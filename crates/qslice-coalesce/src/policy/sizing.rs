@@ -3,9 +3,10 @@
 use super::{
     Estimate,
     costs::{Candidate, CostModel, Sums},
+    jumps::SAMPLE,
     table::Query,
 };
-use crate::Batch;
+use crate::{Batch, Slices};
 
 /// A slice is at most this many times the largest that was measured: a small slice leaves
 /// most of a GPU unused, and says little about a large one.
@@ -29,6 +30,17 @@ pub struct Limits {
     pub tail: f64,
     /// The price of emptying the queue.
     pub round_trip: f64,
+    /// Whether the next batch would wait for one that runs alone, at no greater loss than that.
+    pub may_sample: bool,
+}
+
+/// The granules of a slice, and how it runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cut {
+    pub(crate) granules: u64,
+    /// Whether it needs a batch to itself, and whether that is to see if the cost has jumped.
+    pub(crate) alone: bool,
+    pub(crate) is_sample: bool,
 }
 
 /// Times are seconds.
@@ -50,11 +62,54 @@ impl Sizing {
     fn fits_with_margin(&self, sums: &Sums, limit: f64) -> bool {
         let room = limit - sums.mean;
         let margin_squared = Estimate::MARGIN * Estimate::MARGIN * self.model.variance(sums);
-        room >= 0.0 && margin_squared <= room * (room + 2.0 * self.limits.tail)
+        room >= 0.0
+            && sums.mean + sums.surplus <= self.limits.longest
+            && margin_squared <= room * (room + 2.0 * self.limits.tail)
     }
 
-    /// The granules of the next slice, up to `most`, and whether it needs a batch to itself.
+    /// The next slice, of up to `most` granules.
     pub(crate) fn slice(
+        &self,
+        open: &Batch,
+        kind: u64,
+        slices: &Slices,
+        most: u64,
+        size: impl Fn(u64) -> f64,
+    ) -> Cut {
+        let (granules, alone) = self.longest_slice(open, kind, most, &size);
+        let cut = Cut {
+            granules,
+            alone,
+            is_sample: false,
+        };
+        if !(slices.is_scattered && slices.offset() == 0 && self.limits.may_sample) || alone {
+            return cut;
+        }
+        let (all, plateau) = (slices.granules_in(slices.items()), self.model.plateau(kind));
+        let sample = all.div_ceil(SAMPLE);
+        let query = Query {
+            kind,
+            size: size(all),
+            since: self.model.slices_since(kind),
+        };
+        let cost = self.model.consider(&[], Sums::default(), query).sums.mean;
+        let only_if_jumped = slices.cuts_are_dear && cost <= self.limits.longest;
+        if 2 * sample > all
+            || !self
+                .model
+                .wants_sample(kind, cost, plateau.waste(size(sample)), only_if_jumped)
+        {
+            return cut;
+        }
+        Cut {
+            granules: sample.min(granules),
+            alone: true,
+            is_sample: true,
+        }
+    }
+
+    /// The granules that fit, up to `most`, and whether they need a batch to themselves.
+    fn longest_slice(
         &self,
         open: &Batch,
         kind: u64,
@@ -72,7 +127,7 @@ impl Sizing {
             let query = Query {
                 kind,
                 size: size(most),
-                since: 0,
+                since: self.model.trend(kind).jumped_at,
             };
             let whole = self.model.consider(&[], Sums::default(), query);
             let fits = !whole.unknown

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use nohash_hasher::IntMap;
 
-use super::plateau::Plateau;
+use super::{jumps::Trend, plateau::Plateau};
 use crate::{SavedCosts, quantum::mix};
 
 /// Past this many entries, a new one replaces one that hasn't been used lately.
@@ -31,6 +31,7 @@ pub(crate) struct Entry {
     /// sizes cost.
     pub(crate) latest: u64,
     pub(crate) plateau: Plateau,
+    pub(crate) trend: Trend,
     /// The key of the kind's first entry.
     pub(crate) kind: u64,
     used: bool,
@@ -120,6 +121,7 @@ impl CostTable {
             term: 0,
             latest: kind,
             plateau: Plateau::default(),
+            trend: Trend::default(),
             kind,
             used: false,
         };
@@ -134,7 +136,7 @@ impl CostTable {
             return entry;
         };
         if first.class == class {
-            (entry.latest, entry.plateau) = (first.latest, first.plateau);
+            (entry.latest, entry.plateau, entry.trend) = (first.latest, first.plateau, first.trend);
         } else {
             entry.key = key_of(kind, class);
         }

@@ -213,6 +213,20 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         }
     }
 
+    /// Whether the next quantum has been begun, with its items in their own order and not a scattered one.
+    pub fn resumes_in_order(&self) -> bool {
+        let begun = || self.link.ask(|machine| machine.accepted(self.local.id));
+        self.unfinished
+            .and_then(|_| begun())
+            .is_some_and(|it| !it.is_scattered())
+    }
+
+    /// Whether this divisible quantum would be cut if it began a batch now. Ask where it costs something to be ready for a cut.
+    pub fn would_cut(&self, quantum: Quantum<'_>, slices: &Slices) -> bool {
+        self.link
+            .ask(|machine| machine.would_cut(self.local.id, &quantum, slices))
+    }
+
     /// Gives up the rest of a half-pushed quantum, so that the next can be pushed.
     #[doc(hidden)]
     pub fn drop_remaining_slices(&mut self) {

@@ -138,11 +138,20 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         }
     }
 
-    /// Refuses a range that ends before the place to resume at.
+    /// Refuses a range that ends before the place to resume at, or has another order.
     fn check_offset(&self, slices: &Slices) -> Result<(), Error> {
         let resumed = self.unfinished == Some(Unfinished::Resumed);
         let accepted = || self.link.ask(|machine| machine.accepted(self.local.id));
-        let by_job = resumed.then(accepted).flatten().map(Position::offset);
+        let position = resumed.then(accepted).flatten();
+        let base = slices.base_offset();
+        if position.is_some_and(|it| {
+            it.offset() < base || (base == 0 && it.is_scattered() && it.offset() > slices.items())
+        }) {
+            return Err(Error::Argument(
+                "can't resume: the position counts this quantum's items in another order. Run the quantum again from its start".into(),
+            ));
+        }
+        let by_job = position.map(|it| it.offset() - base);
         match by_job.max(slices.offset_past_end()) {
             Some(offset) if offset > slices.items() => Err(Error::Argument(format!(
                 "can't resume at item {offset} of a range that has {}",

@@ -66,7 +66,7 @@ impl Closed {
     /// The quanta before its end. A part of a divisible one counts as a fraction.
     pub(super) fn quanta_done(&self) -> f64 {
         let end = self.positions.end;
-        end.quanta() as f64 + end.offset() as f64 / self.last_items.max(1) as f64
+        end.quanta() as f64 + end.items() as f64 / self.last_items.max(1) as f64
     }
 
     pub(super) fn is_batch(&self) -> bool {

@@ -45,6 +45,10 @@ impl Machine {
         let slot = &mut self.slots[job.slot];
         let own = &mut slot.job;
         event!(TRACE, job = job.serial, role = ?closed.role, pieces = closed.batch.pieces(), "a submit");
+        if self.in_flight.is_empty() {
+            slot.coalescer
+                .idled(span.start.saturating_sub(self.in_flight.last_completion));
+        }
         if closed.is_sized() {
             slot.producer.began_at = span.end.as_secs_f64();
         }

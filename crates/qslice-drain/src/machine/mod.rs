@@ -274,8 +274,9 @@ impl Machine {
     ) -> Option<Range<u64>> {
         let slot = slot_of(&mut self.slots, job)?;
         let Slot { job, coalescer, .. } = slot;
-        if slices.offset() < job.accepted.offset() {
-            *slices = slices.clone().resume_at(job.accepted.offset());
+        let done = job.accepted.offset().saturating_sub(slices.base_offset());
+        if slices.offset() < done {
+            *slices = slices.clone().resume_at(done);
         }
         let slice = job
             .has_room()
@@ -291,9 +292,15 @@ impl Machine {
             Position::new(quanta.saturating_add(1), 0)
         } else {
             job.items = slices.items();
-            Position::new(quanta, slices.offset())
+            Position::new(quanta, slices.base_offset() + slices.offset())
         };
         Some(slice)
+    }
+
+    /// Whether a divisible quantum of this job would be cut, even in an empty batch.
+    pub(crate) fn would_cut(&self, job: JobId, quantum: &Quantum<'_>, slices: &Slices) -> bool {
+        self.slot(job)
+            .is_some_and(|slot| slot.coalescer.would_cut(quantum, slices))
     }
 
     /// Counts a half-accepted quantum as complete, without the rest of its slices.

@@ -202,7 +202,7 @@ impl Machine {
                 };
             };
             (limits.typical, limits.worst, limits.tail) = (typical, worst, 0.0);
-            limits.longest = worst;
+            (limits.longest, limits.may_sample) = (worst, false);
         }
         slot.coalescer.set_limits(limits);
         (slot.job.goal, slot.job.state) = (Goal::None, State::Encoding);

@@ -100,6 +100,7 @@ impl Machine {
     /// A job that has waited for its result is like a new one: its next work may be short.
     pub(super) fn begin_burst(&mut self, job: JobId) {
         self.change_turn(job, |turn| turn.served = Duration::ZERO);
+        self.slots[job.slot].coalescer.end_burst();
     }
 
     fn change_turn(&mut self, job: JobId, change: impl FnOnce(&mut Turn)) {

@@ -13,7 +13,7 @@ use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
 /// they are `Send` if their closures are.
 ///
 /// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
-/// an upload, a dispatch or a divisible quantum keeps the slices that it had encoded: make the same call again,
+/// one that is cut into slices keeps those that it had encoded: make the same call again,
 /// with the same data, for the rest. Until then other pushes and reads are refused.
 ///
 /// Under a bound it lets other tasks run a few times in each bound, even if it never has to wait.
@@ -47,7 +47,7 @@ impl<'a> AsyncJob<'a> {
         let differs = |(index, other)| index == position.quanta() && other != target;
         if position.offset() > 0 && self.last_target.is_some_and(differs) {
             return Err(Error::Argument(
-                "an upload or a dispatch with another target is half pushed: make that call again first".into(),
+                "a quantum with another target is half pushed: make that call again first".into(),
             ));
         }
         self.last_target = Some((position.quanta(), target));

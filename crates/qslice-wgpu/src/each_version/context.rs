@@ -1,12 +1,13 @@
 use std::sync::{Arc, OnceLock};
 
-use super::{SliceUniform, wgpu};
+use super::{SliceUniform, indirect::Kernels, wgpu};
 
 /// What a scheduler's jobs need of it, besides the queue.
 #[derive(Clone, Debug)]
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
     slice_uniform: Arc<OnceLock<SliceUniform>>,
+    indirect_kernels: Arc<OnceLock<Kernels>>,
     pub(crate) isolating: bool,
 }
 
@@ -15,8 +16,14 @@ impl Context {
         Self {
             device: device.clone(),
             slice_uniform: Arc::default(),
+            indirect_kernels: Arc::default(),
             isolating: false,
         }
+    }
+
+    pub(crate) fn indirect_kernels(&self) -> &Kernels {
+        self.indirect_kernels
+            .get_or_init(|| Kernels::new(&self.device))
     }
 
     pub(crate) fn slice_uniform(&self) -> &SliceUniform {

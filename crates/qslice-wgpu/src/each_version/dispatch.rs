@@ -3,21 +3,52 @@
 use std::ops::Range;
 
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
-use qslice_wgsl::GridSlice;
+use qslice_wgsl::{GridPlan, IndirectPlan, Order};
 
 use super::{
     AsyncJob, Bindings, Pipeline,
+    context::Context,
     encoder::Encoder,
+    indirect::IndirectState,
     pipeline::{Twin, TwinGroup, TwinUse},
     wgpu,
 };
 
+/// The workgroups of a dispatch.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Grid<'a> {
+    /// Their number in each dimension.
+    Direct([u32; 3]),
+    /// The buffer that holds those three numbers, and their offset.
+    Indirect(&'a wgpu::Buffer, u64),
+}
+
+impl Grid<'_> {
+    /// The range to push, on a device that allows `limit` workgroups in each dimension.
+    #[inline]
+    pub fn slices(self, order: Order, limit: u32) -> Slices {
+        match self {
+            Self::Direct(grid) => GridPlan::new(grid, order, limit).slices(),
+            Self::Indirect(..) => IndirectPlan::new(order, limit).slices(),
+        }
+    }
+
+    /// Dispatches all of it.
+    #[inline]
+    pub fn launch(self, pass: &mut wgpu::ComputePass<'_>) {
+        match self {
+            Self::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+            Self::Indirect(buffer, offset) => pass.dispatch_workgroups_indirect(buffer, offset),
+        }
+    }
+}
+
 pub(super) struct Dispatch<'a> {
+    pub(super) context: &'a Context,
     pub(super) kind: &'a str,
     pub(super) pipeline: &'a Pipeline,
     pub(super) groups: &'a [&'a Bindings],
-    pub(super) grid: [u32; 3],
-    pub(super) isolating: bool,
+    pub(super) grid: Grid<'a>,
 }
 
 impl Dispatch<'_> {
@@ -36,35 +67,52 @@ impl Dispatch<'_> {
     }
 
     fn whole(&self, batch: &mut Encoder) {
-        let pass = batch.pass(self.kind, self.isolating);
+        let pass = batch.pass(self.kind, self.context.isolating);
         pass.set_pipeline(&self.pipeline.compiled.original);
         for group in self.groups {
             pass.set_bind_group(group.index, &group.original, &group.offsets);
         }
-        self.launch(pass, self.grid);
+        self.set_immediates(pass);
+        self.grid.launch(pass);
     }
 
-    /// The uniform is filled just ahead of each slice, so jobs can share a pipeline.
+    /// The uniform is filled just ahead of each slice, so jobs can share a pipeline. `state` goes from one slice to the next.
     pub(super) fn slice(
         &self,
         batch: &mut Encoder,
         (twin, first): (&Twin, &TwinGroup),
+        (order, state): (Order, &mut IndirectState),
         range: Range<u64>,
     ) -> Result<(), Fault> {
-        let slice = GridSlice::new(self.grid, range, self.pipeline.compiled.max_per_dimension);
-        let slice = slice.ok_or_else(|| Fault::Invalid("the grid is too large to slice".into()))?;
-        let size = GridSlice::UNIFORM_SIZE;
-        let staged = batch.stage(size, wgpu::MAP_ALIGNMENT)?;
-        staged.write(0, bytemuck::bytes_of(&slice.uniform()))?;
-        batch.commands().copy_buffer_to_buffer(
-            &staged.buffer,
-            staged.offset,
-            &first.uniform,
-            0,
-            size,
-        );
+        let limit = self.pipeline.compiled.max_per_dimension;
+        match self.grid {
+            Grid::Direct(grid) => {
+                let slice = GridPlan::new(grid, order, limit).slice(range);
+                let slice =
+                    slice.ok_or_else(|| Fault::Invalid("the grid is too large to slice".into()))?;
+                batch.write(&first.uniform, &slice.uniform())?;
+                let pass = batch.pass(self.kind, self.context.isolating);
+                self.bind(pass, twin);
+                slice
+                    .dispatches()
+                    .for_each(|grid| Grid::Direct(grid).launch(pass));
+            }
+            Grid::Indirect(..) => {
+                let plan = IndirectPlan::new(order, limit);
+                let planner =
+                    state.request(self, batch, &first.uniform, &plan.request(range.clone()))?;
+                let pass = batch.pass(self.kind, false);
+                for _ in 0..plan.rounds(range) {
+                    planner.run(pass, Grid::Direct([1; 3]));
+                    self.bind(pass, twin);
+                    Grid::Indirect(&first.uniform, IndirectPlan::ARGUMENTS_AT).launch(pass);
+                }
+            }
+        }
+        Ok(())
+    }
 
-        let pass = batch.pass(self.kind, self.isolating);
+    fn bind(&self, pass: &mut wgpu::ComputePass<'_>, twin: &Twin) {
         pass.set_pipeline(&twin.pipeline);
         if let Some(own) = &twin.first_group {
             pass.set_bind_group(0, &own.group, &[]);
@@ -76,15 +124,13 @@ impl Dispatch<'_> {
                 &group.offsets,
             );
         }
-        slice.dispatches().for_each(|grid| self.launch(pass, grid));
-        Ok(())
+        self.set_immediates(pass);
     }
 
-    fn launch(&self, pass: &mut wgpu::ComputePass<'_>, [x, y, z]: [u32; 3]) {
+    fn set_immediates(&self, pass: &mut wgpu::ComputePass<'_>) {
         if !self.pipeline.immediates.is_empty() {
             pass.set_immediates(0, &self.pipeline.immediates);
         }
-        pass.dispatch_workgroups(x, y, z);
     }
 }
 
@@ -104,6 +150,37 @@ impl AsyncJob<'_> {
         let count = count.ok_or_else(|| {
             Error::Argument(format!("can't dispatch {workgroups:?} workgroups: the device allows {limit} in each dimension"))
         })?;
+        // A divisible quantum's cost follows its length, and one that runs whole should too.
+        let has_no_figure = quantum.tally().work == 0 && pipeline.refusal().is_some();
+        let quantum = if has_no_figure {
+            quantum.work(count)
+        } else {
+            quantum
+        };
+        self.push_dispatch(quantum, pipeline, groups, Grid::Direct(workgroups))
+            .await
+    }
+
+    /// See [`Job::dispatch_indirect`](super::Job::dispatch_indirect).
+    pub async fn dispatch_indirect(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&Bindings],
+        buffer: &wgpu::Buffer,
+        offset: u64,
+    ) -> Result<Position, Error> {
+        self.push_dispatch(quantum, pipeline, groups, Grid::Indirect(buffer, offset))
+            .await
+    }
+
+    async fn push_dispatch(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&Bindings],
+        grid: Grid<'_>,
+    ) -> Result<Position, Error> {
         if pipeline.refusal().is_none() && groups.iter().any(|group| group.twin.is_none()) {
             return Err(Error::Argument(
                 "a bind group is invalid, or was made by a pipeline that has a refusal".into(),
@@ -113,22 +190,16 @@ impl AsyncJob<'_> {
             &pipeline.compiled.original,
             &pipeline.immediates,
             groups,
-            workgroups,
+            grid,
         ))?;
         let dispatch = Dispatch {
             kind: quantum.kind(),
             pipeline,
             groups,
-            grid: workgroups,
-            isolating: self.context.isolating,
+            grid,
+            context: &self.context,
         };
         let Some(twin) = dispatch.twin() else {
-            // A divisible quantum's cost follows its length, and this one's should too.
-            let quantum = if quantum.tally().work == 0 {
-                quantum.work(count)
-            } else {
-                quantum
-            };
             let pushed = self.inner.push(quantum, |batch| dispatch.whole(batch));
             return match (pushed.await, pipeline.refusal()) {
                 (Err(Error::Argument(error)), Some(reason))
@@ -141,14 +212,19 @@ impl AsyncJob<'_> {
                 (pushed, _) => pushed,
             };
         };
-        let slices = Slices::new(0..count)
-            .max_granules(GridSlice::max_len(limit))
-            .prefer_whole();
+        // A dispatch goes on in the order that it began in.
+        let order = if self.inner.resumes_in_order() {
+            Order::Grid
+        } else {
+            twin.0.order
+        };
+        let slices = grid.slices(order, pipeline.compiled.max_per_dimension);
+        let (all, mut state) = (slices.remaining(), IndirectState::default());
         let encode = |batch: &mut Encoder, range| {
-            if range == (0..count) && pipeline.compiled.twin_use != TwinUse::All {
+            if range == all && pipeline.compiled.twin_use != TwinUse::All {
                 dispatch.whole(batch);
             } else if !Range::is_empty(&range) {
-                batch.attempt(|batch| dispatch.slice(batch, twin, range));
+                batch.attempt(|batch| dispatch.slice(batch, twin, (order, &mut state), range));
                 // A quantum that forgot to set its pipeline would run the twin, with this slice's ids.
                 batch.retire_pass();
             }

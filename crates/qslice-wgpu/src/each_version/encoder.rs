@@ -240,6 +240,21 @@ impl Encoder {
             .reserve(&self.device, &mut self.scopes, size, alignment)
     }
 
+    /// Writes a few words to the start of a buffer. It ends the shared pass.
+    pub(crate) fn write(&mut self, buffer: &wgpu::Buffer, words: &[u32]) -> Result<(), Fault> {
+        let size = size_of_val(words) as u64;
+        let staged = self.stage(size, wgpu::MAP_ALIGNMENT)?;
+        staged.write(0, bytemuck::cast_slice(words))?;
+        self.commands()
+            .copy_buffer_to_buffer(&staged.buffer, staged.offset, buffer, 0, size);
+        Ok(())
+    }
+
+    /// Makes calls on the device, whose errors are this batch's.
+    pub(crate) fn catching<T>(&mut self, call: impl FnOnce() -> T) -> Result<T, Fault> {
+        self.scopes.catching(&self.device, call)
+    }
+
     /// Copies to a new buffer, which is mapped once this command buffer is done.
     pub(crate) fn read(
         &mut self,

@@ -12,7 +12,7 @@ use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Report, Slices,
 };
 
-use super::{AsyncJob, Bindings, Pipeline, Slice, Ticket, wgpu};
+use super::{AsyncJob, Bindings, Pipeline, RecordedPass, Slice, Ticket, Transfer, wgpu};
 
 /// A job that runs beside a renderer on one queue. None of its calls waits for the GPU.
 ///
@@ -166,6 +166,36 @@ impl Frame<'_, '_> {
             &mut self.spent,
             self.job.dispatch(quantum, pipeline, groups, workgroups),
         )
+    }
+
+    /// See [`Job::dispatch_indirect`](super::Job::dispatch_indirect), and [`dispatch`](Self::dispatch) for what frames may use meanwhile.
+    pub fn dispatch_indirect(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&Bindings],
+        buffer: &wgpu::Buffer,
+        offset: u64,
+    ) -> Result<Option<Position>, Error> {
+        attempt(
+            &mut self.spent,
+            self.job
+                .dispatch_indirect(quantum, pipeline, groups, buffer, offset),
+        )
+    }
+
+    /// See [`Job::render`](super::Job::render), and [`dispatch`](Self::dispatch) for what frames may use meanwhile.
+    pub fn render(
+        &mut self,
+        quantum: Quantum<'_>,
+        pass: &RecordedPass,
+    ) -> Result<Option<Position>, Error> {
+        attempt(&mut self.spent, self.job.render(quantum, pass))
+    }
+
+    /// See [`Job::transfer`](super::Job::transfer), and [`dispatch`](Self::dispatch) for what frames may use meanwhile.
+    pub fn transfer(&mut self, transfer: &Transfer) -> Result<Option<Position>, Error> {
+        attempt(&mut self.spent, self.job.transfer(transfer))
     }
 
     /// See [`Job::compute_divisible`](super::Job::compute_divisible).

@@ -6,7 +6,7 @@ use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report, Slices,
 };
 
-use super::{AsyncJob, Bindings, Pipeline, Refused, Slice, wgpu};
+use super::{AsyncJob, Bindings, Pipeline, RecordedPass, Refused, Slice, Transfer, wgpu};
 
 /// A run of quanta with one order, one cancel token and one report. Its calls block.
 ///
@@ -116,6 +116,7 @@ impl<'a> Job<'a> {
     ///
     /// `groups` come from [`Pipeline::bind_group`], in any order. A dispatch that is known to fit
     /// runs whole, with the original shader, and the first of each kind starts with small slices.
+    /// Each slice has workgroups from all over the grid, so uneven cost doesn't matter.
     /// Its cost is taken to follow the quantum's work figure or, without one, its number of
     /// workgroups. It is a divisible quantum, unless its pipeline has a [refusal](Pipeline::refusal).
     ///
@@ -130,6 +131,37 @@ impl<'a> Job<'a> {
         workgroups: [u32; 3],
     ) -> Result<Position, Error> {
         block_on(self.0.dispatch(quantum, pipeline, groups, workgroups))
+    }
+
+    /// Like [`dispatch`](Self::dispatch), with the workgroups that `buffer` holds at `offset` when it runs.
+    ///
+    /// Nothing is read back, and the buffer needs only `INDIRECT`. To resume, it must hold the same numbers.
+    pub fn dispatch_indirect(
+        &mut self,
+        quantum: Quantum<'_>,
+        pipeline: &Pipeline,
+        groups: &[&Bindings],
+        buffer: &wgpu::Buffer,
+        offset: u64,
+    ) -> Result<Position, Error> {
+        block_on(
+            self.0
+                .dispatch_indirect(quantum, pipeline, groups, buffer, offset),
+        )
+    }
+
+    /// Pushes one render pass, and cuts it into slices if it is too long for the policy.
+    ///
+    /// Each pixel gets the same fragments in the same order. Only the last slice resolves. The first pass of each
+    /// kind starts with small slices, and one that is known to fit runs whole. So does one with a
+    /// [refusal](RecordedPass::refusal), and any on a device whose vertex shaders may write to storage.
+    pub fn render(&mut self, quantum: Quantum<'_>, pass: &RecordedPass) -> Result<Position, Error> {
+        block_on(self.0.render(quantum, pass))
+    }
+
+    /// Pushes a copy or a clear as one quantum, and cuts it into slices if it is too long for the policy.
+    pub fn transfer(&mut self, transfer: &Transfer) -> Result<Position, Error> {
+        block_on(self.0.transfer(transfer))
     }
 
     /// Pushes a divisible quantum, for a shader that is written to run in slices. For any other, see

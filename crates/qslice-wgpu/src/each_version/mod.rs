@@ -7,11 +7,13 @@ mod dispatch;
 mod encoder;
 mod escrow;
 mod frame;
+mod indirect;
 #[cfg(not(target_family = "wasm"))]
 mod job;
 mod pipeline;
 mod queue;
 mod read;
+mod render;
 #[cfg(not(target_family = "wasm"))]
 #[doc(hidden)]
 pub mod replay;
@@ -26,6 +28,7 @@ mod submits;
 #[cfg(all(test, not(target_family = "wasm")))]
 mod testing;
 mod timestamps;
+mod transfer;
 mod upload;
 
 #[cfg(not(target_family = "wasm"))]
@@ -37,9 +40,11 @@ pub use escrow::Refused;
 pub use frame::{Frame, FrameJob};
 pub use pipeline::{Bindings, Pipeline, PipelineBuilder};
 pub use read::Ticket;
+pub use render::RecordedPass;
 pub use shared::SharedScheduler;
 pub use slice::{Slice, SliceUniform};
 #[cfg(feature = "trace")]
 pub use submits::TracedQueue;
+pub use transfer::Transfer;
 #[cfg(not(target_family = "wasm"))]
 pub use {job::Job, scheduler::Scheduler};

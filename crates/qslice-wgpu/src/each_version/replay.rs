@@ -5,13 +5,14 @@ use std::ops::Range;
 use qslice_drain::{CancelToken, Error, JobId, Position, Quantum, Report, Slices};
 
 use super::{
-    AsyncJob, Bindings, Pipeline, SharedScheduler, dispatch::Dispatch, encoder::Encoder,
-    upload::Rows, wgpu,
+    AsyncJob, Bindings, Pipeline, SharedScheduler, context::Context, dispatch::Dispatch,
+    encoder::Encoder, pipeline::Twin, upload::Rows, wgpu,
 };
+pub use super::{dispatch::Grid, indirect::IndirectState};
 
 /// The command buffer that a quantum goes into.
 #[derive(Debug)]
-pub struct Batch<'a>(&'a mut Encoder);
+pub struct Batch<'a>(&'a mut Encoder, &'a Context);
 
 impl Batch<'_> {
     /// The shared pass, and whether it is new and so has no pipeline or bindings.
@@ -21,18 +22,13 @@ impl Batch<'_> {
         (self.0.pass(kind, false), is_new)
     }
 
-    /// The encoder, for commands that begin no pass.
-    pub fn commands(&mut self) -> &mut wgpu::CommandEncoder {
-        self.0.commands()
-    }
-
     /// Encodes a range of a dispatch's workgroups. It encodes nothing and gives `false` if the
     /// pipeline or a group has no twin.
     pub fn slice(
         &mut self,
         kind: &str,
         (pipeline, groups): (&Pipeline, &[&Bindings]),
-        grid: [u32; 3],
+        (grid, state): (Grid<'_>, &mut IndirectState),
         range: Range<u64>,
     ) -> bool {
         let dispatch = Dispatch {
@@ -40,9 +36,12 @@ impl Batch<'_> {
             pipeline,
             groups,
             grid,
-            isolating: false,
+            context: self.1,
         };
-        let encode = |twin| self.0.attempt(|batch| dispatch.slice(batch, twin, range));
+        let encode = |twin: (&Twin, _)| {
+            self.0
+                .attempt(|batch| dispatch.slice(batch, twin, (twin.0.order, state), range))
+        };
         dispatch.twin().map(encode).is_some()
     }
 }
@@ -92,7 +91,9 @@ impl AsyncJob<'_> {
         quantum: Quantum<'_>,
         encode: impl FnOnce(Batch<'_>),
     ) -> Result<Position, Error> {
-        self.inner.push(quantum, |batch| encode(Batch(batch))).await
+        self.inner
+            .push(quantum, |batch| encode(Batch(batch, &self.context)))
+            .await
     }
 
     #[inline]
@@ -102,7 +103,7 @@ impl AsyncJob<'_> {
         slices: Slices,
         mut encode: impl FnMut(Batch<'_>, Range<u64>),
     ) -> Result<Position, Error> {
-        let encode = |batch: &mut Encoder, range| encode(Batch(batch), range);
+        let encode = |batch: &mut Encoder, range| encode(Batch(batch, &self.context), range);
         self.inner.push_divisible(quantum, slices, encode).await
     }
 

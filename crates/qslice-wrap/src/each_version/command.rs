@@ -1,8 +1,8 @@
 //! Recorded work. It holds real objects, so it can be encoded on the real device as it is.
 
-use std::{fmt, ops::Range};
+use std::fmt;
 
-use super::{compute_pass::Pass, texture::TextureCorner, wgpu};
+use super::{compute_pass::Pass, on_wgpu, texture::TextureCorner, wgpu};
 use crate::{resource::Resource, uses::Use};
 
 /// Roughly what wgpu and a driver hold for a command, and for a submit.
@@ -74,6 +74,7 @@ impl Work {
 #[derive(Debug)]
 pub(super) enum Command {
     Compute(Pass),
+    Render(Box<Render>),
     Transfer(Transfer),
     Whole(Whole),
 }
@@ -83,8 +84,8 @@ impl Command {
     fn count(&self) -> u64 {
         match self {
             Self::Compute(pass) => pass.kinds.len().max(1) as u64,
-            Self::Transfer(_) => 1,
-            Self::Whole(whole) => whole.count,
+            Self::Render(render) => render.count,
+            Self::Transfer(_) | Self::Whole(_) => 1,
         }
     }
 
@@ -92,6 +93,7 @@ impl Command {
     pub(super) fn for_each_resource(&self, visit: &mut impl FnMut(&Resource)) {
         let uses = match self {
             Self::Compute(pass) => return pass.for_each_resource(visit),
+            Self::Render(render) => &render.uses,
             Self::Transfer(transfer) => &transfer.uses,
             Self::Whole(whole) => &whole.uses,
         };
@@ -102,49 +104,40 @@ impl Command {
     pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
         match self {
             Self::Compute(pass) => pass.encode(encoder),
-            Self::Transfer(transfer) => transfer.encode(encoder, None),
+            Self::Render(render) => render.pass.encode(encoder),
+            Self::Transfer(transfer) => transfer.real.encode(encoder),
             Self::Whole(whole) => (whole.encode)(encoder),
         }
     }
 }
 
-/// A copy between buffers, or a clear of one. It can be cut anywhere.
+#[derive(Debug)]
+pub(super) struct Render {
+    pub(super) pass: on_wgpu::RecordedPass,
+    pub(super) label: String,
+    pub(super) kind: String,
+    /// Its calls.
+    pub(super) count: u64,
+    pub(super) uses: Vec<Use>,
+    /// Why it can't be cut.
+    pub(super) refusal: Option<&'static str>,
+}
+
+/// A copy, or a clear of a buffer.
 #[derive(Debug)]
 pub(super) struct Transfer {
-    /// With their offsets. A clear has no source.
-    pub(super) source: Option<(wgpu::Buffer, u64)>,
-    pub(super) target: (wgpu::Buffer, u64),
-    pub(super) size: Option<u64>,
+    pub(super) real: on_wgpu::Transfer,
     /// The target's comes first.
     pub(super) uses: Vec<Use>,
     /// If it isn't, wgpu is asked.
     pub(super) is_known_valid: bool,
 }
 
-impl Transfer {
-    /// Encodes some of its bytes, or all.
-    pub(super) fn encode(&self, encoder: &mut wgpu::CommandEncoder, part: Option<Range<u64>>) {
-        let (skipped, size) = part.map_or((0, self.size), |part| {
-            (part.start, Some(part.end - part.start))
-        });
-        let (target, offset) = (&self.target.0, self.target.1 + skipped);
-        match &self.source {
-            Some((source, start)) => {
-                encoder.copy_buffer_to_buffer(source, start + skipped, target, offset, size)
-            }
-            None => encoder.clear_buffer(target, offset, size),
-        }
-    }
-}
-
-/// A command that is never cut, such as a render pass.
+/// A command that is never cut.
 pub(super) struct Whole {
     pub(super) kind: String,
     /// Zero if its cost follows no figure.
     pub(super) work: u64,
-    pub(super) count: u64,
-    /// Whether it copies from its second use to its first.
-    pub(super) is_copy: bool,
     pub(super) uses: Vec<Use>,
     pub(super) encode: Box<dyn Fn(&mut wgpu::CommandEncoder) + Send + Sync>,
 }
@@ -158,8 +151,6 @@ impl Whole {
         Self {
             kind: kind.into(),
             work: 0,
-            count: 1,
-            is_copy: false,
             uses,
             encode: Box::new(encode),
         }

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use qslice_drain::{Error, Quantum, Slices};
-use qslice_wgsl::GridSlice;
+use qslice_drain::{Error, Quantum};
 
 use super::{
     compute_pass::{Pass, Step},
     context::Context,
-    on_wgpu::{self, replay::Batch},
+    on_wgpu::{
+        self,
+        replay::{Batch, Grid, IndirectState},
+    },
     pass_state::{MOST_GROUPS, PassState},
     pipeline::Compute,
     replay::{Replay, block_on},
@@ -100,6 +102,7 @@ const _: () = assert!(MOST_GROUPS <= u8::BITS as usize);
 struct Twin {
     pipeline: on_wgpu::Pipeline,
     groups: Vec<on_wgpu::Bindings>,
+    indirect: IndirectState,
 }
 
 impl Twin {
@@ -116,14 +119,21 @@ impl Twin {
         Some(Self {
             groups: groups.collect::<Option<_>>()?,
             pipeline,
+            indirect: IndirectState::default(),
         })
     }
 
-    fn encode(&self, batch: &mut Batch<'_>, kind: &str, grid: [u32; 3], range: Range<u64>) -> bool {
+    fn encode(
+        &mut self,
+        batch: &mut Batch<'_>,
+        kind: &str,
+        grid: Grid<'_>,
+        range: Range<u64>,
+    ) -> bool {
         batch.slice(
             kind,
             (&self.pipeline, &self.groups.iter().collect::<Vec<_>>()),
-            grid,
+            (grid, &mut self.indirect),
             range,
         )
     }
@@ -186,12 +196,16 @@ impl Replay<'_> {
         kind: &str,
         step: &Step,
     ) -> Result<(), Error> {
-        let grid = if let Step::Dispatch(grid) = step {
-            Some(*grid)
-        } else {
-            None
+        let (grid, count) = match step {
+            Step::Dispatch(grid) => (
+                Grid::Direct(*grid),
+                Some(grid.map(u64::from).into_iter().fold(1, u64::saturating_mul)),
+            ),
+            Step::Indirect(arguments) => {
+                (Grid::Indirect(&arguments.0, arguments.1.range.start), None)
+            }
+            _ => return Ok(()),
         };
-        let count = grid.map(|grid| grid.into_iter().map(u64::from).fold(1, u64::saturating_mul));
         if count == Some(0) || self.is_dropped(&binder.state, step, true) {
             return Ok(());
         }
@@ -201,23 +215,19 @@ impl Replay<'_> {
             Quantum::new(kind).dispatches(1).work(count.unwrap_or(0)),
         );
         let is_discarded = || number <= context.backlog.discarded();
-        let pushed = match grid
-            .zip(count)
-            .filter(|&(_, count)| count > 1 && pipeline.may_be_sliced(context))
-        {
-            Some((grid, count)) => {
-                let most = GridSlice::max_len(context.limits.max_compute_workgroups_per_dimension);
-                let (slices, mut twin) = (
-                    Slices::new(0..count).max_granules(most).prefer_whole(),
-                    None,
-                );
+        let order = (count != Some(1)).then(|| pipeline.order(context));
+        let pushed = match order.flatten() {
+            Some(order) => {
+                let slices =
+                    grid.slices(order, context.limits.max_compute_workgroups_per_dimension);
+                let (count, mut twin) = (slices.remaining().end, None);
                 let encode = |mut batch: Batch<'_>, range: Range<u64>| {
                     let is_first = range.start == 0;
                     if is_first && range.end < count {
                         twin = Twin::new(context, &binder.state);
                     }
                     if twin
-                        .as_ref()
+                        .as_mut()
                         .is_some_and(|twin| twin.encode(&mut batch, kind, grid, range))
                     {
                         // A slice also binds its uniform in group 0.

@@ -8,8 +8,9 @@ use super::{
     buffer::Buffer,
     context::{Context, Owned},
     errors::{Foreign, catching},
-    pipeline::RenderPipeline,
+    on_wgpu::RecordedPass,
     placeholder::Placeholder,
+    render_pipeline::RenderPipeline,
     since_31,
     wgpu::{self, custom::*, util::RenderEncoder},
 };
@@ -19,7 +20,8 @@ use crate::{
 };
 
 pub(super) enum Draw {
-    Pipeline(wgpu::RenderPipeline),
+    /// With whether its vertex and its fragment shader may loop.
+    Pipeline(wgpu::RenderPipeline, [bool; 2]),
     Group(u32, Option<wgpu::BindGroup>, Box<[u32]>),
     Indices((wgpu::Buffer, Range<u64>), wgpu::IndexFormat),
     Vertices(u32, Option<(wgpu::Buffer, Range<u64>)>),
@@ -29,7 +31,7 @@ pub(super) enum Draw {
     Indirect(wgpu::Buffer, u64),
     IndexedIndirect(wgpu::Buffer, u64),
     /// One that a bundle can't hold.
-    OfPass(Box<dyn Fn(&mut wgpu::RenderPass<'_>) + Send + Sync>),
+    OfPass(Box<dyn FnOnce(&mut RecordedPass) + Send + Sync>),
 }
 
 impl Draw {
@@ -37,7 +39,7 @@ impl Draw {
     pub(super) fn encode<'a>(&'a self, encoder: &mut impl RenderEncoder<'a>) {
         let slice = |(buffer, range): &'a (wgpu::Buffer, Range<u64>)| buffer.slice(range.clone());
         match self {
-            Self::Pipeline(pipeline) => encoder.set_pipeline(pipeline),
+            Self::Pipeline(pipeline, _) => encoder.set_pipeline(pipeline),
             Self::Group(index, group, offsets) => {
                 encoder.set_bind_group(*index, group.as_ref(), offsets)
             }
@@ -55,6 +57,33 @@ impl Draw {
             Self::OfPass(_) => {}
         }
     }
+
+    pub(super) fn add_to(self, pass: &mut RecordedPass) {
+        match self {
+            Self::Pipeline(pipeline, loops) => {
+                pass.set_loops(Some(loops));
+                pass.set_pipeline(&pipeline);
+            }
+            Self::Group(index, group, offsets) => {
+                pass.set_bind_group(index, group.as_ref(), &offsets)
+            }
+            Self::Indices((buffer, range), format) => {
+                pass.set_index_buffer(buffer.slice(range), format)
+            }
+            Self::Vertices(slot, Some((buffer, range))) => {
+                pass.set_vertex_buffer(slot, buffer.slice(range))
+            }
+            Self::Vertices(slot, None) => {
+                pass.add_state(move |pass| pass.set_vertex_buffer(slot, None))
+            }
+            Self::Immediates(offset, data) => pass.set_immediates(offset, &data),
+            Self::Direct(vertices, instances) => pass.draw(vertices, instances),
+            Self::Indexed(indices, base, instances) => pass.draw_indexed(indices, base, instances),
+            Self::Indirect(buffer, offset) => pass.draw_indirect(&buffer, offset),
+            Self::IndexedIndirect(buffer, offset) => pass.draw_indexed_indirect(&buffer, offset),
+            Self::OfPass(add) => add(pass),
+        }
+    }
 }
 
 impl fmt::Debug for Draw {
@@ -70,6 +99,8 @@ pub(super) struct Summary {
     /// Of their pipelines.
     pub(super) digest: Digest,
     pub(super) vertices: u64,
+    /// Why their pass can't be cut.
+    pub(super) refusal: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -99,8 +130,12 @@ impl Draws {
 
     pub(super) fn pipeline(&mut self, pipeline: &DispatchRenderPipeline) -> Result<Draw, Foreign> {
         let pipeline: &RenderPipeline = pipeline.as_custom().ok_or(Foreign)?;
-        self.summary.digest = self.summary.digest.and(pipeline.digest.0);
-        Ok(Draw::Pipeline(pipeline.real.clone()))
+        self.summary.digest = self.summary.digest.and(pipeline.stages.digest.0);
+        if pipeline.stages.forbid_cuts {
+            self.summary.refusal =
+                Some("a shader of it writes to storage in a way that a cut could change");
+        }
+        Ok(Draw::Pipeline(pipeline.real.clone(), pipeline.stages.loops))
     }
 
     pub(super) fn group(
@@ -230,6 +265,27 @@ pub(super) struct Bundle {
     context: Arc<Context>,
     pub(super) real: wgpu::RenderBundle,
     pub(super) summary: Summary,
+    pub(super) draws: qslice_wgsl::Draw,
+}
+
+/// What the plan of a pass needs to know of a bundle with these calls.
+fn joined(list: &[Draw]) -> qslice_wgsl::Draw {
+    let mut loops = [false; 2];
+    qslice_wgsl::Draw::bundle(list.iter().filter_map(|call| {
+        let mut draw = match call {
+            Draw::Pipeline(_, of_pipeline) => {
+                loops = *of_pipeline;
+                return None;
+            }
+            Draw::Direct(vertices, instances) | Draw::Indexed(vertices, _, instances) => {
+                qslice_wgsl::Draw::new(vertices.len() as u32, instances.len() as u32)
+            }
+            Draw::Indirect(..) | Draw::IndexedIndirect(..) => qslice_wgsl::Draw::indirect(),
+            _ => return None,
+        };
+        [draw.vertex_loops, draw.fragment_loops] = loops;
+        Some(draw)
+    }))
 }
 
 impl Owned for Bundle {
@@ -325,6 +381,7 @@ impl RenderBundleEncoderInterface for BundleEncoder {
             context,
             real,
             summary,
+            draws: joined(&list),
         })
     }
 

@@ -10,6 +10,7 @@ use super::{
     compute_pass::ComputePass,
     context::{Context, Owned},
     errors::{Foreign, catching},
+    on_wgpu,
     placeholder::NO_RAY_TRACING,
     render_pass::RenderPass,
     since_31,
@@ -196,15 +197,13 @@ fn texel_buffer(
     Ok((buffer.real.clone(), memory))
 }
 
-/// The cost of a copy or a clear follows its texels.
-fn copy_of(whole: Whole, size: wgpu::Extent3d) -> Whole {
-    let work = (u64::from(size.width) * u64::from(size.height))
-        .saturating_mul(size.depth_or_array_layers.into());
-    Whole {
-        work,
-        is_copy: true,
-        ..whole
-    }
+/// A copy to or from a texture, which wgpu validates.
+fn of_texels(real: on_wgpu::Transfer, uses: Vec<Use>) -> Command {
+    Command::Transfer(Transfer {
+        real,
+        uses,
+        is_known_valid: false,
+    })
 }
 
 impl CommandEncoderInterface for Encoder {
@@ -224,9 +223,13 @@ impl CommandEncoderInterface for Encoder {
             let read = source.part(start, size, Access::Read);
             let len = size.unwrap_or(read.len());
             Ok(Command::Transfer(Transfer {
-                source: Some((source.real.clone(), start)),
-                target: (target.real.clone(), offset),
-                size,
+                real: on_wgpu::Transfer::copy_buffer_to_buffer(
+                    &source.real,
+                    start,
+                    &target.real,
+                    offset,
+                    size,
+                ),
                 uses: vec![target.part(offset, Some(len), Access::Write), read],
                 // Some adapters restrict the copies of index buffers.
                 is_known_valid: source.allows(BufferUsages::COPY_SRC, start, len)
@@ -242,9 +245,7 @@ impl CommandEncoderInterface for Encoder {
             let target: &Buffer = context.own(target.as_custom())?;
             let written = target.part(offset, size, Access::Write);
             Ok(Command::Transfer(Transfer {
-                source: None,
-                target: (target.real.clone(), offset),
-                size,
+                real: on_wgpu::Transfer::clear_buffer(&target.real, offset, size),
                 is_known_valid: target.allows(
                     BufferUsages::COPY_DST,
                     offset,
@@ -261,7 +262,7 @@ impl CommandEncoderInterface for Encoder {
         target: wgpu::TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        self.record_whole(|context| {
+        self.record(|context| {
             let ((corner, texture), layout) = (TextureCorner::new(context, target)?, source.layout);
             let (buffer, read) = texel_buffer(
                 context,
@@ -274,17 +275,14 @@ impl CommandEncoderInterface for Encoder {
                 texture.part(&Texels::of_copy(&target, size), Access::Write),
                 read,
             ];
-            let whole = Whole::new("copy_buffer_to_texture", uses, move |encoder| {
-                encoder.copy_buffer_to_texture(
-                    wgpu::TexelCopyBufferInfo {
-                        buffer: &buffer,
-                        layout,
-                    },
-                    corner.info(),
-                    size,
-                );
-            });
-            Ok(copy_of(whole, size))
+            let source = wgpu::TexelCopyBufferInfo {
+                buffer: &buffer,
+                layout,
+            };
+            Ok(of_texels(
+                on_wgpu::Transfer::copy_buffer_to_texture(source, corner.info(), size),
+                uses,
+            ))
         });
     }
 
@@ -294,7 +292,7 @@ impl CommandEncoderInterface for Encoder {
         target: wgpu::TexelCopyBufferInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        self.record_whole(|context| {
+        self.record(|context| {
             let ((corner, texture), layout) = (TextureCorner::new(context, source)?, target.layout);
             let (buffer, written) = texel_buffer(
                 context,
@@ -307,17 +305,14 @@ impl CommandEncoderInterface for Encoder {
                 written,
                 texture.part(&Texels::of_copy(&source, size), Access::Read),
             ];
-            let whole = Whole::new("copy_texture_to_buffer", uses, move |encoder| {
-                encoder.copy_texture_to_buffer(
-                    corner.info(),
-                    wgpu::TexelCopyBufferInfo {
-                        buffer: &buffer,
-                        layout,
-                    },
-                    size,
-                );
-            });
-            Ok(copy_of(whole, size))
+            let target = wgpu::TexelCopyBufferInfo {
+                buffer: &buffer,
+                layout,
+            };
+            Ok(of_texels(
+                on_wgpu::Transfer::copy_texture_to_buffer(corner.info(), target, size),
+                uses,
+            ))
         });
     }
 
@@ -327,7 +322,7 @@ impl CommandEncoderInterface for Encoder {
         target: wgpu::TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        self.record_whole(|context| {
+        self.record(|context| {
             let ((from, source), (to, target)) = (
                 TextureCorner::new(context, source)?,
                 TextureCorner::new(context, target)?,
@@ -336,24 +331,25 @@ impl CommandEncoderInterface for Encoder {
                 target.part(&Texels::of_copy(&to.info(), size), Access::Write),
                 source.part(&Texels::of_copy(&from.info(), size), Access::Read),
             ];
-            let whole = Whole::new("copy_texture_to_texture", uses, move |encoder| {
-                encoder.copy_texture_to_texture(from.info(), to.info(), size);
-            });
-            Ok(copy_of(whole, size))
+            Ok(of_texels(
+                on_wgpu::Transfer::copy_texture_to_texture(from.info(), to.info(), size),
+                uses,
+            ))
         });
     }
 
     fn clear_texture(&self, texture: &DispatchTexture, range: &wgpu::ImageSubresourceRange) {
         self.record_whole(|context| {
             let texture: &Texture = context.own(texture.as_custom())?;
-            let (real, range, size) = (texture.real.clone(), *range, texture.real.size());
+            let (real, range) = (texture.real.clone(), *range);
             let uses = vec![texture.part(&Texels::of_layers(&real, &range), Access::Write)];
-            Ok(copy_of(
-                Whole::new("clear_texture", uses, move |encoder| {
-                    encoder.clear_texture(&real, &range)
-                }),
-                size,
-            ))
+            let whole = Whole::new("clear_texture", uses, move |encoder| {
+                encoder.clear_texture(&real, &range)
+            });
+            Ok(Whole {
+                work: texture.resource.size,
+                ..whole
+            })
         });
     }
 

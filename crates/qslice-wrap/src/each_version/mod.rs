@@ -20,6 +20,7 @@ mod placeholder;
 mod poll;
 mod queue;
 mod render_pass;
+mod render_pipeline;
 mod replay;
 mod shader_access;
 mod texels;

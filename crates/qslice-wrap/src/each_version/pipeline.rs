@@ -1,4 +1,4 @@
-//! Shaders, pipelines and their layouts.
+//! Shaders, layouts and compute pipelines.
 
 use std::{
     future::ready,
@@ -9,6 +9,7 @@ use std::{
 use futures_lite::future::block_on;
 use nohash_hasher::IntMap;
 use parking_lot::Mutex;
+use qslice_wgsl::Order;
 
 use super::{
     bind_group::{Group, GroupLayout, Origin},
@@ -23,10 +24,10 @@ use crate::{digest::Digest, slicing::Candidate};
 
 #[derive(Debug)]
 pub(super) struct ShaderModule {
-    real: wgpu::ShaderModule,
+    pub(super) real: wgpu::ShaderModule,
     /// Present if it is WGSL, which alone can be sliced.
-    source: Option<Arc<str>>,
-    digest: Digest,
+    pub(super) source: Option<Arc<str>>,
+    pub(super) digest: Digest,
 }
 
 impl ShaderModule {
@@ -39,7 +40,7 @@ impl ShaderModule {
         }
     }
 
-    fn of(module: &wgpu::ShaderModule) -> Result<&Self, Foreign> {
+    pub(super) fn of(module: &wgpu::ShaderModule) -> Result<&Self, Foreign> {
         module.as_custom().ok_or(Foreign)
     }
 }
@@ -59,7 +60,7 @@ impl PipelineCacheInterface for PipelineCache {
     }
 }
 
-fn real_cache(
+pub(super) fn real_cache(
     cache: Option<&wgpu::PipelineCache>,
 ) -> Result<Option<&wgpu::PipelineCache>, Foreign> {
     let real = cache.map(|cache| {
@@ -128,7 +129,7 @@ impl PipelineLayout {
 }
 
 impl Layout {
-    fn of(
+    pub(super) fn of(
         layout: Option<&wgpu::PipelineLayout>,
     ) -> Result<(Self, Option<&wgpu::PipelineLayout>), Foreign> {
         let Some(layout) = layout else {
@@ -145,7 +146,7 @@ impl Layout {
         Ok((layout.clone(), Some(real)))
     }
 
-    fn group(&self, index: u32, real: wgpu::BindGroupLayout) -> DispatchBindGroupLayout {
+    pub(super) fn group(&self, index: u32, real: wgpu::BindGroupLayout) -> DispatchBindGroupLayout {
         let given = self
             .groups
             .as_ref()
@@ -188,25 +189,27 @@ pub(super) struct Compute {
     entry_point: Option<String>,
     constants: Vec<(String, f64)>,
     zero_initialize_workgroup_memory: bool,
-    is_rewritable: OnceLock<bool>,
+    order: OnceLock<Option<Order>>,
     sliced: OnceLock<Option<on_wgpu::Pipeline>>,
     access: OnceLock<Option<ShaderAccess>>,
     derived_immediate_size: OnceLock<u32>,
 }
 
 impl Compute {
-    /// Whether it can be sliced, as far as is known without compiling anything.
+    /// The order of its slices if it can have any, as far as is known without compiling anything.
     #[inline]
-    pub(super) fn may_be_sliced(&self, context: &Context) -> bool {
+    pub(super) fn order(&self, context: &Context) -> Option<Order> {
         let check = || {
-            context.slicing.accepts(&Candidate {
+            context.slicing.order(&Candidate {
                 label: &self.label,
                 source: self.source.as_deref(),
                 entry_point: self.entry_point.as_deref(),
                 subgroup_size_varies: context.subgroup_size_varies,
             })
         };
-        *self.is_rewritable.get_or_init(check) && !matches!(self.sliced.get(), Some(None))
+        self.order
+            .get_or_init(check)
+            .filter(|_| !matches!(self.sliced.get(), Some(None)))
     }
 
     /// The pipeline for slices. It is compiled when the first one is needed.
@@ -224,7 +227,7 @@ impl Compute {
             .collect();
         let mut builder = on_wgpu::Pipeline::builder(self.source.as_deref().unwrap_or_default())
             .label(&self.label)
-            // `may_be_sliced` has decided that.
+            // `order` has decided that.
             .allow_slices()
             .compilation_options(wgpu::PipelineCompilationOptions {
                 constants: &constants,
@@ -322,7 +325,7 @@ impl ComputePipeline {
                 .map(|&(name, value)| (name.into(), value))
                 .collect(),
             zero_initialize_workgroup_memory: options.zero_initialize_workgroup_memory,
-            is_rewritable: OnceLock::new(),
+            order: OnceLock::new(),
             sliced: OnceLock::new(),
             access: OnceLock::new(),
             derived_immediate_size: OnceLock::new(),
@@ -352,86 +355,5 @@ impl ComputePipelineInterface for ComputePipeline {
         fn get_subgroup_size(&self) -> Option<u32> {
             self.compute.real.get_subgroup_size()
         }
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct RenderPipeline {
-    context: Arc<Context>,
-    pub(super) real: wgpu::RenderPipeline,
-    layout: Layout,
-    /// Of its shaders and their entry points.
-    pub(super) digest: Digest,
-}
-
-/// Swaps a stage's module for the real one, and adds the stage to a digest.
-fn unwrap_stage(
-    module: &mut &wgpu::ShaderModule,
-    entry_point: Option<&str>,
-    digest: &mut Digest,
-) -> Result<(), Foreign> {
-    let wrapped = ShaderModule::of(module)?;
-    (*module, *digest) = (
-        &wrapped.real,
-        Digest::of((*digest, wrapped.digest, entry_point)),
-    );
-    Ok(())
-}
-
-impl RenderPipeline {
-    pub(super) fn new(
-        context: &Arc<Context>,
-        desc: &wgpu::RenderPipelineDescriptor<'_>,
-    ) -> Result<Self, Foreign> {
-        let (mut desc, mut digest, layout) =
-            (desc.clone(), Digest::default(), Layout::of(desc.layout)?);
-        (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
-        unwrap_stage(
-            &mut desc.vertex.module,
-            desc.vertex.entry_point,
-            &mut digest,
-        )?;
-        if let Some(stage) = &mut desc.fragment {
-            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
-        }
-        let real = context.forward(|| context.device.create_render_pipeline(&desc));
-        Ok(Self {
-            context: context.clone(),
-            real,
-            layout: layout.0,
-            digest,
-        })
-    }
-
-    pub(super) fn mesh(
-        context: &Arc<Context>,
-        desc: &wgpu::MeshPipelineDescriptor<'_>,
-    ) -> Result<Self, Foreign> {
-        let (mut desc, mut digest, layout) =
-            (desc.clone(), Digest::default(), Layout::of(desc.layout)?);
-        (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
-        unwrap_stage(&mut desc.mesh.module, desc.mesh.entry_point, &mut digest)?;
-        if let Some(stage) = &mut desc.task {
-            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
-        }
-        if let Some(stage) = &mut desc.fragment {
-            unwrap_stage(&mut stage.module, stage.entry_point, &mut digest)?;
-        }
-        let real = context.forward(|| context.device.create_mesh_pipeline(&desc));
-        Ok(Self {
-            context: context.clone(),
-            real,
-            layout: layout.0,
-            digest,
-        })
-    }
-}
-
-impl RenderPipelineInterface for RenderPipeline {
-    fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
-        let real = self
-            .context
-            .forward(|| self.real.get_bind_group_layout(index));
-        self.layout.group(index, real)
     }
 }

@@ -1,53 +1,27 @@
-//! Records a render pass, which is replayed as one quantum.
+//! Records a render pass, with the memory that it uses.
 
 use std::{num::NonZeroU32, ops::Range};
 
 use super::{
     SliceSize,
-    command::{Command, Whole},
-    compute_pass::Timestamps,
+    command::{Command, Render},
     draw::{Bundle, Draw, Draws, shared_methods},
     encoder::OpenPass,
     errors::Foreign,
+    on_wgpu::RecordedPass,
     texels::Texels,
     texture::{QuerySet, View},
     wgpu::{self, custom::*},
 };
 use crate::uses::Access;
 
-#[derive(Debug)]
-struct Color {
-    view: wgpu::TextureView,
-    depth_slice: Option<u32>,
-    resolve_target: Option<wgpu::TextureView>,
-    ops: wgpu::Operations<wgpu::Color>,
-}
-
-#[derive(Debug)]
-struct DepthStencil {
-    view: wgpu::TextureView,
-    depth_ops: Option<wgpu::Operations<f32>>,
-    stencil_ops: Option<wgpu::Operations<u32>>,
-}
-
-/// A `RenderPassDescriptor` that owns its real objects.
-#[derive(Debug, Default)]
-struct Descriptor {
-    label: Option<String>,
-    colors: Vec<Option<Color>>,
-    depth_stencil: Option<DepthStencil>,
-    timestamps: Option<Timestamps>,
-    occlusion_set: Option<wgpu::QuerySet>,
-    multiview_mask: Option<NonZeroU32>,
-}
-
 impl Draws {
     /// `parts` gives each part of the view that the pass has, and what it does to that.
-    fn attachment(
+    fn attachment<'a>(
         &mut self,
-        view: &wgpu::TextureView,
+        view: &'a wgpu::TextureView,
         parts: impl FnOnce(&View) -> Vec<(Texels, Access)>,
-    ) -> Result<wgpu::TextureView, Foreign> {
+    ) -> Result<&'a wgpu::TextureView, Foreign> {
         let view: &View = self.context.own(view.as_custom())?;
         let summary = &mut self.summary;
         summary.digest = summary.digest.and_roughly(view.texture.resource.size);
@@ -55,7 +29,7 @@ impl Draws {
         for (texels, access) in parts(view) {
             summary.uses.push(view.texture.part(&texels, access));
         }
-        Ok(view.real.clone())
+        Ok(&view.real)
     }
 
     fn query_set(&mut self, set: Option<&QuerySet>) -> Result<wgpu::QuerySet, Foreign> {
@@ -90,41 +64,40 @@ fn access<T>(ops: Option<&wgpu::Operations<T>>) -> Access {
     }
 }
 
-impl Descriptor {
-    fn new(draws: &mut Draws, desc: &wgpu::RenderPassDescriptor<'_>) -> Result<Self, Foreign> {
+impl Draws {
+    /// Notes the memory of a pass's attachments, and gives a pass with the real ones.
+    fn begin(&mut self, desc: &wgpu::RenderPassDescriptor<'_>) -> Result<RecordedPass, Foreign> {
         let parts = |view: &View, slice, access| -> Vec<_> {
             let parts = drawn(view, slice, desc.multiview_mask).into_iter();
             parts.map(|texels| (texels, access)).collect()
         };
-        let mut color = |it: &wgpu::RenderPassColorAttachment<'_>| {
-            Ok(Color {
-                view: draws.attachment(it.view, |view| {
-                    parts(view, it.depth_slice, access(Some(&it.ops)))
+        let mut colors = Vec::new();
+        for color in desc.color_attachments {
+            let Some(color) = color else {
+                colors.push(None);
+                continue;
+            };
+            let resolve = |view| self.attachment(view, |view| parts(view, None, Access::Write));
+            colors.push(Some(wgpu::RenderPassColorAttachment {
+                resolve_target: color.resolve_target.map(resolve).transpose()?,
+                view: self.attachment(color.view, |view| {
+                    parts(view, color.depth_slice, access(Some(&color.ops)))
                 })?,
-                depth_slice: it.depth_slice,
-                resolve_target: it
-                    .resolve_target
-                    .map(|view| draws.attachment(view, |view| parts(view, None, Access::Write)))
-                    .transpose()?,
-                ops: it.ops,
-            })
-        };
-        let colors = desc
-            .color_attachments
-            .iter()
-            .map(|it| it.as_ref().map(&mut color).transpose());
-        let colors = colors.collect::<Result<_, _>>()?;
-        let depth_stencil = desc.depth_stencil_attachment.as_ref().map(|it| {
-            let aspects = |view: &View| {
+                ..*color
+            }));
+        }
+        let mut real = desc.clone();
+        if let Some(it) = &mut real.depth_stencil_attachment {
+            let depth = (
+                wgpu::TextureAspect::DepthOnly,
+                access(it.depth_ops.as_ref()),
+            );
+            let stencil = (
+                wgpu::TextureAspect::StencilOnly,
+                access(it.stencil_ops.as_ref()),
+            );
+            it.view = self.attachment(it.view, |view| {
                 let format = view.texture.real.format();
-                let depth = (
-                    wgpu::TextureAspect::DepthOnly,
-                    access(it.depth_ops.as_ref()),
-                );
-                let stencil = (
-                    wgpu::TextureAspect::StencilOnly,
-                    access(it.stencil_ops.as_ref()),
-                );
                 let aspects = [
                     format.has_depth_aspect().then_some(depth),
                     format.has_stencil_aspect().then_some(stencil),
@@ -134,89 +107,64 @@ impl Descriptor {
                     parts.map(move |(texels, access)| (texels.with_aspect(aspect), access))
                 };
                 aspects.into_iter().flatten().flat_map(of_aspect).collect()
-            };
-            Ok(DepthStencil {
-                view: draws.attachment(it.view, aspects)?,
-                depth_ops: it.depth_ops,
-                stencil_ops: it.stencil_ops,
-            })
-        });
-        let timestamps = desc.timestamp_writes.as_ref().map(|it| {
-            Ok(Timestamps {
-                set: draws.query_set(it.query_set.as_custom())?,
-                beginning: it.beginning_of_pass_write_index,
-                end: it.end_of_pass_write_index,
-            })
-        });
-        Ok(Self {
-            label: desc.label.map(Into::into),
-            colors,
-            depth_stencil: depth_stencil.transpose()?,
-            timestamps: timestamps.transpose()?,
-            occlusion_set: desc
-                .occlusion_query_set
-                .map(|set| draws.query_set(set.as_custom()))
-                .transpose()?,
-            multiview_mask: desc.multiview_mask,
+            })?;
+        }
+        let timestamps = real.timestamp_writes.as_mut().map(|it| &mut it.query_set);
+        for set in timestamps.into_iter().chain(&mut real.occlusion_query_set) {
+            let wrapped: &QuerySet = self.context.own(set.as_custom())?;
+            wrapped.add_to(&mut self.summary.uses);
+            *set = &wrapped.real;
+        }
+        let views = desc.color_attachments.iter().flatten().map(|it| it.view);
+        let first = views
+            .chain(desc.depth_stencil_attachment.as_ref().map(|it| it.view))
+            .next();
+        let level = first
+            .and_then(|it| it.as_custom::<View>())
+            .map_or(0, |it| it.texels.first_level());
+        Ok(RecordedPass::new(&wgpu::RenderPassDescriptor {
+            color_attachments: &colors,
+            ..real
         })
-    }
-
-    fn begin<'a>(&self, encoder: &'a mut wgpu::CommandEncoder) -> wgpu::RenderPass<'a> {
-        let colors = self.colors.iter().map(|color| {
-            color.as_ref().map(|it| wgpu::RenderPassColorAttachment {
-                view: &it.view,
-                depth_slice: it.depth_slice,
-                resolve_target: it.resolve_target.as_ref(),
-                ops: it.ops,
-            })
-        });
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label: self.label.as_deref(),
-            color_attachments: &colors.collect::<Vec<_>>(),
-            depth_stencil_attachment: self.depth_stencil.as_ref().map(|it| {
-                wgpu::RenderPassDepthStencilAttachment {
-                    view: &it.view,
-                    depth_ops: it.depth_ops,
-                    stencil_ops: it.stencil_ops,
-                }
-            }),
-            timestamp_writes: self
-                .timestamps
-                .as_ref()
-                .map(|it| wgpu::RenderPassTimestampWrites {
-                    query_set: &it.set,
-                    beginning_of_pass_write_index: it.beginning,
-                    end_of_pass_write_index: it.end,
-                }),
-            occlusion_query_set: self.occlusion_set.as_ref(),
-            multiview_mask: self.multiview_mask,
-        })
+        .at_mip_level(level))
     }
 }
 
 #[derive(Debug)]
 pub(super) struct RenderPass {
     open: OpenPass,
-    descriptor: Descriptor,
+    label: String,
+    /// `None` if an attachment is another device's.
+    pass: Option<RecordedPass>,
     occlusion_set: Option<QuerySet>,
     draws: Draws,
 }
 
+const HAS_QUERY: &str = "it has a query, which can't span a cut";
+
 fn of_pass(
     call: impl Fn(&mut wgpu::RenderPass<'_>) + Send + Sync + 'static,
 ) -> Result<Draw, Foreign> {
-    Ok(Draw::OfPass(Box::new(call)))
+    Ok(Draw::OfPass(Box::new(|pass| pass.add_state(call))))
+}
+
+/// A call that draws, and whose size isn't known.
+fn uncut_draw(
+    call: impl Fn(&mut wgpu::RenderPass<'_>) + Send + Sync + 'static,
+) -> Result<Draw, Foreign> {
+    let add = |pass: &mut RecordedPass| {
+        pass.add_draw(qslice_wgsl::Draw::indirect(), move |pass, _| call(pass))
+    };
+    Ok(Draw::OfPass(Box::new(add)))
 }
 
 impl RenderPass {
     pub(super) fn new(mut open: OpenPass, desc: &wgpu::RenderPassDescriptor<'_>) -> Self {
         let mut draws = Draws::new(open.context());
-        let descriptor = open
-            .accept(Descriptor::new(&mut draws, desc))
-            .unwrap_or_default();
         Self {
+            pass: open.accept(draws.begin(desc)),
             open,
-            descriptor,
+            label: desc.label.unwrap_or("render pass").into(),
             occlusion_set: desc
                 .occlusion_query_set
                 .and_then(|set| set.as_custom().cloned()),
@@ -236,7 +184,7 @@ impl RenderPass {
     ) {
         self.draws.record(|draws| {
             let buffer = draws.arguments(buffer, offset)?;
-            of_pass(move |pass| call(pass, &buffer))
+            uncut_draw(move |pass| call(pass, &buffer))
         });
     }
 
@@ -250,7 +198,7 @@ impl RenderPass {
                 draws.arguments(buffer, offset)?,
                 draws.arguments(counts, count_offset)?,
             );
-            of_pass(move |pass| call(pass, &buffer, &counts))
+            uncut_draw(move |pass| call(pass, &buffer, &counts))
         });
     }
 }
@@ -263,7 +211,9 @@ impl RenderPassInterface for RenderPass {
     }
 
     fn set_scissor_rect(&mut self, x: u32, y: u32, width: u32, height: u32) {
-        self.record(move |pass| pass.set_scissor_rect(x, y, width, height));
+        self.draws.list.push(Draw::OfPass(Box::new(move |pass| {
+            pass.set_scissor_rect(x, y, width, height)
+        })));
     }
 
     fn set_viewport(&mut self, x: f32, y: f32, width: f32, height: f32, near: f32, far: f32) {
@@ -276,7 +226,8 @@ impl RenderPassInterface for RenderPass {
 
     fn draw_mesh_tasks(&mut self, x: u32, y: u32, z: u32) {
         self.draws.count(&(0..x), &(0..y.saturating_mul(z)));
-        self.record(move |pass| pass.draw_mesh_tasks(x, y, z));
+        self.draws
+            .record(|_| uncut_draw(move |pass| pass.draw_mesh_tasks(x, y, z)));
     }
 
     fn draw_mesh_tasks_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
@@ -372,6 +323,7 @@ impl RenderPassInterface for RenderPass {
     }
 
     fn write_timestamp(&mut self, set: &DispatchQuerySet, index: u32) {
+        self.draws.summary.refusal = Some(HAS_QUERY);
         self.draws.record(|draws| {
             let set = draws.query_set(set.as_custom())?;
             of_pass(move |pass| pass.write_timestamp(&set, index))
@@ -379,6 +331,7 @@ impl RenderPassInterface for RenderPass {
     }
 
     fn begin_occlusion_query(&mut self, index: u32) {
+        self.draws.summary.refusal = Some(HAS_QUERY);
         if let Some(set) = &self.occlusion_set {
             self.draws.write_query(set, index);
         }
@@ -390,6 +343,7 @@ impl RenderPassInterface for RenderPass {
     }
 
     fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
+        self.draws.summary.refusal = Some(HAS_QUERY);
         self.draws.record(|draws| {
             let set: &QuerySet = draws.context.own(set.as_custom())?;
             draws.write_query(set, index);
@@ -413,9 +367,17 @@ impl RenderPassInterface for RenderPass {
                     summary.uses.extend_from_slice(&bundle.summary.uses);
                     summary.digest = summary.digest.and(bundle.summary.digest.0);
                     summary.vertices = summary.vertices.saturating_add(bundle.summary.vertices);
-                    real.push(bundle.real.clone());
+                    summary.refusal = summary.refusal.or(bundle.summary.refusal);
+                    real.push((bundle.draws, bundle.real.clone()));
                 }
-                of_pass(move |pass| pass.execute_bundles(&real))
+                Ok(Draw::OfPass(Box::new(move |pass| {
+                    // Even an empty list unbinds all.
+                    pass.add_state(|pass| pass.execute_bundles([]));
+                    pass.set_loops(None);
+                    for (draws, bundle) in real {
+                        pass.add_draw(draws, move |pass, _| pass.execute_bundles([&bundle]));
+                    }
+                })))
             },
         );
     }
@@ -424,26 +386,28 @@ impl RenderPassInterface for RenderPass {
 impl Drop for RenderPass {
     fn drop(&mut self) {
         self.open.accept(self.draws.outcome);
-        let (descriptor, summary) = (
-            std::mem::take(&mut self.descriptor),
+        let (summary, calls) = (
             std::mem::take(&mut self.draws.summary),
+            std::mem::take(&mut self.draws.list),
         );
-        let draws = std::mem::take(&mut self.draws.list);
-        let label = descriptor.label.as_deref().unwrap_or("render pass");
-        let (kind, count) = (
-            summary.digest.and_roughly(summary.vertices).name(label),
-            draws.len() as u64 + 1,
-        );
-        let whole = Whole::new(kind, summary.uses, move |encoder| {
-            let mut pass = descriptor.begin(encoder);
-            for draw in &draws {
-                match draw {
-                    Draw::OfPass(call) => call(&mut pass),
-                    draw => draw.encode(&mut pass),
-                }
-            }
-        });
+        let mut pass = self
+            .pass
+            .take()
+            .unwrap_or_else(|| RecordedPass::new(&Default::default()));
+        let count = calls.len() as u64 + 1;
+        calls.into_iter().for_each(|call| call.add_to(&mut pass));
+        let render = Render {
+            kind: summary
+                .digest
+                .and_roughly(summary.vertices)
+                .name(&self.label),
+            label: std::mem::take(&mut self.label),
+            refusal: summary.refusal.or(pass.refusal()),
+            uses: summary.uses,
+            count,
+            pass,
+        };
         self.open
-            .end("RenderPass::end", Command::Whole(Whole { count, ..whole }));
+            .end("RenderPass::end", Command::Render(Box::new(render)));
     }
 }

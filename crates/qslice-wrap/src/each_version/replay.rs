@@ -11,20 +11,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Quantum, Slices};
+use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Quantum};
 
 use super::{
     backlog::Next,
-    command::{Command, Transfer, Work},
+    command::{Command, Render, Work},
     context::{Context, Ending},
-    on_wgpu::{AsyncJob, SharedScheduler, replay::Batch},
+    on_wgpu::{AsyncJob, SharedScheduler},
     wgpu,
     wrapper::Wrapping,
 };
 use crate::uses::{Use, copy_marks, pass_on_marks};
-
-/// A long copy or clear is cut at multiples of this many bytes.
-const TRANSFER_GRANULE: u64 = 64 << 10;
 
 /// The wrapped device and queue hold it, and their other objects don't.
 #[derive(Debug)]
@@ -262,32 +259,29 @@ impl<'a> Replay<'a> {
     fn replay_command(&mut self, command: &Command) -> Result<(), Error> {
         match command {
             Command::Compute(pass) => self.replay_pass(pass),
-            Command::Transfer(transfer) => self.replay_transfer(transfer),
+            Command::Render(render) => self.replay_render(render),
+            Command::Transfer(transfer) => {
+                self.copy_marks(&transfer.uses);
+                self.push(async |job| job.transfer(&transfer.real).await)
+            }
             Command::Whole(whole) => {
-                if whole.is_copy {
-                    self.copy_marks(&whole.uses);
-                } else {
-                    self.pass_on_marks(&whole.uses);
-                }
+                self.pass_on_marks(&whole.uses);
                 let quantum = Quantum::new(&whole.kind).work(whole.work);
                 self.push(async |job| job.encode(quantum, &whole.encode).await)
             }
         }
     }
 
-    fn replay_transfer(&mut self, transfer: &Transfer) -> Result<(), Error> {
-        self.copy_marks(&transfer.uses);
-        let kind = if transfer.source.is_some() {
-            "copy_buffer_to_buffer"
-        } else {
-            "clear_buffer"
-        };
-        let slices = Slices::new(0..transfer.uses[0].len())
-            .granularity(TRANSFER_GRANULE)
-            .prefer_whole();
-        let encode = |mut batch: Batch<'_>, bytes| transfer.encode(batch.commands(), Some(bytes));
+    fn replay_render(&mut self, render: &Render) -> Result<(), Error> {
+        self.pass_on_marks(&render.uses);
+        let mut plan = render.pass.plan();
+        if let Some(cause) = render.refusal
+            && plan.take().is_some()
+        {
+            self.context.slicing.warn_of_pass(&render.label, cause);
+        }
         self.push(async |job| {
-            job.push_divisible_to_batch(Quantum::new(kind), slices, encode)
+            job.render_by(Quantum::new(&render.kind), &render.pass, plan)
                 .await
         })
     }

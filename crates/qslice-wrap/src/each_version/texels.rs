@@ -31,6 +31,10 @@ impl Texels {
         }
     }
 
+    pub(super) fn first_level(&self) -> u32 {
+        self.levels.start
+    }
+
     /// Whole layers. A volume is one layer.
     pub(super) fn of_layers(texture: &wgpu::Texture, range: &wgpu::ImageSubresourceRange) -> Self {
         let is_volume = texture.dimension() == wgpu::TextureDimension::D3;

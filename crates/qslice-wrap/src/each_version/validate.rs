@@ -31,7 +31,7 @@ pub(super) fn validate(
         let is_known_valid = match command {
             Command::Compute(pass) => classify(&context.limits, pass, &mut new_kinds),
             Command::Transfer(transfer) => transfer.is_known_valid,
-            Command::Whole(_) => false,
+            Command::Render(_) | Command::Whole(_) => false,
         };
         if !is_known_valid {
             unknown.push(&*command);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::NoUninit;
 use qslice_drain::Error;
-use qslice_wgsl::{GridSlice, Shader, SliceConditions};
+use qslice_wgsl::{IndirectPlan, Order, Shader, SliceConditions};
 
 use super::{
     scopes::{Scopes, message_of},
@@ -47,6 +47,7 @@ pub(super) enum TwinUse {
 #[derive(Debug)]
 pub(super) struct Twin {
     pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) order: Order,
     binding: u32,
     uniform: wgpu::Buffer,
     /// Present if the program has nothing in group 0.
@@ -337,30 +338,30 @@ impl<'a> PipelineBuilder<'a> {
             .and_then(<[_]>::first)
             .copied()
             .unwrap_or_default();
-        let is_free = |&binding: &u32| {
-            !shader.declares_binding(binding)
-                && laid_out.iter().all(|entry| entry.binding != binding)
-        };
-        // Counting down gives pipelines with one layout the same binding, whatever their shaders use.
-        let limit = device.limits().max_bindings_per_bind_group;
-        let binding =
-            (0..limit.min(wgpu::Limits::defaults().max_bindings_per_bind_group)).rfind(is_free);
-        let binding = binding.ok_or("group 0 has no free binding")?;
-        let source = shader
-            .rewrite(self.entry_point, 0, binding)
-            .map_err(|error| error.to_string())?;
+        let laid_out: Vec<_> = laid_out.iter().map(|entry| entry.binding).collect();
+        let sliced = shader.sliced(
+            self.entry_point,
+            device.limits().max_bindings_per_bind_group,
+            &laid_out,
+        );
+        let sliced = sliced.map_err(|error| error.to_string())?;
+        let binding = sliced.binding;
         let refused = |cause| format!("the device refuses the rewritten shader: {cause}");
         let pipeline = self
-            .compile(device, &source, Some(binding))
+            .compile(device, &sliced.source, Some(binding))
             .await
             .map_err(refused)?;
         let create = || Twin {
             pipeline,
+            order: sliced.order,
             binding,
             uniform: device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("qslice slice"),
-                size: GridSlice::UNIFORM_SIZE,
-                usage: wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
+                size: IndirectPlan::UNIFORM_SIZE,
+                usage: wgpu::BufferUsages::UNIFORM
+                    | wgpu::BufferUsages::COPY_DST
+                    | wgpu::BufferUsages::STORAGE
+                    | wgpu::BufferUsages::INDIRECT,
                 mapped_at_creation: false,
             }),
             first_group: None,
