@@ -9,6 +9,8 @@ use crate::{Row, device::capped};
 
 pub(crate) struct Profile<'a> {
     row: &'a Row,
+    /// Present if its items are scattered.
+    plan: Option<GridPlan>,
     /// The share of the cost that lies before each part, and before the end. It is empty if the cost is even.
     before: Vec<f64>,
 }
@@ -25,17 +27,16 @@ impl<'a> Profile<'a> {
         });
         Self {
             row,
+            plan: row
+                .is_scattered
+                .then(|| GridPlan::new([row.items as u32, 1, 1], Order::Scattered, 65_535)),
             before: before.collect(),
         }
     }
 
     pub(crate) fn slices(&self) -> Slices {
-        let slices = Slices::new(0..self.row.items);
-        if self.row.is_scattered {
-            slices.scattered().prefer_whole()
-        } else {
-            slices
-        }
+        self.plan
+            .map_or(Slices::new(0..self.row.items), |plan| plan.slices())
     }
 
     pub(crate) fn cost(&self, slice: Range<u64>) -> Duration {
@@ -43,11 +44,9 @@ impl<'a> Profile<'a> {
             self.until(items.end)
                 .saturating_sub(self.until(items.start))
         };
-        Duration::from_nanos(if self.row.is_scattered && !self.before.is_empty() {
-            let plan = GridPlan::new([self.row.items as u32, 1, 1], Order::Scattered, u32::MAX);
-            plan.workgroups(slice).map(of).sum()
-        } else {
-            of(slice)
+        Duration::from_nanos(match self.plan.filter(|_| !self.before.is_empty()) {
+            Some(plan) => plan.workgroups(slice).map(of).sum(),
+            None => of(slice),
         })
     }
 

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use qslice_coalesce::Slices;
 
-use crate::{Order, order::Scatter};
+use crate::{
+    Order,
+    order::{MOST_RUNS, Scatter, run_len},
+};
 
 /// How a dispatch of a known grid is cut. Its items are the workgroups, in the order that they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,14 +21,17 @@ pub struct GridPlan {
 impl GridPlan {
     /// The plan on a device that allows `max_per_dimension` workgroups in each dimension.
     ///
-    /// A grid of 2³² workgroups or more keeps its own order, since the shader counts in 32 bits.
+    /// A grid keeps its own order if a scattered slice might not fit those dimensions: with over half a billion
+    /// workgroups, or on a device that allows far fewer than WebGPU's default.
     #[inline]
     pub fn new(grid: [u32; 3], order: Order, max_per_dimension: u32) -> Self {
         let count = grid.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let (run, limit) = (run_len(count), u64::from(max_per_dimension));
+        let fits = count <= 1 << 29 && run.max(count.min(MOST_RUNS.into())) <= limit;
         Self {
             grid,
             count,
-            order: if count >> 32 == 0 { order } else { Order::Grid },
+            order: if fits { order } else { Order::Grid },
             max_per_dimension,
         }
     }
@@ -33,24 +39,38 @@ impl GridPlan {
     /// The range to push.
     #[inline]
     pub fn slices(&self) -> Slices {
-        let most = GridSlice::max_len(self.max_per_dimension);
-        self.order
-            .apply(Slices::new(0..self.count).max_granules(most).prefer_whole())
+        let all = Slices::new(0..self.count).prefer_whole();
+        match self.order {
+            Order::Grid => all.max_granules(GridSlice::max_len(self.max_per_dimension)),
+            Order::Scattered => all.granularity(run_len(self.count)).scattered(),
+        }
     }
 
-    /// One slice of that range. `None` as for [`GridSlice::new`].
+    /// One slice of that range. `None` as for [`GridSlice::new`], or if the range could not have been cut there.
     pub fn slice(&self, range: Range<u64>) -> Option<GridSlice> {
-        let mut slice = GridSlice::new(self.grid, range.clone(), self.max_per_dimension)?;
-        if self.order == Order::Scattered {
-            let Scatter {
-                runs,
-                stride,
-                shift,
-            } = Scatter::of(self.grid);
-            slice.uniform[..3].fill(0);
-            slice.uniform[8..].copy_from_slice(&[range.start as u32, runs, stride, shift]);
+        if self.order == Order::Grid {
+            return GridSlice::new(self.grid, range, self.max_per_dimension);
         }
-        Some(slice)
+        let (Scatter { runs, len, stride }, [x, y, z]) = (Scatter::of(self.grid), self.grid);
+        let is_cut =
+            |at: u64| at == self.count || (at < self.count && at.is_multiple_of(len.into()));
+        (is_cut(range.start) && is_cut(range.end) && !range.is_empty()).then(|| GridSlice {
+            uniform: [
+                0,
+                0,
+                0,
+                len,
+                x,
+                y,
+                z,
+                runs * len,
+                range.start as u32 / len,
+                stride,
+                runs,
+                (x * y * z) % len,
+            ],
+            len: (range.end - range.start) as u32,
+        })
     }
 
     /// The workgroups of a slice, as ranges of the grid counted with x first, then y, then z.
@@ -104,9 +124,9 @@ impl GridSlice {
             z,
             rest,
             0,
-            0,
-            0,
-            0,
+            1,
+            u32::MAX.into(),
+            len % width,
         ];
         Some(Self {
             uniform: uniform.map(|word| word as u32),
@@ -119,7 +139,7 @@ impl GridSlice {
         self.uniform
     }
 
-    /// The arguments of its dispatches. There is one, or past the limit of one dimension two: the full
+    /// The arguments of its dispatches. There is one, or two: the full
     /// rows, and the rest. They cover the range exactly, since an early return can slow a whole shader down.
     pub fn dispatches(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         let (len, width) = (self.len, self.uniform[3]);

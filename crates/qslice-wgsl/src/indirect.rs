@@ -17,7 +17,7 @@ use crate::{GridSlice, Order};
 /// 3. For each of its [`rounds`](Self::rounds), dispatch one workgroup of `plan`, with the rewritten shader's uniform at
 ///    binding 1. Then dispatch that shader, with the arguments at [`ARGUMENTS_AT`](Self::ARGUMENTS_AT) in its uniform.
 ///
-/// A grid of over two billion workgroups runs whole, in the last slice.
+/// A grid of over half a billion workgroups runs whole, in the last slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndirectPlan {
     order: Order,

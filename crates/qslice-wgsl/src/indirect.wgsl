@@ -1,5 +1,5 @@
 struct State { first: u32, end: u32, scatters: u32, limit: u32, round: u32, stride: u32, grid: array<atomic<u32>, 3> }
-struct Slice { first: vec3u, width: u32, grid: vec3u, rest: u32, start: u32, runs: u32, stride: u32, shift: u32, launch: vec3u }
+struct Slice { first: vec3u, width: u32, grid: vec3u, rest: u32, step: u32, stride: u32, runs: u32, left: u32, launch: vec3u }
 @group(0) @binding(0) var<storage, read_write> state: State;
 @group(0) @binding(1) var<storage, read_write> slice: Slice;
 
@@ -9,7 +9,7 @@ struct Slice { first: vec3u, width: u32, grid: vec3u, rest: u32, start: u32, run
   if (id.x | id.y) == 0 { atomicMax(&state.grid[2], id.z + 1); }
 }
 
-fn best_stride(grid: vec3u, runs: u32, shift: u32) -> u32 {
+fn best_stride(grid: vec3u, runs: u32, len: u32) -> u32 {
   var best = 1u;
   var least = 1e9;
   var tried = 0;
@@ -19,7 +19,7 @@ fn best_stride(grid: vec3u, runs: u32, shift: u32) -> u32 {
     if gcd.x != 1 { continue; }
     var crowding = 0.0;
     for (var step = 1u; step < min(48u, runs); step++) {
-      let place = (step * stride % runs) << shift;
+      let place = step * stride % runs * len;
       let id = vec3(place, place / grid.x, place / grid.x / grid.y) % grid;
       let far = vec3f(min(id, grid - id) + 1);
       crowding += 1 / (f32(step) * far.x * far.y * far.z);
@@ -33,18 +33,22 @@ fn best_stride(grid: vec3u, runs: u32, shift: u32) -> u32 {
 @compute @workgroup_size(1) fn plan() {
   let grid = vec3(atomicLoad(&state.grid[0]), atomicLoad(&state.grid[1]), atomicLoad(&state.grid[2]));
   let count = grid.x * grid.y * grid.z;
-  var shift = 0u;
-  while (count >> shift) > min(16384u, state.limit) { shift++; }
-  let runs = count >> shift;
-  let run = 1u << shift;
   let is_last = state.round > 0;
   state.round = 1;
-  if f32(grid.x) * f32(grid.y) * f32(grid.z) > 2e9 || run > state.limit {
-    slice = Slice(vec3u(), 0, grid, 0, 0, 0, 0, 0, select(vec3u(), grid, is_last));
-    return;
+  let is_huge = f32(grid.x) * f32(grid.y) * f32(grid.z) > 5e8;
+  var len = 1 + u32(count >= 2048);
+  while !is_huge && count > len * min(16384u, state.limit) { len *= 2; }
+  let runs = count / len;
+  if is_huge || len > state.limit {
+    slice = Slice(vec3u(), grid.x, grid, 0, 0, 1, 0xffffffff, 0xffffffff, select(vec3u(), grid, is_last));
+  } else if is_last {
+    slice = Slice(vec3(runs * len, 0, 0), len, grid, 0, 0, 1, 1, 0xffffffff, vec3(count % len, 1, 1));
+  } else {
+    if state.stride == 0 {
+      state.stride = 1;
+      if state.scatters != 0 { state.stride = best_stride(grid, runs, len); }
+    }
+    let ends = vec2(state.first, state.end) * runs / 4096;
+    slice = Slice(vec3u(), len, grid, 0, ends.x, state.stride, runs, 0xffffffff, vec3(len, ends.y - ends.x, 1));
   }
-  if state.stride == 0 && state.scatters != 0 { state.stride = best_stride(grid, runs, shift); }
-  let ends = select(vec2(state.first, state.end) * runs / 4096, vec2(runs), is_last);
-  let launch = select(vec3(run, ends.y - ends.x, 1), vec3(count % run, 1, 1), is_last);
-  slice = Slice(vec3u(), run, grid, 0, ends.x << shift, runs * state.scatters, state.stride, shift, launch);
 }

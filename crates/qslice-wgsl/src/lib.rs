@@ -28,7 +28,7 @@
 //! let plan = GridPlan::new([100, 75, 1], sliced.order, 65_535);
 //! let slice = plan.slice(250..1250).expect("the range is in the grid");
 //! let _words = slice.uniform(); // write these to the uniform
-//! assert!(slice.dispatches().eq([[1000, 1, 1]])); // and dispatch these
+//! assert!(slice.dispatches().eq([[2, 500, 1]])); // and dispatch these
 //! # Ok::<(), qslice_wgsl::Error>(())
 //! ```
 //!

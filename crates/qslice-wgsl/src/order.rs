@@ -28,26 +28,38 @@ impl Order {
     }
 }
 
-/// Past this many, runs grow longer, which is kinder to caches. `indirect.wgsl` has these three too.
-const MOST_RUNS: u32 = 16_384;
+/// From this many workgroups on, a run has at least two. Neighbours cost about the same, so no processor then waits for
+/// another's one expensive workgroup. `indirect.wgsl` has these four constants too.
+const PAIRED: u64 = 2048;
+/// Past this many, runs grow longer, which is kinder to caches.
+pub(crate) const MOST_RUNS: u32 = 16_384;
 /// The strides that are tried, and the steps by which each is judged.
 const CANDIDATES: usize = 16;
 const STEPS: u32 = 48;
 
+/// The workgroups of each run, in a grid of `count`. It is a power of two.
+#[inline]
+pub(crate) fn run_len(count: u64) -> u64 {
+    let least = 1 + u64::from(count >= PAIRED);
+    count
+        .div_ceil(MOST_RUNS.into())
+        .next_power_of_two()
+        .max(least)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scatter {
-    /// The whole runs. The workgroups that are left over come last.
+    /// The whole runs, and the workgroups of each. Those that are left over come last.
     pub(crate) runs: u32,
+    pub(crate) len: u32,
     pub(crate) stride: u32,
-    /// A run has `1 << shift` workgroups.
-    pub(crate) shift: u32,
 }
 
 impl Scatter {
     pub(crate) const NONE: Self = Self {
         runs: 0,
+        len: 1,
         stride: 0,
-        shift: 0,
     };
 
     /// The grid has fewer than 2³² workgroups.
@@ -56,19 +68,13 @@ impl Scatter {
     /// So this tries strides from there on, and takes the one whose steps stay furthest from the start.
     pub(crate) fn of(grid: [u32; 3]) -> Self {
         let count: u32 = grid.iter().product();
-        let shift = (0..32)
-            .find(|shift| count >> shift <= MOST_RUNS)
-            .unwrap_or(0);
-        let runs = count >> shift;
+        let len = run_len(count.into()) as u32;
+        let runs = count / len;
         let mut best = (f64::MAX, Self::NONE);
         let golden = runs * 618 / 1000;
         let strides = (golden..runs).filter(|&stride| gcd(stride, runs) == 1);
         for stride in strides.take(CANDIDATES) {
-            let scatter = Self {
-                runs,
-                stride,
-                shift,
-            };
+            let scatter = Self { runs, len, stride };
             let crowding = scatter.crowding(grid);
             if crowding < best.0 {
                 best = (crowding, scatter);
@@ -92,19 +98,17 @@ impl Scatter {
 
     /// Where the run begins that is visited at this step.
     fn run(self, step: u32) -> u32 {
-        (step * self.stride % self.runs) << self.shift
+        step * self.stride % self.runs * self.len
     }
 
     /// The places in the grid of this range of the order.
     pub(crate) fn places(self, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         std::iter::from_fn(move || {
-            let (step, start) = (range.start >> self.shift, range.start);
+            let (start, len) = (range.start, u64::from(self.len));
+            let step = start / len;
             let (end, place) = if step < self.runs.into() {
-                let within = start - (step << self.shift);
-                (
-                    (step + 1) << self.shift,
-                    u64::from(self.run(step as u32)) + within,
-                )
+                let within = start - step * len;
+                ((step + 1) * len, u64::from(self.run(step as u32)) + within)
             } else {
                 (range.end, start)
             };

@@ -31,25 +31,24 @@ const BUILTINS: [(&str, Option<&str>); 11] = [
     ("num_subgroups", None),
 ];
 
-/// A slice is dispatched in rows of `width`, and what is left over as a second dispatch, from the index `rest`. A width of
-/// zero means that the dispatch is the whole grid. The last three fields of the uniform are those of `Scatter`. Padding the arguments of
-/// `@workgroup_size` with ones gives all three sizes, however many were written. They are a `var`
+/// A slice is dispatched with a row for each run of `width` workgroups, which `stride` and `runs` scatter. What fills no run is
+/// a second dispatch, of `left` workgroups from `rest` on. Both count from `first`. An indirect slice has none, since Direct3D may
+/// give it no `num_workgroups`.
+///
+/// Padding the arguments of `@workgroup_size` with ones gives all three sizes, however many were written. They are a `var`
 /// because naga fails on a `let` there, in any shader that has an override.
 const ENTRY_POINT: &str = "
-struct $Slice { first: vec3<u32>, width: u32, grid: vec3<u32>, rest: u32, start: u32, runs: u32, stride: u32, shift: u32 }
+struct $Slice { first: vec3<u32>, width: u32, grid: vec3<u32>, rest: u32, step: u32, stride: u32, runs: u32, left: u32 }
 @group(#) @binding(#) var<uniform> $slice: $Slice;
 # fn #(@builtin(workgroup_id) $own: vec3<u32>, @builtin(num_workgroups) $count: vec3<u32>,
     @builtin(local_invocation_id) $local: vec3<u32>#) {
-    var $index = $slice.start + $own.x + $own.y * $slice.width;
-    if $count.x != $slice.width { $index += $slice.rest; }
-    let $step = $index >> $slice.shift;
-    if $step < $slice.runs { $index += ($step * $slice.stride % $slice.runs - $step) << $slice.shift; }
-    let $x = $slice.first.x + $index;
+    var $start = ($slice.step + $own.y) * $slice.stride % $slice.runs * $slice.width;
+    if $count.x == $slice.left { $start = $slice.rest; }
+    let $x = $slice.first.x + $start + $own.x;
     let $row = $x / $slice.grid.x;
     let $y = $slice.first.y + $row;
     let $layer = $y / $slice.grid.y;
-    var $id = vec3<u32>($x - $row * $slice.grid.x, $y - $layer * $slice.grid.y, $slice.first.z + $layer);
-    if $slice.width == 0 { $id = $own; }
+    let $id = vec3<u32>($x - $row * $slice.grid.x, $y - $layer * $slice.grid.y, $slice.first.z + $layer + $own.z);
     var $sizes = array(#, 1, 1);
     let $size = vec3<u32>(u32($sizes[0]), u32($sizes[1]), u32($sizes[2]));
     let $global = $id * $size + $local;

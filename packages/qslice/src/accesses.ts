@@ -32,6 +32,8 @@ export const UNUSED: Usage = { reads: false, writes: false };
 const STORAGE = { buffer: 0x80, texture: 0x08 };
 
 export const viewedTextures = slot<GPUTexture>();
+/** The descriptor of each view that has one. */
+export const viewDescriptors = slot<GPUTextureViewDescriptor>();
 
 export function access(resource: Resource, { reads, writes }: Usage, start = 0, size = Infinity): Access {
   return { resource, reads, writes, start: +start, end: +start + +size, boxes: undefined, isBinding: false };

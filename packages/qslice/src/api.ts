@@ -53,7 +53,7 @@ export interface Handle {
 export interface Report {
   /** The batches that are done. */
   batches: number;
-  /** The slices of dispatches in them. */
+  /** The slices of dispatches, render passes and copies in them. */
   slices: number;
   /** From a batch's submit until its completion was known, over each device's latest 10,000. */
   stopTime: { median: number; p99: number; max: number };
@@ -66,7 +66,7 @@ export interface Report {
   overruns: number;
   /** Submits that went ahead whatever the bound, since a canvas or an invalid call depended on them, or too much was held. */
   forcedSubmits: number;
-  /** Why a dispatch can't be sliced, saved costs were not loaded, or held work had to go. */
+  /** Why a dispatch or a render pass can't be sliced, saved costs were not loaded, or held work had to go. */
   warnings: string[];
 }
 

@@ -53,6 +53,7 @@ export class Driver {
   #timer?: ReturnType<typeof setTimeout>;
   readonly #pending = { microtask: false, task: false };
   #isClosed = false;
+  #hasLoadedCosts = false;
   #finalCosts?: string;
 
   /** `queue` has the queue's own methods. */
@@ -149,7 +150,12 @@ export class Driver {
 
   /** The share of the bound that a quantum takes by the loaded costs, or NaN. */
   savedShare(kind: string, work: number): number {
-    return this.#isClosed ? NaN : this.scheduler.loadedCost(kind, work) / this.policy.stopWithin;
+    return this.#isClosed || !this.#hasLoadedCosts ? NaN : this.scheduler.loadedCost(kind, work) / this.policy.stopWithin;
+  }
+
+  loadCosts(text: string): void {
+    this.scheduler.loadCosts(text);
+    this.#hasLoadedCosts = true;
   }
 
   saveCosts(): string {

@@ -1,8 +1,10 @@
 // Encodes a part of a command buffer again, and submits it.
 
+import { encodeCopySlice } from "./copies.js";
 import { invoke } from "./hooks.js";
+import { encodePassSlice, timestampsOf } from "./passes.js";
 import { replay } from "./recording.js";
-import type { ComputePass, Dispatch, Step } from "./steps.js";
+import type { Commands, ComputePass, Dispatch, Step } from "./steps.js";
 import type { Twins } from "./twins.js";
 
 interface Target {
@@ -11,40 +13,40 @@ interface Target {
   readonly twins: Twins;
 }
 
-interface Piece {
+export interface Piece {
   readonly step: Step;
   readonly start: number;
   readonly end: number;
 }
 
-function isSlice({ start, end }: Piece): boolean {
+export function isSlice({ start, end }: Piece): boolean {
   return start > 0 || end < Infinity;
 }
 
-/** The first part of a pass writes its first timestamp, and the last part its last. */
 function describe(pass: ComputePass, pieces: readonly Piece[]): GPUComputePassDescriptor {
-  const { timestampWrites: given, ...rest } = pass.descriptor;
-  if (!given) return rest;
   const begins = pieces.some(({ step, start }) => step === pass.first && start === 0);
   const ends = pieces.some(({ step, end }) => step === pass.last && end === Infinity);
-  const timestampWrites = {
-    querySet: given.querySet,
-    beginningOfPassWriteIndex: begins ? given.beginningOfPassWriteIndex : undefined,
-    endOfPassWriteIndex: ends ? given.endOfPassWriteIndex : undefined,
-  };
-  return (timestampWrites.beginningOfPassWriteIndex ?? timestampWrites.endOfPassWriteIndex) === undefined ? rest : { ...rest, timestampWrites };
+  return { ...pass.descriptor, timestampWrites: timestampsOf(pass.descriptor.timestampWrites, begins, ends) };
+}
+
+/** Undefined if the piece is all of its step. */
+function sliceOf(piece: Piece): number[] | undefined {
+  return isSlice(piece) ? piece.step.plan?.slice(piece.start, piece.end) : undefined;
 }
 
 function dispatch(twins: Twins, pass: GPUComputePassEncoder, step: Dispatch, piece: Piece): void {
-  let launches = [step.call.args];
-  if (isSlice(piece)) {
-    launches = twins.bind(pass, step, piece.start, Math.min(piece.end, step.work));
-  } else {
-    pass.setPipeline(step.pipeline);
-    for (const binding of step.bindings) if (binding) invoke(pass, "setBindGroup", binding);
-  }
-  for (const call of step.immediates) invoke(pass, call.name, call.args);
-  for (const args of launches) invoke(pass, step.call.name, args);
+  const slice = sliceOf(piece);
+  if (slice) return twins.encodeSlice(pass, step, slice);
+  pass.setPipeline(step.pipeline);
+  for (const binding of step.bindings) if (binding) invoke(pass, "setBindGroup", binding);
+  for (const { name, args } of [...step.immediates, step.call]) invoke(pass, name, args);
+}
+
+function encodeCommands(encoder: GPUCommandEncoder, { calls }: Commands, piece: Piece): void {
+  const [slice, [first]] = [sliceOf(piece), calls];
+  if (!slice || !first) replay(encoder, calls);
+  else if (first.begins) encodePassSlice(encoder, calls, slice, piece.start === 0, piece.end === Infinity);
+  else encodeCopySlice(encoder, first, slice);
 }
 
 function submit({ real, realQueue, twins }: Target, pieces: readonly Piece[]): void {
@@ -53,7 +55,7 @@ function submit({ real, realQueue, twins }: Target, pieces: readonly Piece[]): v
   let open: GPUComputePassEncoder | undefined;
   pieces.forEach((piece, index) => {
     const { step } = piece;
-    if (!step.pass) return replay(encoder, step.calls);
+    if (!step.pass) return encodeCommands(encoder, step, piece);
     open ??= encoder.beginComputePass(describe(step.pass, pieces));
     dispatch(twins, open, step, piece);
     if (pieces[index + 1]?.step.pass === step.pass) return;
@@ -63,10 +65,9 @@ function submit({ real, realQueue, twins }: Target, pieces: readonly Piece[]): v
   realQueue.submit([encoder.finish()]);
 }
 
-/** Submits steps from the workgroup `start` of the first, until the workgroup `end` of the last. */
-export function encodePart(target: Target, steps: readonly Step[], start: number, end: number): void {
-  const pieces = steps.map((step, index) => ({ step, start: index === 0 ? start : 0, end: index === steps.length - 1 ? end : Infinity }));
-  // Two slices can't share a submit, since they share a uniform.
-  if (pieces.filter(isSlice).length > 1) submit(target, pieces.splice(0, 1));
+/** Only the first piece and the last may be slices. */
+export function encodePart(target: Target, pieces: Piece[]): void {
+  // Two slices of dispatches can't share a submit, since they share a uniform.
+  if (pieces.filter((piece) => piece.step.pass && isSlice(piece)).length > 1) submit(target, pieces.splice(0, 1));
   submit(target, pieces);
 }

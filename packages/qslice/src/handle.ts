@@ -60,7 +60,7 @@ export class LayerSet implements Handle {
     if (this.#isPaused || !this.onDetach) this.#kept.push(layer);
     layer.setPaused(this.#isPaused);
     try {
-      if (this.#costs !== undefined) layer.driver.scheduler.loadCosts(this.#costs);
+      if (this.#costs !== undefined) layer.driver.loadCosts(this.#costs);
     } catch (error) {
       layer.log.warn(`The saved costs were not loaded: ${(error as Error).message}`);
     }

@@ -25,6 +25,10 @@ export class History {
     return this.#shortSubmits.has(signature);
   }
 
+  isLong(kind: string): boolean {
+    return this.#longKinds.has(kind);
+  }
+
   needsTwin(kind: string, workgroups: number): boolean {
     if (this.#longKinds.has(kind)) return workgroups > 1;
     if (workgroups <= FEW_WORKGROUPS) return false;

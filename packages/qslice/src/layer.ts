@@ -1,6 +1,7 @@
 // One device's virtual queue: the streams, the order between them, and their scheduler.
 
 import type { Resource } from "./accesses.js";
+import { CanvasSubmits } from "./canvas.js";
 import { Driver, type Timing } from "./driver.js";
 import { History } from "./history.js";
 import { Interceptor } from "./hooks.js";
@@ -35,6 +36,7 @@ export class Layer implements SubmissionContext {
   readonly history = new History((kind, work) => this.driver.savedShare(kind, work));
   readonly log = new Log();
   readonly order = new Order();
+  readonly canvasSubmits = new CanvasSubmits(this);
   readonly twins: Twins;
   readonly driver: Driver;
   /** That of the device's own queue. */
@@ -49,7 +51,7 @@ export class Layer implements SubmissionContext {
   /** Those that may be able to go on. No turn looks at the others. */
   readonly #ready = new Set<Stream>();
   /** The quanta of the batch that is being submitted. */
-  #batch: Issued[] = [];
+  #batch?: Issued[];
 
   constructor(readonly device: GPUDevice, policy: Policy, allowSlices: readonly string[], readonly runs: Runs) {
     const { queue } = device;
@@ -70,13 +72,17 @@ export class Layer implements SubmissionContext {
     return creators.get(resource) === this;
   }
 
+  warn(message: string): void {
+    this.log.warn(message);
+  }
+
   wake(stream?: Stream): void {
     if (stream) this.#ready.add(stream);
     this.driver.wake();
   }
 
   issued(quantum: Issued): void {
-    this.#batch.push(quantum);
+    this.#batch?.push(quantum);
   }
 
   open(priority: Priority, isPumped = false): Stream {
@@ -95,7 +101,7 @@ export class Layer implements SubmissionContext {
   #submit(stream: number, position: Position): ((timing: Timing) => void) | undefined {
     const batch: Issued[] = (this.#batch = []);
     this.#streams.get(stream)?.issue(position);
-    this.#batch = [];
+    this.#batch = undefined;
     const [first] = batch;
     return first && ((timing) => {
       const bound = this.driver.policy.stopWithin;

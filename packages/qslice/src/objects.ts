@@ -1,7 +1,7 @@
 // What qslice remembers of the objects that a program creates.
 
-import { resources } from "./core.js";
-import { hookMethod, type Interceptor, invoke, prototypeOf, slot } from "./hooks.js";
+import { checkDraws, resources } from "./core.js";
+import { hookMethod, type Interceptor, invoke, isObject, prototypeOf, slot } from "./hooks.js";
 import { record, type Recording } from "./recording.js";
 import { snapshot } from "./snapshot.js";
 
@@ -11,12 +11,17 @@ export interface Usage {
 }
 
 export class ShaderInfo {
-  #declared?: { hash: number; usages?: Map<number, Usage>[] };
+  #hash?: number;
+  #declared?: { usages?: Map<number, Usage>[] };
 
   constructor(readonly code: string) {}
 
-  /** A hash of the source, and the usage of each binding of each group if that can be told. */
-  get declared(): { hash: number; usages?: Map<number, Usage>[] } {
+  get hash(): number {
+    return (this.#hash ??= hashText(this.code));
+  }
+
+  /** The usage of each binding of each group, if that can be told. */
+  get declared(): { usages?: Map<number, Usage>[] } {
     if (this.#declared) return this.#declared;
     const words = resources(this.code);
     const usages: Map<number, Usage>[] = [];
@@ -24,7 +29,7 @@ export class ShaderInfo {
       const [group = 0, binding = 0, reads, writes] = words.subarray(at, at + 4);
       (usages[group] ??= new Map()).set(binding, { reads: reads === 1, writes: writes === 1 });
     }
-    return (this.#declared = { hash: hashText(this.code), usages: words && usages });
+    return (this.#declared = { usages: words && usages });
   }
 }
 
@@ -33,12 +38,37 @@ export interface PipelineInfo {
   readonly descriptor: GPUComputePipelineDescriptor;
 }
 
+type Stage = [shader: ShaderInfo | undefined, entryPoint: string | undefined];
+
+export class RenderPipelineInfo {
+  #stages?: { loops: number; refusal: string };
+  /** It is the same in every run of the program. */
+  readonly hash: number;
+
+  /** The vertex stage, and the fragment stage if there is one. */
+  constructor(private readonly given: readonly Stage[]) {
+    this.hash = given.reduce((hash, [shader, entryPoint = ""]) => hashText(entryPoint, hash ^ (shader?.hash ?? 0)), 0);
+  }
+
+  /** A bit for each stage that may loop, and why a pass with this pipeline can't be cut, or the empty string. */
+  get stages(): { loops: number; refusal: string } {
+    if (this.#stages) return this.#stages;
+    try {
+      const loops = this.given.map(([shader, entryPoint], index) => Number(checkDraws(shader?.code ?? "", entryPoint, index > 0)) << index);
+      return (this.#stages = { loops: loops.reduce((a, b) => a | b), refusal: "" });
+    } catch (error) {
+      return (this.#stages = { loops: 2, refusal: (error as Error).message });
+    }
+  }
+}
+
 export interface GroupInfo {
   readonly layout: GPUBindGroupLayout;
   readonly entries: readonly GPUBindGroupEntry[];
 }
 
 export const pipelines = slot<PipelineInfo>();
+export const renderPipelines = slot<RenderPipelineInfo>();
 export const groups = slot<GroupInfo>();
 export const layoutEntries = slot<readonly GPUBindGroupLayoutEntry[]>();
 /** The pipeline whose automatic layout this is. */
@@ -87,6 +117,17 @@ export function watchCreations(device: Interceptor<GPUDevice>, creator: object, 
   }
   for (const name of ["createCommandEncoder", "createRenderBundleEncoder"] as const) {
     observe(name, (encoder) => record(encoder, creator, callObserver()));
+  }
+  for (const name of ["createRenderPipeline", "createRenderPipelineAsync"] as const) {
+    device.replace(name, (...args: [GPURenderPipelineDescriptor]) => {
+      const result = invoke(device.real, name, args) as object;
+      const stages = [args[0]?.vertex, args[0]?.fragment].flatMap((stage): Stage[] => (isObject(stage?.module) ? [[shaders.get(stage.module), stage.entryPoint]] : []));
+      const remember = (pipeline: object): object => {
+        if (stages.every(([shader]) => shader)) renderPipelines.set(pipeline, new RenderPipelineInfo(stages));
+        return pipeline;
+      };
+      return name.endsWith("Async") ? (result as Promise<object>).then(remember) : remember(result);
+    });
   }
   describe("createShaderModule", (module, { code }: GPUShaderModuleDescriptor) => void shaders.set(module, new ShaderInfo(`${code}`)));
   describe("createBindGroupLayout", (layout, { entries }: GPUBindGroupLayoutDescriptor) => void layoutEntries.set(layout, entries));

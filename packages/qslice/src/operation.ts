@@ -25,7 +25,7 @@ export interface Context {
 export interface Position {
   readonly operation: number;
   readonly step: number;
-  /** The workgroups of that step. Infinity means all. */
+  /** The items of that step. Infinity means all. */
   readonly end: number;
 }
 

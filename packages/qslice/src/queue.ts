@@ -63,7 +63,7 @@ export class VirtualQueue {
     if (expiring.length > 0) {
       layer.drawsToCanvas ||= expiring.some((resource) => submission.uses.get(resource) && isTexture(resource));
       layer.force(submission.uses);
-      submission.issue(ALL);
+      layer.canvasSubmits.issue(submission, layer.driver.policy.stopWithin);
       if (submission.hasReadMarked && !layer.runs.isDiscarding(layer)) throw layer.runs.readDropped(layer);
       return undefined;
     }

@@ -45,11 +45,16 @@ export function texels(target: GPUTexelCopyTextureInfo, size: GPUExtent3D): Box 
   return starts.map((start, axis) => [start, start + (extentOf(size)[axis] ?? 1)]);
 }
 
-/** The bytes that a copy to or from a texture covers. Those of a compressed format are counted generously. */
+/** Those of a compressed format are counted generously. */
+export function texelBytes(format: GPUTextureFormat): number {
+  const [, channels = "", bits] = /^([rgba]+)(8|16|32)/.exec(format) ?? [];
+  return bits ? (channels.length * Number(bits)) / 8 : 4;
+}
+
+/** The bytes that a copy to or from a texture covers. */
 export function rows(layout: GPUTexelCopyBufferLayout, size: GPUExtent3D, { format }: GPUTexture): Box[] {
   const [width, height, images] = extentOf(size);
-  const [, channels = "", bits] = /^([rgba]+)(8|16|32)/.exec(format) ?? [];
-  const length = width * (bits ? (channels.length * Number(bits)) / 8 : 4);
+  const length = width * texelBytes(format);
   const { offset = 0, bytesPerRow = length, rowsPerImage = height } = layout;
   const run = (start: number, bytes: number): Box => [[offset + start, offset + start + bytes]];
   if (length >= bytesPerRow) return Array.from({ length: images }, (_, image) => run(image * rowsPerImage * bytesPerRow, height * bytesPerRow));

@@ -1,10 +1,11 @@
 // Maps and destroys, which must wait for the held work that uses their resource.
 
-import { access, isTexture, READ, type Resource, UNSEEN, viewedTextures, WRITE } from "./accesses.js";
+import { access, isTexture, READ, type Resource, UNSEEN, viewDescriptors, viewedTextures, WRITE } from "./accesses.js";
 import { hookMethod, hookOnce, prototypeOf, relay, sharedHooks, slot } from "./hooks.js";
 import type { Layer } from "./layer.js";
 import { findLayer, layerOf } from "./layers.js";
 import { Operation } from "./operation.js";
+import { snapshot } from "./snapshot.js";
 
 /** `GPUMapMode.READ`, and `GPUTextureUsage.COPY_DST` or `GPUBufferUsage.MAP_WRITE`. */
 const MAP_READ = 1;
@@ -85,7 +86,9 @@ export function hookResources({ real }: Layer): void {
   ] as const;
   hookOnce(prototypeOf(samples[0]), hookMaps);
   hookMethod(prototypeOf(samples[1]), "createView", (real) => function (this: GPUTexture, ...args: unknown[]): unknown {
-    const view = real.apply(this, args) as GPUTextureView;
+    const copy = snapshot(args, "createView");
+    const view = real.apply(this, copy) as GPUTextureView;
+    if (copy[0]) viewDescriptors.set(view, copy[0]);
     viewedTextures.set(view, this);
     return view;
   });

@@ -24,6 +24,7 @@ const MEMBERS = new Map(Object.entries({
   createComputePipeline: PIPELINE,
   createComputePipelineAsync: PIPELINE,
   compute: "module entryPoint constants",
+  createView: "label format dimension usage aspect baseMipLevel mipLevelCount baseArrayLayer arrayLayerCount swizzle",
   beginComputePass: "label timestampWrites",
   beginRenderPass: "label colorAttachments depthStencilAttachment occlusionQuerySet timestampWrites maxDrawCount",
   timestampWrites: "querySet beginningOfPassWriteIndex endOfPassWriteIndex",

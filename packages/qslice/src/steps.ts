@@ -1,10 +1,13 @@
 // A command buffer as steps, between which it can be cut.
 
 import { type Access, access, addAll, addGroup, READ, READ_WRITE, textureAccess, UNUSED, WRITE } from "./accesses.js";
+import { bufferRanges, type CopySide } from "./copies.js";
 import { slot } from "./hooks.js";
-import { hashText, pipelines } from "./objects.js";
+import { hashText, pipelines, renderPipelines } from "./objects.js";
+import { sizeOfPass } from "./passes.js";
+import type { Plan } from "./plans.js";
 import { type Call, recordings } from "./recording.js";
-import { rows } from "./regions.js";
+import { extentOf, rows } from "./regions.js";
 
 export interface Cost {
   /** Steps of one kind cost in proportion to their work. */
@@ -12,9 +15,14 @@ export interface Cost {
   readonly work: number;
 }
 
-/** A copy, a clear or a whole render pass. */
-export interface Commands extends Cost {
+interface Cuttable extends Cost {
   readonly accesses: Access[];
+  /** How it is cut, once that has been asked. Null if it isn't. */
+  plan?: Plan | null;
+}
+
+/** A copy, a clear or a render pass. */
+export interface Commands extends Cuttable {
   readonly calls: Call[];
   readonly pass?: undefined;
 }
@@ -26,8 +34,7 @@ export interface ComputePass {
 }
 
 /** A dispatch, with all the state that it needs in a pass of its own. */
-export interface Dispatch extends Cost {
-  readonly accesses: Access[];
+export interface Dispatch extends Cuttable {
   readonly pass: ComputePass;
   readonly pipeline: GPUComputePipeline;
   readonly bindings: readonly (Binding | undefined)[];
@@ -62,7 +69,7 @@ export function nameOf(pipeline: GPUComputePipeline): string {
   if (known) return known;
   const info = pipelines.get(pipeline);
   const { entryPoint, constants } = info?.descriptor.compute ?? {};
-  const hash = info ? hashText(JSON.stringify([entryPoint, constants]), info.shader.declared.hash) : ++unseenPipelines;
+  const hash = info ? hashText(JSON.stringify([entryPoint, constants]), info.shader.hash) : ++unseenPipelines;
   return pipelineNames.set(pipeline, `${pipeline.label.slice(0, 60) || (entryPoint ?? "dispatch")} #${hash.toString(16)}`);
 }
 
@@ -126,27 +133,34 @@ function renderStep(calls: Call[]): Commands {
     addAll(accesses, attachment, (loadOp ?? depthLoadOp) === "clear" ? WRITE : READ_WRITE);
   }
   addAll(accesses, [descriptor.occlusionQuerySet, descriptor.timestampWrites], WRITE);
-  for (const { args } of calls.slice(1)) addAll(accesses, args, READ);
-  return { kind: `render ${descriptor.label?.slice(0, 60) ?? "pass"}`, work: calls.length, accesses, calls };
+  // Passes cost about the same if they have the same pipelines, and about as many pixels and vertices.
+  let [hash, vertices] = [0, 0];
+  for (const { name, args } of calls.slice(1)) {
+    addAll(accesses, args, READ);
+    if (name === "setPipeline") hash = Math.imul(hash, 33) + (renderPipelines.get(args[0] as object)?.hash ?? 0);
+    else if (name === "draw" || name === "drawIndexed") vertices += Number(args[0]) * Number(args[1] ?? 1);
+    else if (name === "executeBundles") vertices += (args[0] as object[]).reduce((sum, bundle) => sum + (recordings.get(bundle)?.calls.length ?? 0), 0);
+  }
+  const [width, height] = sizeOfPass(calls);
+  hash = hashText(`${Math.clz32(vertices)} ${Math.round(2 * Math.log2(width * height))}`, hash);
+  return { kind: `render ${String(descriptor.label ?? "pass").slice(0, 60)} #${hash.toString(16)}`, work: 0, accesses, calls };
 }
-
-type CopySide = GPUTexelCopyBufferInfo & GPUTexelCopyTextureInfo;
 
 /** Undefined for a call that qslice doesn't know. */
 function copyStep(call: Call): Commands | undefined {
   const { name, args } = call;
   const accesses: Access[] = [];
-  const [first, second, third, fourth, fifth] = args as [GPUBuffer, never, never, never, never];
-  if (name === "copyBufferToBuffer") {
-    const [from, target, to, size] = typeof second === "object" ? [0, second, 0, third] : [second, third, fourth, fifth];
-    const bytes = (size as number | undefined) ?? first.size - from;
-    accesses.push(access(first, READ, from, bytes), access(target, WRITE, to, bytes));
-  } else if (name === "clearBuffer") {
-    accesses.push(access(first, WRITE, second, third));
+  const [first, , third, fourth, fifth] = args as [GPUBuffer, never, never, never, never];
+  let work = 0;
+  if (name === "copyBufferToBuffer" || name === "clearBuffer") {
+    const [source, from, target, to, bytes] = bufferRanges(call);
+    if (source) accesses.push(access(source, READ, from, bytes));
+    accesses.push(access(target, WRITE, to, (work = bytes)));
   } else if (name === "resolveQuerySet") {
     accesses.push(access(first, READ), access(fourth, WRITE, fifth, 8 * third));
   } else if (/^copy(Buffer|Texture)To(Buffer|Texture)$/.test(name)) {
     const [source, target, size] = args as [CopySide, CopySide, GPUExtent3D];
+    work = extentOf(size).reduce((texels, length) => texels * length);
     const [from, to] = [name.startsWith("copyTexture"), name.endsWith("Texture")];
     for (const [side, isTexture, usage] of [[source, from, READ], [target, to, WRITE]] as const) {
       const inTexture = isTexture ? textureAccess(side, size, usage) : undefined;
@@ -155,8 +169,7 @@ function copyStep(call: Call): Commands | undefined {
   } else {
     return undefined;
   }
-  const { resource, start = 0, end = 0 } = accesses.at(-1) ?? {};
-  return { kind: name, work: Math.min(end - start, (resource as Partial<GPUBuffer> | undefined)?.size ?? 0), accesses, calls: [call] };
+  return { kind: name, work, accesses, calls: [call] };
 }
 
 /** Adds a recording's calls. Those of an invalid one may give any steps, since it is never cut. */

@@ -1,18 +1,22 @@
 // Twin pipelines, which run a range of a dispatch's workgroups with a rewritten shader.
 
-import { gridSlice, mayWait, rewrite } from "./core.js";
+import { indirectKernels, mayWait, rewrite } from "./core.js";
+import { invoke } from "./hooks.js";
 import { groups, layoutEntries, layoutOwners, pipelineLayouts, pipelines } from "./objects.js";
+import { chunks, Plan } from "./plans.js";
 import { type Dispatch, nameOf } from "./steps.js";
 
-/** `GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST`, and `GPUShaderStage.COMPUTE`. */
-const UNIFORM_USAGE = 0x48;
+/** `GPUBufferUsage.STORAGE | COPY_DST`, the same with `UNIFORM | INDIRECT`, and `GPUShaderStage.COMPUTE`. */
+const STATE_USAGE = 0x88;
+const UNIFORM_USAGE = 0x1c8;
 const COMPUTE = 4;
-/** The highest binding that every device allows. */
-const LAST_BINDING = 999;
+/** The sizes in bytes that the core's `IndirectPlan` gives. The arguments of an indirect slice follow the uniform. */
+const [STATE_SIZE, ARGUMENTS_AT, UNIFORM_SIZE] = [36, 48, 64];
 
 interface Twin {
   readonly pipeline: GPUComputePipeline;
   readonly binding: number;
+  readonly isScattered: boolean;
   /** The program's own layout of each group, unless the pipeline's is automatic. */
   readonly layouts?: readonly (GPUBindGroupLayout | null | undefined)[];
 }
@@ -24,9 +28,12 @@ export class Twins {
   readonly #waiting = new Set<() => void>();
   readonly #device: GPUDevice;
   readonly #queue: GPUQueue;
-  readonly maxPerDimension: number;
+  readonly #maxPerDimension: number;
   readonly #subgroupSizeVaries: boolean;
   #uniform?: GPUBuffer;
+  /** `measure` and `plan`, and the buffer in which they keep the grid of each indirect dispatch. */
+  #kernels?: GPUComputePipeline[];
+  readonly #states = new WeakMap<Dispatch, GPUBuffer>();
 
   constructor(
     { real, realQueue }: { real: GPUDevice; realQueue: GPUQueue },
@@ -35,12 +42,12 @@ export class Twins {
     private readonly warn: (message: string) => void,
   ) {
     const { subgroupMinSize = 0, subgroupMaxSize = Infinity } = (adapterInfo as GPUAdapterInfo | undefined) ?? {};
-    [this.#device, this.#queue, this.maxPerDimension] = [real, realQueue, limits.maxComputeWorkgroupsPerDimension];
+    [this.#device, this.#queue, this.#maxPerDimension] = [real, realQueue, limits.maxComputeWorkgroupsPerDimension];
     this.#subgroupSizeVaries = subgroupMinSize !== subgroupMaxSize;
   }
 
-  /** Whether this dispatch can be sliced. Undefined while its twin compiles, which the first call starts: `retry` is then called later. */
-  canSlice({ pipeline, bindings, kind }: Dispatch, retry?: () => void): boolean | undefined {
+  /** Null if this dispatch can't be sliced. Undefined while its twin compiles, which the first call starts: `retry` is then called later. */
+  plan({ pipeline, bindings, kind, grid }: Dispatch, retry?: () => void): Plan | null | undefined {
     if (!this.#twins.has(pipeline)) {
       const settle = (twin: Twin | null): void => {
         this.#twins.set(pipeline, twin);
@@ -55,7 +62,13 @@ export class Twins {
     }
     const twin = this.#twins.get(pipeline);
     if (twin instanceof Promise) return void (retry && this.#waiting.add(retry));
-    return twin !== null && bindings.every((binding) => !binding?.[1] || groups.get(binding[1]));
+    if (!twin || bindings.some((binding) => binding?.[1] && !groups.get(binding[1]))) return null;
+    return Plan.dispatch(grid, twin.isScattered, this.#maxPerDimension);
+  }
+
+  /** Whether `plan` has been asked about this pipeline. */
+  has(pipeline: GPUComputePipeline): boolean {
+    return this.#twins.has(pipeline);
   }
 
   async #compile(pipeline: GPUComputePipeline): Promise<Twin> {
@@ -69,10 +82,9 @@ export class Twins {
     const entries = layouts?.[0] ? layoutEntries.get(layouts[0]) : [];
     if (!entries || (given !== "auto" && !layouts)) throw new Error(`its layout ${early}`);
 
-    let binding = LAST_BINDING;
-    const declared = info.shader.declared.usages?.[0];
-    while (declared?.has(binding) || entries.some((entry) => entry.binding === binding)) binding--;
-    const code = rewrite(info.shader.code, compute.entryPoint, binding, this.#subgroupSizeVaries);
+    const rewritten = rewrite(info.shader.code, compute.entryPoint, Uint32Array.from(entries, (entry) => entry.binding), this.#subgroupSizeVaries);
+    const [binding = 0, scatters] = rewritten.split(" ", 2).map(Number);
+    const code = rewritten.replace(/^\d+ \d /, "");
     const name = pipeline.label || nameOf(pipeline);
     const danger = this.allowSlices.includes(name) ? undefined : mayWait(info.shader.code, compute.entryPoint);
     if (danger) throw new Error(`${danger}. If it never does, give the option allowSlices: ${JSON.stringify([name])}`);
@@ -83,19 +95,49 @@ export class Twins {
     const layout = first ? device.createPipelineLayout({ ...described, bindGroupLayouts: [first, ...layouts.slice(1)] }) : "auto";
     const error = await device.popErrorScope();
     if (error) throw new Error(error.message);
-    return { pipeline: await device.createComputePipelineAsync({ label, layout, compute: { ...compute, module } }), binding, layouts };
+    return { pipeline: await device.createComputePipelineAsync({ label, layout, compute: { ...compute, module } }), binding, layouts, isScattered: scatters === 1 };
   }
 
-  /**
-   * Sets the pass up for the workgroups `start` to `end`, and gives the grids to dispatch. All slices
-   * share one uniform, so the pass must be submitted before the next call.
-   */
-  bind(pass: GPUComputePassEncoder, dispatch: Dispatch, start: number, end: number): number[][] {
+  /** Encodes a slice of the dispatch's plan. All slices share one uniform, so the pass must be submitted before the next call. */
+  encodeSlice(pass: GPUComputePassEncoder, dispatch: Dispatch, slice: readonly number[]): void {
+    const device = this.#device;
+    const uniform = (this.#uniform ??= device.createBuffer({ label: "qslice slice", size: UNIFORM_SIZE, usage: UNIFORM_USAGE }));
+    if (dispatch.grid) {
+      this.#queue.writeBuffer(uniform, 0, Uint32Array.from(slice), 0, ARGUMENTS_AT / 4);
+      this.#bind(pass, dispatch, uniform);
+      for (const grid of chunks(slice.slice(ARGUMENTS_AT / 4), 3)) invoke(pass, "dispatchWorkgroups", grid);
+      return;
+    }
+    const [rounds = 0, ...request] = slice;
+    const state = this.#states.get(dispatch) ?? device.createBuffer({ label: "qslice indirect", size: STATE_SIZE, usage: STATE_USAGE });
+    this.#queue.writeBuffer(state, 0, Uint32Array.from(request));
+    if (!this.#states.has(dispatch)) {
+      this.#states.set(dispatch, state);
+      this.#bindKernel(pass, [state]);
+      invoke(pass, dispatch.call.name, dispatch.call.args);
+    }
+    for (let round = 0; round < rounds; round++) {
+      this.#bindKernel(pass, [state, uniform]);
+      pass.dispatchWorkgroups(1);
+      this.#bind(pass, dispatch, uniform);
+      pass.dispatchWorkgroupsIndirect(uniform, ARGUMENTS_AT);
+    }
+  }
+
+  /** `measure` takes one buffer, and `plan` two. */
+  #bindKernel(pass: GPUComputePassEncoder, buffers: readonly GPUBuffer[]): void {
+    const device = this.#device;
+    this.#kernels ??= ["measure", "plan"].map((entryPoint) => {
+      return device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: indirectKernels() }), entryPoint } });
+    });
+    const kernel = this.#kernels[buffers.length - 1] as GPUComputePipeline;
+    const entries = buffers.map((buffer, binding) => ({ binding, resource: { buffer } }));
+    pass.setPipeline(kernel);
+    pass.setBindGroup(0, device.createBindGroup({ layout: kernel.getBindGroupLayout(0), entries }));
+  }
+
+  #bind(pass: GPUComputePassEncoder, dispatch: Dispatch, buffer: GPUBuffer): void {
     const { pipeline, binding, layouts } = this.#twins.get(dispatch.pipeline) as Twin;
-    const [x, y, z] = dispatch.grid ?? [1, 1, 1];
-    const words = gridSlice(x, y, z, start, end, this.maxPerDimension);
-    const buffer = (this.#uniform ??= this.#device.createBuffer({ label: "qslice slice", size: 32, usage: UNIFORM_USAGE }));
-    this.#queue.writeBuffer(buffer, 0, words, 0, 8);
     pass.setPipeline(pipeline);
     for (let index = 0; index < Math.max(1, dispatch.bindings.length); index++) {
       const [, group, offsets] = dispatch.bindings[index] ?? [];
@@ -109,6 +151,6 @@ export class Twins {
       const rebuilt = this.#device.createBindGroup({ layout: pipeline.getBindGroupLayout(index), entries });
       pass.setBindGroup(index, rebuilt, (isUsed && offsets) || []);
     }
-    return [[...words.subarray(8, 11)], [...words.subarray(11)]].filter((grid) => grid.length > 0);
+    for (const { name, args } of dispatch.immediates) invoke(pass, name, args);
   }
 }

@@ -36,6 +36,11 @@ test("random programs give the same bytes, errors and order of promises", { time
   assert(totals.slices > seeds.length && totals.errors > seeds.length);
 });
 
+test("random render passes, indirect dispatches and copies give the same bytes in slices", { timeout: 7_200_000 }, async () => {
+  const count = Number(process.env.SEEDS ?? 24);
+  for (let at = 0; at < count; at += 12) await call("cuts.compareCuts", Array.from({ length: 12 }, (_, seed) => at + seed));
+});
+
 test("a page whose policy forbids WebAssembly is told what to allow", { timeout: 120_000 }, async () => {
   const { page } = await open("tests/page/strict.html");
   const message = await page.evaluate(() => import("/dist/index.js").then((it) => it.install({ stopWithin: 16 })).catch((error) => error.message));

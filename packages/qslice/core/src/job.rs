@@ -6,12 +6,12 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use qslice_drain::{AsyncJob, Error, Quantum, Slices};
-use qslice_wgsl::GridSlice;
+use qslice_drain::{AsyncJob, Error, Quantum};
 use wasm_bindgen::prelude::*;
 
 use crate::{
     duration,
+    plan::Plan,
     queue::{BatchEnd, JsQueue},
 };
 
@@ -66,22 +66,19 @@ impl Job {
         )
     }
 
-    /// Offers a dispatch of `count` workgroups, of which `done` have been submitted.
+    /// Offers a step with this plan, of whose items `done` have been submitted.
     #[wasm_bindgen(js_name = pushDivisible)]
     pub fn push_divisible(
         &mut self,
         operation: f64,
         step: u32,
         kind: &str,
-        count: f64,
+        plan: &[f64],
         done: f64,
-        limit: u32,
     ) -> Result<bool, JsError> {
-        let (stream, count) = (self.stream, count as u64);
-        let slices = Slices::new(0..count)
-            .resume_at(done as u64)
-            .max_granules(GridSlice::max_len(limit))
-            .prefer_whole();
+        let plan = Plan::new(plan).ok_or_else(|| JsError::new("the step has no plan"))?;
+        let (stream, slices) = (self.stream, plan.slices().resume_at(done as u64));
+        let count = slices.remaining().end;
         let extend = |batch: &mut _, slice: Range<u64>| {
             let end = if slice.end < count {
                 slice.end as f64
@@ -97,9 +94,15 @@ impl Job {
         };
         attempt(
             self.inner
-                .push_divisible(Quantum::new(kind).work(count), slices, extend),
+                .push_divisible(plan.quantum(kind), slices, extend),
             &self.waker,
         )
+    }
+
+    /// Whether a step with this plan would be cut, even at the start of a batch.
+    #[wasm_bindgen(js_name = wouldCut)]
+    pub fn would_cut(&self, kind: &str, plan: &[f64]) -> bool {
+        Plan::new(plan).is_some_and(|plan| self.inner.would_cut(plan.quantum(kind), &plan.slices()))
     }
 
     /// Submits the open batch, and waits for all that was pushed. The job's next work then counts as a new, short one.

@@ -7,6 +7,7 @@
 #![allow(unreachable_pub, reason = "wasm-bindgen exports only what is public")]
 
 mod job;
+mod plan;
 mod queue;
 mod scheduler;
 mod shader;

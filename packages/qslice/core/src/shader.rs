@@ -1,20 +1,42 @@
 //! The shader rewriter.
 
-use qslice_wgsl::{GridSlice, Shader, SliceConditions};
+use qslice_wgsl::{Order, Shader, SliceConditions, Stage};
 use wasm_bindgen::prelude::*;
 
-/// The source with the entry point rewritten to read its slice from this binding of group 0.
+/// The source with the entry point rewritten to run a slice. Before it stand the binding of its uniform in group 0, and
+/// 1 or 0 for whether its workgroups are scattered, each with a space.
 #[wasm_bindgen]
 pub fn rewrite(
     source: &str,
     entry_point: Option<String>,
-    binding: u32,
+    laid_out: &[u32],
     subgroup_size_varies: bool,
 ) -> Result<String, JsError> {
     let (shader, entry_point) = (Shader::parse(source)?, entry_point.as_deref());
     let conditions = SliceConditions::new().subgroup_size_varies(subgroup_size_varies);
     shader.check_slices(entry_point, conditions.allow_waits(true))?;
-    Ok(shader.rewrite(entry_point, 0, binding)?)
+    let sliced = shader.sliced(entry_point, u32::MAX, laid_out)?;
+    let order = if sliced.order == Order::Scattered {
+        " 1 "
+    } else {
+        " 0 "
+    };
+    Ok(sliced.binding.to_string() + order + &sliced.source)
+}
+
+/// Whether a vertex or a fragment shader may loop. It throws if its passes can't be cut.
+#[wasm_bindgen(js_name = checkDraws)]
+pub fn check_draws(
+    source: &str,
+    entry_point: Option<String>,
+    is_fragment: bool,
+) -> Result<bool, JsError> {
+    let stage = if is_fragment {
+        Stage::Fragment
+    } else {
+        Stage::Vertex
+    };
+    Ok(Shader::parse(source)?.check_draws(stage, entry_point.as_deref())?)
 }
 
 /// Why an entry point that can be rewritten should run whole unless the user allows slices.
@@ -43,23 +65,4 @@ pub fn resources(source: &str) -> Option<Vec<u32>> {
             })
             .collect(),
     )
-}
-
-/// The eight words of the uniform, and then the three arguments of each dispatch.
-#[wasm_bindgen(js_name = gridSlice)]
-pub fn grid_slice(
-    x: u32,
-    y: u32,
-    z: u32,
-    start: f64,
-    end: f64,
-    limit: u32,
-) -> Result<Vec<u32>, JsError> {
-    let slice = GridSlice::new([x, y, z], start as u64..end as u64, limit);
-    let slice = slice.ok_or_else(|| JsError::new("the slice is outside its grid"))?;
-    Ok(slice
-        .uniform()
-        .into_iter()
-        .chain(slice.dispatches().flatten())
-        .collect())
 }
