@@ -226,10 +226,10 @@ fn a_wrong_file_gets_the_line_and_the_cause() {
             b"kind,gpu_ms,items\na,8e7,1e12\n",
             "slices, and the limit is",
         ),
-        (b"# qslice workload 3\nkind,gpu_ms\na,1\n", "version \"3\""),
+        (b"# qslice workload 4\nkind,gpu_ms\na,1\n", "version \"4\""),
         (
-            b"\xef\xbb\xbf\"# qslice workload 3\";\r\nname;gpu_us\r\na;1",
-            "version \"3\" of the workload format",
+            b"\xef\xbb\xbf\"# qslice workload 4\";\r\nname;gpu_us\r\na;1",
+            "version \"4\" of the workload format",
         ),
         (b"kind,gpu_ms\ncaf\xe9,1", "UTF-8"),
     ] {
@@ -454,5 +454,35 @@ fn a_bad_device_is_refused_with_its_cause() {
         fs::write(&file, text).unwrap();
         let message = refusal(&["--device", file.path().to_str().unwrap()]);
         assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn uneven_work_keeps_the_bound_if_it_is_scattered_and_gets_advice_if_not() {
+    let (scattered, bound) = (
+        include_str!("data/workload-3.csv"),
+        ["--policy", "bound=16ms"],
+    );
+    let outcome = json(scattered, &bound);
+    assert!(
+        outcome["arms"][0]["overruns"] == 0 && outcome["advice"].is_null(),
+        "{outcome}"
+    );
+
+    let outcome = json(scattered.replace("scattered", "sequential"), &bound);
+    assert!(outcome["arms"][0]["max_stop_ms"].as_f64().unwrap() > 500.0);
+    let advice = outcome["advice"].as_str().unwrap();
+    assert!(
+        advice.contains("\"picture\"") && advice.contains("Job::dispatch"),
+        "{advice}"
+    );
+
+    for (column, cell, cause) in [
+        ("profile", "1.5 2", "whole numbers"),
+        ("profile", "0 0", "not all zero"),
+        ("order", "up", "scattered"),
+    ] {
+        let error = replay(format!("kind,gpu_ms,{column}\na,1,{cell}\n"), &[]).unwrap_err();
+        assert!(error.contains(cause), "{error}");
     }
 }

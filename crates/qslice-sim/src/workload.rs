@@ -116,10 +116,10 @@ impl Workload {
         }
     }
 
-    /// Makes the last quantum's items run in a scattered order, unless it has 2³¹ or more.
+    /// Makes the last quantum's items run in a scattered order, unless it has over 2²⁹.
     pub fn scatter(&mut self) {
         if let Some(row) = self.rows.last_mut() {
-            row.is_scattered = row.items >> 31 == 0;
+            row.is_scattered = row.items <= 1 << 29;
         }
     }
 

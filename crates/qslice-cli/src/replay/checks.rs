@@ -1,6 +1,6 @@
 //! What a workload and a policy say of each other before a replay.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, ensure};
 use qslice_drain::Policy;
@@ -87,4 +87,34 @@ pub(super) fn advice(workload: &Workload, round_trip: Duration, bound: Duration)
         ms(least(longest) + round_trip).ceil(),
         (2.0 * longest.cost.gpu.div_duration_f64(room)).ceil(),
     ))
+}
+
+/// What would help, if one kind's cost varies too much to be foreseen.
+pub(super) fn advice_on_uneven_cost(workload: &Workload) -> Option<String> {
+    let mut kinds = BTreeMap::<&str, (f64, f64)>::new();
+    for row in workload
+        .rows()
+        .iter()
+        .filter(|row| !row.is_scattered && !row.cost.gpu.is_zero())
+    {
+        let size = if row.work > 0 { row.work } else { row.items };
+        let rate = row.cost.gpu.as_secs_f64() / size as f64;
+        let weights = row.profile.iter().map(|&weight| f64::from(weight.max(1)));
+        let mean = weights.clone().sum::<f64>() / row.profile.len() as f64;
+        let (least, most) = kinds.entry(&row.kind).or_insert((rate, rate));
+        for rate in weights.map(|weight| rate * weight / mean).chain([rate]) {
+            (*least, *most) = (least.min(rate), most.max(rate));
+        }
+    }
+    let ratios = kinds
+        .into_iter()
+        .map(|(kind, (least, most))| (kind, most / least));
+    let (kind, ratio) = ratios.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    (ratio > 4.0).then(|| {
+        format!(
+            "The cost of {kind:?} varies {ratio:.0}-fold for the same work, and nothing foretells its first rise. \
+             Later passes keep a margin for it. For the first, give each quantum a work figure that follows its cost, or \
+             push the whole as one Job::dispatch, whose slices are scattered. The order column models that."
+        )
+    })
 }

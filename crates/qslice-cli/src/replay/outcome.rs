@@ -14,7 +14,7 @@ pub(super) struct Outcome {
     pub(super) quanta: usize,
     pub(super) floor_ms: f64,
     pub(super) arms: Vec<Arm>,
-    /// What would help, if quanta were oversized.
+    /// What would help, if quanta were oversized or their cost is uneven.
     advice: Option<String>,
     /// The indices of the jobs that the text shows.
     #[serde(skip)]
@@ -140,12 +140,14 @@ impl Outcome {
     ) -> Self {
         let oversized = arms.iter().filter(|arm| arm.oversized > 0);
         let bound = oversized.filter_map(|arm| arm.bound).max();
+        let overran = arms.iter().any(|arm| arm.is_time_bound && arm.overruns > 0);
         let mut shown: Vec<_> = (0..workload.jobs().len()).collect();
         shown.sort_by_key(|&index| std::cmp::Reverse(workload.jobs()[index].priority));
         shown.truncate(JOBS_SHOWN);
         Self {
             advice: bound
-                .and_then(|bound| super::checks::advice(workload, device.round_trip(), bound)),
+                .and_then(|bound| super::checks::advice(workload, device.round_trip(), bound))
+                .or_else(|| overran.then(|| super::checks::advice_on_uneven_cost(workload))?),
             shown,
             device: name,
             round_trip_ms: ms(device.round_trip()),

@@ -11,7 +11,7 @@ use crate::{
     sheet::{LabelCount, Row, Sheet, check_version, refuse_total},
 };
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 12] = [
     "kind",
     "gpu_ms",
     "work",
@@ -22,10 +22,14 @@ const COLUMNS: [&str; 10] = [
     "job",
     "priority",
     "arrive_ms",
+    "profile",
+    "order",
 ];
 const MOST_MIB: u64 = 512;
 /// As many as a recording holds. With a batch for each, a replay stays under 2 GB.
 pub(super) const MOST_ROWS: usize = 4_000_000;
+/// Each takes thousands of steps to replay.
+const MOST_PROFILES: usize = 20_000;
 const MOST_JOBS: usize = 100_000;
 /// Each policy's outcome repeats it.
 const LONGEST_JOB_NAME: usize = 256;
@@ -34,7 +38,7 @@ const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
     let text = read_text(path, MOST_MIB)?;
-    let version = check_version(&text, "workload", 2)?;
+    let version = check_version(&text, "workload", 3)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     sheet.check_length(MOST_ROWS)?;
     let [
@@ -48,15 +52,16 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         job,
         priority,
         arrival,
-    ] = if version == 1 {
-        let first = sheet.columns(std::array::from_fn::<_, 5, _>(|index| COLUMNS[index]))?;
-        std::array::from_fn(|index| first.get(index).copied().flatten())
-    } else {
-        sheet.columns(COLUMNS)?
+        profile,
+        order,
+    ] = match version {
+        1 => first_columns::<5>(&sheet)?,
+        2 => first_columns::<10>(&sheet)?,
+        _ => sheet.columns(COLUMNS)?,
     };
 
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
-    let (mut has_priority, mut labels) = (Vec::new(), LabelCount::default());
+    let (mut has_priority, mut labels, mut profiles) = (Vec::new(), LabelCount::default(), 0);
     sheet.for_each_row(|row| {
         ensure!(workload.rows().len() < MOST_ROWS, "the limit is {MOST_ROWS} quanta");
         let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
@@ -72,6 +77,14 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         workload.select_job(name);
         let (work, items) = (row.count(work, u64::MAX)?, row.count(items, u64::MAX)?);
         workload.push_divisible(text(kind), work.unwrap_or(0), cost, items.unwrap_or(1));
+        if !text(profile).is_empty() {
+            profiles += 1;
+            ensure!(profiles <= MOST_PROFILES, "the limit is {MOST_PROFILES} rows with a profile");
+            workload.vary(&read_profile(text(profile))?);
+        }
+        if read_order(text(order))? {
+            workload.scatter();
+        }
         if read_wait(text(wait))? {
             workload.wait();
         }
@@ -98,6 +111,31 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
     })?;
     ensure!(!workload.rows().is_empty(), "it has a header and no quanta");
     Ok(workload)
+}
+
+/// The places of the columns of an earlier version.
+fn first_columns<const N: usize>(sheet: &Sheet<'_>) -> Result<[Option<usize>; 12]> {
+    let first = sheet.columns(std::array::from_fn::<_, N, _>(|index| COLUMNS[index]))?;
+    Ok(std::array::from_fn(|index| {
+        first.get(index).copied().flatten()
+    }))
+}
+
+fn read_profile(text: &str) -> Result<Vec<u32>> {
+    let weights: Option<Vec<u32>> = text.split_whitespace().map(|it| it.parse().ok()).collect();
+    let weights = weights.filter(|it| it.iter().any(|&weight| weight > 0));
+    weights.context(
+        "a profile must be whole numbers with spaces between, such as 1 1 40, and not all zero",
+    )
+}
+
+/// Whether the items are scattered.
+fn read_order(text: &str) -> Result<bool> {
+    Ok(match &*text.to_ascii_lowercase() {
+        "scattered" => true,
+        "sequential" | "" => false,
+        _ => bail!("order is {text:?}, and must be sequential or scattered"),
+    })
 }
 
 fn time(row: &Row<'_>, column: Option<usize>) -> Result<Option<Duration>> {
@@ -144,6 +182,24 @@ mod tests {
                 ("norm, \"rms\"", 0, 1, 125_000, 0),
                 ("matmul", 1000, 3, 2_000_000, 0),
                 ("attention", 100, 2, 375_000, 1_500_000),
+            ]
+        );
+    }
+
+    #[test]
+    fn the_third_frozen_sample_is_read_whole() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/workload-3.csv");
+        let workload = read(path.as_ref()).unwrap();
+        let rows = workload
+            .rows()
+            .iter()
+            .map(|row| (&*row.kind, row.items, &*row.profile, row.is_scattered));
+        assert_eq!(
+            rows.collect::<Vec<_>>(),
+            [
+                ("picture", 14_400, &[1, 1, 1, 400][..], true),
+                ("list", 500, &[3, 4], false),
+                ("blur", 1, &[], false)
             ]
         );
     }
