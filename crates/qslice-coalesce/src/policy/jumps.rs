@@ -4,7 +4,7 @@
 //! alone. Other work that has jumped keeps the margin of the worst cost that it has shown. Both cost round trips,
 //! and are taken only as far as a credit pays for them.
 
-use super::costs::CostModel;
+use super::{JITTER, costs::CostModel};
 
 /// A cost that rises by this factor has jumped. Heat and a busy machine do less.
 const JUMP: f64 = 4.0;
@@ -43,8 +43,8 @@ pub(crate) struct Trend {
 pub(super) struct Reading {
     pub(super) size: f64,
     pub(super) cost: f64,
-    /// The time of all its pieces, and the share of that which no delay could explain.
-    pub(super) total: f64,
+    /// How many such pieces it had, and the share of their time that no delay could explain.
+    pub(super) pieces: f64,
     pub(super) certain: f64,
     pub(super) is_scattered: bool,
     pub(super) is_sample: bool,
@@ -56,11 +56,12 @@ impl Trend {
         let Reading {
             size,
             cost,
-            total,
+            pieces,
             certain,
             is_scattered,
             is_sample,
         } = reading;
+        let total = cost * pieces;
         let is_small = size < 0.5 * self.size;
         let rate = (certain * cost - if is_small { least } else { 0.0 }) / size;
         let at_full_size = certain * total * (self.size / size).max(1.0);
@@ -72,9 +73,12 @@ impl Trend {
                 self.rate
             };
         }
-        if self.low > 0.0 && rate > JUMP * self.low {
+        // The rate of a short piece is mostly that of its overheads.
+        let is_telling = certain * total > 0.25 * model.budget && (least > 0.0 || !is_small);
+        let shown = if is_telling { rate } else { 0.0 };
+        if self.low > 0.0 && shown > JUMP * self.low {
             self.credit += SPARE_SHARE * total;
-            self.is_erratic |= rate.min(self.rate) > JUMP * JUMP * self.low;
+            self.is_erratic |= shown.min(self.rate) > JUMP * JUMP * self.low;
         }
         if is_sample || (!self.is_scattered && self.worst() > 2.0 * cost / size) {
             let price = if is_sample {
@@ -84,16 +88,15 @@ impl Trend {
             };
             self.credit = (self.credit - price).max(0.0);
         }
-        // The rate of a short piece is mostly that of its overheads.
-        let is_telling = certain * total > 0.25 * model.budget && (least > 0.0 || !is_small);
-        let shown = if is_telling { rate } else { 0.0 };
         self.recent = shown.max(FADING * self.recent);
         if self.low > 0.0 {
             self.peak = self.peak.max(shown);
         }
         self.is_scattered |= is_scattered;
         if jumped || !is_small {
-            (self.size, self.rate) = (size, cost / size);
+            // A reading may be short by a round trip, and the next would then look like a jump.
+            let most = cost + (0.5 * model.price + JITTER) / pieces;
+            (self.size, self.rate) = (size, most / size);
         }
         jumped
     }
@@ -176,7 +179,9 @@ impl CostModel {
             // Its slices begin again from one granule.
             (first.trend.jumped_at, first.plateau) = (self.batch - 1, Default::default());
         } else {
-            first.plateau.measured(reading.size, reading.cost, alone);
+            first
+                .plateau
+                .measured(reading.size, reading.cost, alone && !reading.is_sample);
         }
         job.has_margins |= first.trend.worst() > 0.0;
     }

@@ -243,13 +243,13 @@ impl CostModel {
         let units = term.squares / term.units;
         let (kind, size) = (entry.kind, entry.size * units);
         if let Some(first) = self.table.by_key(kind) {
-            let (total, certain) = (cost * term.units, certain.min(1.0).max(0.0));
+            let (pieces, certain) = (term.units / units, certain.min(1.0).max(0.0));
             self.follow_kind(
                 first,
                 Reading {
                     size,
                     cost: cost * units,
-                    total,
+                    pieces,
                     certain,
                     is_scattered: batch.is_scattered && batch.pieces() == 1,
                     is_sample: batch.is_sample,

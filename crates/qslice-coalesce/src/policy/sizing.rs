@@ -86,7 +86,7 @@ impl Sizing {
             return cut;
         }
         let (all, plateau) = (slices.granules_in(slices.items()), self.model.plateau(kind));
-        let sample = all.div_ceil(SAMPLE);
+        let sample = all.div_ceil(2 * SAMPLE) * 2;
         let query = Query {
             kind,
             size: size(all),
