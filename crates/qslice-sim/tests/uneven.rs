@@ -68,6 +68,24 @@ fn a_kind_that_turns_long_holds_the_gpu_only_for_a_sample() {
 }
 
 #[test]
+fn a_long_sample_is_heeded_although_a_delay_could_explain_it() {
+    let (mut workload, mut device) = (Workload::new(), Device::BROWSER);
+    (device.scatter, device.spike, device.spike_share) = (MS(2), MS(8), 0.03);
+    for cost in [20, 40, 15, 30, 25, 20, 500] {
+        frame(&mut workload, MS(cost), &[], true);
+    }
+    let holds = |seed: &u64| {
+        let replay = workload.replay(
+            SimQueue::new(device).with_seed(*seed),
+            "bound=50ms".parse().unwrap(),
+        );
+        replay.unwrap().max_stop_time() > MS(200)
+    };
+    let missed = (0..200).filter(holds).count();
+    assert!(missed <= 4, "{missed} of 200");
+}
+
+#[test]
 fn samples_cost_little_where_nothing_jumps() {
     let (mut frames, mut model) = (Workload::new(), Workload::new());
     (0..2000).for_each(|_| frame(&mut frames, MS(2), &[], true));

@@ -47,7 +47,8 @@ pub(super) struct Reading {
     pub(super) pieces: f64,
     pub(super) certain: f64,
     pub(super) is_scattered: bool,
-    pub(super) is_sample: bool,
+    /// The most that it can have taken, if it is a sample.
+    pub(super) sample: Option<f64>,
 }
 
 impl Trend {
@@ -59,9 +60,9 @@ impl Trend {
             pieces,
             certain,
             is_scattered,
-            is_sample,
+            sample,
         } = reading;
-        let total = cost * pieces;
+        let (total, is_sample) = (cost * pieces, sample.is_some());
         let is_small = size < 0.5 * self.size;
         let rate = (certain * cost - if is_small { least } else { 0.0 }) / size;
         let at_full_size = certain * total * (self.size / size).max(1.0);
@@ -88,7 +89,9 @@ impl Trend {
             };
             self.credit = (self.credit - price).max(0.0);
         }
-        self.recent = shown.max(FADING * self.recent);
+        // The next slice heeds a long sample even if a delay could explain it.
+        let suspected = sample.map_or(0.0, |most| (most - least - 0.5 * model.price) / size);
+        self.recent = shown.max(suspected).max(FADING * self.recent);
         if self.low > 0.0 {
             self.peak = self.peak.max(shown);
         }
@@ -172,16 +175,14 @@ impl CostModel {
     /// Takes in a reading of the kind whose first entry is in `slot`.
     pub(super) fn follow_kind(&mut self, slot: usize, reading: Reading, alone: bool) {
         let (first, job) = (&mut self.table.entries[slot], &mut self.precautions);
-        if reading.is_sample && first.trend.credit == 0.0 {
+        if reading.sample.is_some() && first.trend.credit == 0.0 {
             job.spent += job.price + first.plateau.waste(reading.size);
         }
         if first.trend.read(reading, first.plateau.cost, job) {
             // Its slices begin again from one granule.
             (first.trend.jumped_at, first.plateau) = (self.batch - 1, Default::default());
         } else {
-            first
-                .plateau
-                .measured(reading.size, reading.cost, alone && !reading.is_sample);
+            first.plateau.measured(reading.size, reading.cost, alone);
         }
         job.has_margins |= first.trend.worst() > 0.0;
     }

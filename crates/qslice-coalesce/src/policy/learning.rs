@@ -94,7 +94,7 @@ impl CostModel {
             } else {
                 mean
             };
-            self.store(batch, term, (new, self.factor), cost, certain / read);
+            self.store(batch, term, (new, self.factor), cost, observation);
         }
         if first_runs > 0.0 {
             self.newcomers.assume(first_runs, first_total);
@@ -194,13 +194,7 @@ impl CostModel {
             } else {
                 new.mean
             };
-            self.store(
-                batch,
-                term,
-                (new, factor),
-                cost,
-                observation.certain() / ran,
-            );
+            self.store(batch, term, (new, factor), cost, observation);
         }
         if first_runs > 0.0 {
             let deviation = (correction.variance() + observation.variance).sqrt();
@@ -224,14 +218,14 @@ impl CostModel {
         self.precautions.ran(ran);
     }
 
-    /// `cost` is what the batch showed of one unit, and `certain` the share of it that no delay could explain.
+    /// `cost` is what the batch showed of one unit.
     fn store(
         &mut self,
         batch: &Batch,
         term: &Term,
         (belief, factor): (Belief, f64),
         cost: f64,
-        certain: f64,
+        observation: &Observation,
     ) {
         if self.entry(term).is_none() {
             return;
@@ -243,7 +237,12 @@ impl CostModel {
         let units = term.squares / term.units;
         let (kind, size) = (entry.kind, entry.size * units);
         if let Some(first) = self.table.by_key(kind) {
-            let (pieces, certain) = (term.units / units, certain.min(1.0).max(0.0));
+            let (pieces, certain) = (
+                term.units / units,
+                (observation.certain() / observation.least.max(cost * term.units))
+                    .min(1.0)
+                    .max(0.0),
+            );
             self.follow_kind(
                 first,
                 Reading {
@@ -252,7 +251,7 @@ impl CostModel {
                     pieces,
                     certain,
                     is_scattered: batch.is_scattered && batch.pieces() == 1,
-                    is_sample: batch.is_sample,
+                    sample: batch.is_sample.then_some(observation.most),
                 },
                 batch.alone,
             );
