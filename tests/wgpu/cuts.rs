@@ -219,3 +219,18 @@ fn a_render_pass_resumes_exactly_and_blends_each_pixel_once() {
         assert!(job.read::<u32>(&pixels).unwrap() == vec![draws; 128 * 100]);
     }
 }
+
+#[test]
+fn no_part_of_a_clear_runs_if_its_end_is_out_of_range() {
+    let Some(gpu) = gpu() else { return };
+    let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+    let (ones, mut scheduler) = (vec![1; 1 << 20], scheduler(&gpu, "bound=16ms"));
+    let target = buffer(&gpu, &ones, usage);
+    let mut job = scheduler.job(&CancelToken::new());
+    let pushed = job.transfer(&Transfer::clear_buffer(&target, 4, Some(target.size())));
+    assert!(matches!(
+        pushed.and_then(|_| job.finish()),
+        Err(Error::Failed(_))
+    ));
+    assert!(read(&gpu, &target) == ones);
+}

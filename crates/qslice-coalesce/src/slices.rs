@@ -123,6 +123,11 @@ impl Slices {
         self.start + self.offset..self.start + self.len
     }
 
+    /// The items of one granule.
+    pub fn granule(&self) -> u64 {
+        self.granularity
+    }
+
     /// How many granules cover `items` items.
     #[doc(hidden)]
     pub fn granules_in(&self, items: u64) -> u64 {

@@ -11,18 +11,18 @@ struct Slice { first: vec3u, width: u32, grid: vec3u, rest: u32, step: u32, stri
 
 fn best_stride(grid: vec3u, runs: u32, len: u32) -> u32 {
   var best = 1u;
-  var least = 1e9;
+  var least = 0xffffffffu;
   var tried = 0;
   for (var stride = runs * 618 / 1000; stride < runs && tried < 16; stride++) {
     var gcd = vec2(stride, runs);
     while gcd.y > 0 { gcd = vec2(gcd.y, gcd.x % gcd.y); }
     if gcd.x != 1 { continue; }
-    var crowding = 0.0;
+    var crowding = 0u;
     for (var step = 1u; step < min(48u, runs); step++) {
       let place = step * stride % runs * len;
       let id = vec3(place, place / grid.x, place / grid.x / grid.y) % grid;
-      let far = vec3f(min(id, grid - id) + 1);
-      crowding += 1 / (f32(step) * far.x * far.y * far.z);
+      let far = min(id, grid - id) + 1;
+      crowding += 0x10000000 / step / (far.x * far.y * far.z);
     }
     if crowding < least { least = crowding; best = stride; }
     tried++;

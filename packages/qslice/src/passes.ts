@@ -46,7 +46,8 @@ export function planPass(calls: readonly Call[], refuse: (reason: string) => voi
       } else if (name === "setScissorRect") {
         scissor = args.map(Number);
       } else if (DRAW.test(name)) {
-        draws.push(Number(isInBundle), name.endsWith("Indirect") ? -1 : Number(args[0]), Number(args[1] ?? 1), loops, ...scissor);
+        const [vertices, instances = 1] = args;
+        draws.push(Number(isInBundle), name.endsWith("Indirect") ? -1 : Number(vertices), Number(instances), loops, ...scissor);
       } else if (name === "executeBundles") {
         for (const bundle of args[0] as object[]) {
           draws.push(0, 0, 1, 0, ...scissor);

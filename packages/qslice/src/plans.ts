@@ -1,6 +1,6 @@
 // How the core is told of work that it may cut. Each plan is a list of numbers, whose first says what it is for.
 
-import { planItems, planSlice } from "./core.js";
+import { planCut, planItems, planSlice } from "./core.js";
 
 const [GRID, INDIRECT, COPY, PASS] = [0, 1, 2, 3];
 
@@ -39,6 +39,11 @@ export class Plan {
    */
   static pass(width: number, height: number, draws: readonly number[]): Plan | null {
     return Plan.#of([PASS, width, height].concat(draws));
+  }
+
+  /** The last place at or before this share of its items where it can be cut. */
+  cutAt(share: number): number {
+    return planCut(this.list, share);
   }
 
   slice(start: number, end: number): number[] {

@@ -208,7 +208,7 @@ export class Submission extends Operation {
   issueInParts(parts: number): void {
     this.#steps.forEach((step, index) => {
       const plan = parts > 1 && this.#canBeCut && (step.pass ?? step.calls[0]?.begins) ? this.#planOf(step) : null;
-      for (let part = 1; plan && part < parts; part++) this.#issuePart(index, Math.floor((plan.items * part) / parts));
+      for (let part = 1; plan && part < parts; part++) this.#issuePart(index, plan.cutAt(part / parts));
     });
     this.issue(ALL);
   }

@@ -7,7 +7,7 @@ use qslice_drain::{
     Error, MaybeSend, PauseToken, Position, Priority, Progress, Quantum, Recording, Report,
 };
 
-use super::{context::Context, escrow::Escrow, queue::WgpuQueue, wgpu};
+use super::{context::Context, escrow::Escrow, indirect::IndirectState, queue::WgpuQueue, wgpu};
 
 /// A [`Job`](super::Job) whose calls wait as futures, under any executor or in a browser. Natively
 /// they are `Send` if their closures are.
@@ -25,6 +25,8 @@ pub struct AsyncJob<'a> {
     /// The index of the latest upload or dispatch, and a hash of its target.
     last_target: Option<(u64, u64)>,
     pub(crate) escrow: Escrow,
+    /// That of the latest indirect dispatch, whose rest a later call may push.
+    pub(crate) indirect: IndirectState,
 }
 
 impl<'a> AsyncJob<'a> {
@@ -34,6 +36,7 @@ impl<'a> AsyncJob<'a> {
             context: context.clone(),
             last_target: None,
             escrow: Escrow::default(),
+            indirect: IndirectState::default(),
         }
     }
 

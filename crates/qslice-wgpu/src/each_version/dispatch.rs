@@ -98,6 +98,9 @@ impl Dispatch<'_> {
                     .for_each(|grid| Grid::Direct(grid).launch(pass));
             }
             Grid::Indirect(..) => {
+                if range.start == 0 {
+                    *state = IndirectState::default();
+                }
                 let plan = IndirectPlan::new(order, limit);
                 let planner =
                     state.request(self, batch, &first.uniform, &plan.request(range.clone()))?;
@@ -219,12 +222,12 @@ impl AsyncJob<'_> {
             twin.0.order
         };
         let slices = grid.slices(order, pipeline.compiled.max_per_dimension);
-        let (all, mut state) = (slices.remaining(), IndirectState::default());
+        let (all, state) = (slices.remaining(), &mut self.indirect);
         let encode = |batch: &mut Encoder, range| {
             if range == all && pipeline.compiled.twin_use != TwinUse::All {
                 dispatch.whole(batch);
             } else if !Range::is_empty(&range) {
-                batch.attempt(|batch| dispatch.slice(batch, twin, (order, &mut state), range));
+                batch.attempt(|batch| dispatch.slice(batch, twin, (order, state), range));
                 // A quantum that forgot to set its pipeline would run the twin, with this slice's ids.
                 batch.retire_pass();
             }

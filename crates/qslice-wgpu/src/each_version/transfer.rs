@@ -124,37 +124,53 @@ impl Command {
         }
     }
 
-    /// `None` if it is small, or invalid in a way that its parts would not be.
+    /// `None` if it is small. So too if it is out of range, since some of its parts would not be.
     fn plan(&self) -> Option<CopyPlan> {
-        let (
-            Texture {
-                texture, aspect, ..
-            },
-            size,
-        ) = match self {
-            Self::Bytes(..) => return CopyPlan::bytes(self.len()),
-            Self::ToTexture(texels, texture, size) | Self::ToBuffer(texture, texels, size) => {
-                let has_strides = texels.layout.bytes_per_row.is_some()
-                    && (texels.layout.rows_per_image.is_some() || size.depth_or_array_layers == 1);
-                has_strides.then_some((texture, size))?
+        let (side, other, texels, size) = match self {
+            Self::Bytes(source, target, _) => {
+                let holds = |(buffer, offset): &(wgpu::Buffer, u64)| {
+                    buffer.size().checked_sub(*offset) >= Some(self.len())
+                };
+                let is_valid = source.iter().chain([target]).all(holds)
+                    && self.len().is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+                return CopyPlan::bytes(self.len()).filter(|_| is_valid);
             }
-            Self::Textures(source, target, size) => {
-                (source.texture != target.texture).then_some((source, size))?
+            Self::ToTexture(texels, side, size) | Self::ToBuffer(side, texels, size) => {
+                (side, None, Some(texels), size)
             }
+            Self::Textures(source, target, size) => (source, Some(target), None, size),
         };
-        let format = texture.format();
+        let format = side.texture.format();
         let (width, height) = format.block_dimensions();
         // Only depth has no size, and none has more than this.
-        let block = format.block_copy_size(Some(*aspect)).unwrap_or(4);
-        CopyPlan::rows(
-            u64::from(size.width / width) * u64::from(block),
-            size.height
-                .is_multiple_of(height)
-                .then_some(size.height / height)?
-                .into(),
-            size.depth_or_array_layers.into(),
-            format.is_depth_stencil_format() || texture.sample_count() > 1,
-        )
+        let block = format.block_copy_size(Some(side.aspect)).unwrap_or(4);
+        let row_bytes = u64::from(size.width / width) * u64::from(block);
+        let (rows, images) = (
+            u64::from(size.height / height),
+            u64::from(size.depth_or_array_layers),
+        );
+        let whole_images = format.is_depth_stencil_format() || side.texture.sample_count() > 1;
+        let plan = CopyPlan::rows(row_bytes, rows, images, whole_images)?;
+        let holds = |texels: &Texels| {
+            let per_image = texels
+                .layout
+                .rows_per_image
+                .map(u64::from)
+                .or((images == 1).then_some(rows))?;
+            let last_row = (per_image * (images - 1) + rows - 1)
+                .checked_mul(texels.layout.bytes_per_row?.into())?;
+            let room = texels
+                .buffer
+                .size()
+                .checked_sub(texels.layout.offset)?
+                .checked_sub(last_row)?;
+            Some(per_image >= rows && room >= row_bytes)
+        };
+        let is_valid = size.height.is_multiple_of(height)
+            && contains(side, size)
+            && other.is_none_or(|other| other.texture != side.texture && contains(other, size))
+            && texels.is_none_or(|it| holds(it) == Some(true));
+        is_valid.then_some(plan)
     }
 
     fn encode(&self, encoder: &mut wgpu::CommandEncoder, part: Option<CopyPart>) {
@@ -209,6 +225,20 @@ impl Command {
                 );
             }
         }
+    }
+}
+
+/// Whether a texture has the rows and the images of a copy.
+fn contains(side: &Texture, size: &wgpu::Extent3d) -> bool {
+    let texture = &side.texture;
+    side.mip_level < texture.mip_level_count() && {
+        let level = texture
+            .size()
+            .mip_level_size(side.mip_level, texture.dimension())
+            .physical_size(texture.format());
+        side.origin.y.saturating_add(size.height) <= level.height
+            && side.origin.z.saturating_add(size.depth_or_array_layers)
+                <= level.depth_or_array_layers
     }
 }
 

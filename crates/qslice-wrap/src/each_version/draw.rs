@@ -101,6 +101,16 @@ pub(super) struct Summary {
     pub(super) vertices: u64,
     /// Why their pass can't be cut.
     pub(super) refusal: Option<&'static str>,
+    has_unread_shader: bool,
+    binds_writable: bool,
+}
+
+impl Summary {
+    fn check_unread(&mut self) {
+        if self.has_unread_shader && self.binds_writable {
+            self.refusal = Some("it binds writable storage, and has a shader that isn't WGSL");
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -131,6 +141,8 @@ impl Draws {
     pub(super) fn pipeline(&mut self, pipeline: &DispatchRenderPipeline) -> Result<Draw, Foreign> {
         let pipeline: &RenderPipeline = pipeline.as_custom().ok_or(Foreign)?;
         self.summary.digest = self.summary.digest.and(pipeline.stages.digest.0);
+        self.summary.has_unread_shader |= pipeline.stages.are_unread;
+        self.summary.check_unread();
         if pipeline.stages.forbid_cuts {
             self.summary.refusal =
                 Some("a shader of it writes to storage in a way that a cut could change");
@@ -144,9 +156,12 @@ impl Draws {
         offsets: &[u32],
     ) -> Result<wgpu::BindGroup, Foreign> {
         let group = SharedGroup::new(&self.context, group)?;
-        self.summary
-            .uses
-            .extend(group.uses(offsets).map(|(_, memory)| memory));
+        for (_, memory) in group.uses(offsets) {
+            self.summary.binds_writable |=
+                matches!(memory.access, Access::Write | Access::ReadWrite);
+            self.summary.uses.push(memory);
+        }
+        self.summary.check_unread();
         Ok(group.real.clone())
     }
 

@@ -28,13 +28,14 @@ pub(super) struct Stages {
     pub(super) loops: [bool; 2],
     /// Whether a cut could change what they write to storage.
     pub(super) forbid_cuts: bool,
+    /// Whether one isn't WGSL, so that nothing is known of what it writes.
+    pub(super) are_unread: bool,
 }
 
 impl Stages {
     /// Swaps a stage's module for the real one, and adds the stage. A task or mesh shader counts as a vertex shader.
     fn add(
         &mut self,
-        context: &Context,
         stage: Stage,
         module: &mut &wgpu::ShaderModule,
         entry_point: Option<&str>,
@@ -52,13 +53,7 @@ impl Stages {
         match shader.map(|shader| shader.check_draws(stage, entry_point)) {
             Some(Ok(loops)) => self.loops[usize::from(is_fragment)] |= loops,
             Some(Err(_)) => (self.loops[1], self.forbid_cuts) = (true, true),
-            None if is_fragment => self.loops[1] = true,
-            None => {
-                self.forbid_cuts |= context
-                    .device
-                    .features()
-                    .contains(wgpu::Features::VERTEX_WRITABLE_STORAGE)
-            }
+            None => (self.loops[1], self.are_unread) = (true, true),
         }
         Ok(())
     }
@@ -73,18 +68,12 @@ impl RenderPipeline {
             (desc.clone(), Stages::default(), Layout::of(desc.layout)?);
         (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
         stages.add(
-            context,
             Stage::Vertex,
             &mut desc.vertex.module,
             desc.vertex.entry_point,
         )?;
         if let Some(stage) = &mut desc.fragment {
-            stages.add(
-                context,
-                Stage::Fragment,
-                &mut stage.module,
-                stage.entry_point,
-            )?;
+            stages.add(Stage::Fragment, &mut stage.module, stage.entry_point)?;
         }
         let real = context.forward(|| context.device.create_render_pipeline(&desc));
         Ok(Self {
@@ -102,22 +91,12 @@ impl RenderPipeline {
         let (mut desc, mut stages, layout) =
             (desc.clone(), Stages::default(), Layout::of(desc.layout)?);
         (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
-        stages.add(
-            context,
-            Stage::Vertex,
-            &mut desc.mesh.module,
-            desc.mesh.entry_point,
-        )?;
+        stages.add(Stage::Vertex, &mut desc.mesh.module, desc.mesh.entry_point)?;
         if let Some(stage) = &mut desc.task {
-            stages.add(context, Stage::Vertex, &mut stage.module, stage.entry_point)?;
+            stages.add(Stage::Vertex, &mut stage.module, stage.entry_point)?;
         }
         if let Some(stage) = &mut desc.fragment {
-            stages.add(
-                context,
-                Stage::Fragment,
-                &mut stage.module,
-                stage.entry_point,
-            )?;
+            stages.add(Stage::Fragment, &mut stage.module, stage.entry_point)?;
         }
         let real = context.forward(|| context.device.create_mesh_pipeline(&desc));
         Ok(Self {

@@ -125,6 +125,16 @@ pub fn plan_items(plan: &[f64]) -> f64 {
     Plan::new(plan).map_or(0.0, |plan| plan.slices().remaining().end as f64)
 }
 
+/// The last place at or before this share of its items where a plan can be cut.
+#[wasm_bindgen(js_name = planCut)]
+pub fn plan_cut(plan: &[f64], share: f64) -> f64 {
+    Plan::new(plan).map_or(0.0, |plan| {
+        let slices = plan.slices();
+        let items = (slices.remaining().end as f64 * share) as u64;
+        (items - items % slices.granule()) as f64
+    })
+}
+
 /// What to encode for the items `start` to `end`.
 #[wasm_bindgen(js_name = planSlice)]
 pub fn plan_slice(plan: &[f64], start: f64, end: f64) -> Vec<f64> {

@@ -2,7 +2,7 @@
 
 import { attach } from "../../dist/index.js";
 import { attached, spy } from "./case-kit.js";
-import { bind, check, commands, compile, digest, equal, failure, newDevice, read, seeded, storage } from "./kit.js";
+import { bind, check, commands, compile, digest, dispatch, equal, failure, incrementer, newDevice, read, seeded, storage } from "./kit.js";
 
 /** Triangles at places that follow from their indices. The loop makes the pass one that may be long. */
 const triangles = (turns) => `
@@ -72,12 +72,13 @@ function render(device, draw, obstacle) {
       () => pass.draw(9, 2, draw(999), 1),
       () => pass.drawIndexed(6, undefined, 1, draw(999)),
       () => pass.drawIndirect(counts, 0),
+      () => pass.draw(30, null),
       () => pass.drawIndexed(3, 100, 2, 4, draw(999)),
       () => pass.draw(3, 100, 0, draw(999)),
     ];
     pass.setStencilReference(5);
     // Few small draws are cut into tiles, and the others into runs.
-    for (let [left, kinds] = draw(2) ? [1 + draw(4), 3] : [1 + draw(39), 6]; left > 0; left--) {
+    for (let [left, kinds] = draw(2) ? [1 + draw(4), 3] : [1 + draw(39), 7]; left > 0; left--) {
       pass.setPipeline(pipeline);
       pass.setIndexBuffer(indices, "uint32");
       changes[draw(8)]?.();
@@ -239,17 +240,24 @@ export const cases = {
     const [canvas, pipeline] = [new OffscreenCanvas(64, 64), painter(device, 3)];
     const context = canvas.getContext("webgpu");
     context.configure({ device, format: COLOR });
+    const [kernel, words] = [incrementer(device, 1), [storage(device, 4 * 2051), storage(device, 4 * 2051)]];
+    const group = bind(device, kernel.pipeline.getBindGroupLayout(0), ...words);
     const frame = async (vertices) => {
       const before = submits.length;
-      device.queue.submit([paint(device, pipeline, context.getCurrentTexture(), vertices)]);
+      device.queue.submit([commands(device, (encoder) => dispatch(encoder, kernel.pipeline, [group], [2051])), paint(device, pipeline, context.getCurrentTexture(), vertices)]);
       const [count, flat] = [submits.length - before, new OffscreenCanvas(64, 64).getContext("2d")];
       flat.drawImage(canvas.transferToImageBitmap(), 0, 0);
       await device.queue.onSubmittedWorkDone();
       await device.queue.onSubmittedWorkDone();
       return [count, await digest(flat.getImageData(0, 0, 64, 64).data)];
     };
-    const [[whole, first], [parts, second], [changed]] = [await frame(30), await frame(30), await frame(27)];
-    check(whole === 1 && parts > 2 && changed === 1, `${whole}, ${parts} and ${changed} submits`);
+    const [whole, first] = await frame(30);
+    // The dispatch is cut too once its rewritten shader has compiled.
+    let [parts, second] = await frame(30);
+    for (let left = 30; left > 0 && parts < 9; left--) [parts, second] = await frame(30);
+    const [changed] = await frame(27);
+    equal(await read(device, words[1]), new Uint32Array(2051).fill(1));
+    check(whole === 1 && parts >= 9 && changed === 1, `${whole}, ${parts} and ${changed} submits`);
     equal(second, first);
   },
 };

@@ -86,7 +86,7 @@ export function incrementer(device, rounds) {
   const encode = (encoder, input, output, descriptor) => {
     dispatch(encoder, pipeline, [bind(device, pipeline.getBindGroupLayout(0), input, output)], [output.size / 4], descriptor);
   };
-  return Object.assign((input, output) => commands(device, (encoder) => encode(encoder, input, output)), { encode });
+  return Object.assign((input, output) => commands(device, (encoder) => encode(encoder, input, output)), { encode, pipeline });
 }
 
 export async function digest(array) {

@@ -351,22 +351,27 @@ impl<'a> PipelineBuilder<'a> {
             .compile(device, &sliced.source, Some(binding))
             .await
             .map_err(refused)?;
-        let create = || Twin {
+        let create = |more| {
+            device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("qslice slice"),
+                size: IndirectPlan::UNIFORM_SIZE,
+                usage: wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST | more,
+                mapped_at_creation: false,
+            })
+        };
+        // A device without indirect dispatches refuses that usage, and needs neither.
+        let for_indirect = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::INDIRECT;
+        let uniform = match Scopes::checked(device, || create(for_indirect)).await {
+            Err(_) => Scopes::checked(device, || create(wgpu::BufferUsages::empty())).await,
+            uniform => uniform,
+        };
+        let mut twin = Twin {
             pipeline,
             order: sliced.order,
             binding,
-            uniform: device.create_buffer(&wgpu::BufferDescriptor {
-                label: Some("qslice slice"),
-                size: IndirectPlan::UNIFORM_SIZE,
-                usage: wgpu::BufferUsages::UNIFORM
-                    | wgpu::BufferUsages::COPY_DST
-                    | wgpu::BufferUsages::STORAGE
-                    | wgpu::BufferUsages::INDIRECT,
-                mapped_at_creation: false,
-            }),
+            uniform: uniform.map_err(message_of)?,
             first_group: None,
         };
-        let mut twin = Scopes::checked(device, create).await.map_err(message_of)?;
         // Only the device knows what a derived layout holds.
         twin.first_group = Scopes::checked(device, || twin.group(device, 0, &[]))
             .await

@@ -115,7 +115,8 @@ impl RecordedPass {
         &mut self,
         bundles: impl IntoIterator<Item = &'a wgpu::RenderBundle>,
     ) {
-        for bundle in bundles.into_iter().cloned() {
+        for bundle in bundles {
+            let bundle = bundle.clone();
             self.add_draw(Draw::indirect(), move |pass, _| {
                 pass.execute_bundles([&bundle])
             });

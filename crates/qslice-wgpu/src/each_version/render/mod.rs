@@ -17,7 +17,7 @@ impl<T: Fn(&mut wgpu::RenderPass<'_>, Option<Range<u32>>) + wgpu::WasmNotSendSyn
 
 /// The calls of a render pass, for [`Job::render`](super::Job::render), which cuts a pass that is too long into slices.
 ///
-/// It takes the calls of a [`wgpu::RenderPass`], and can be pushed any number of times. A pass with little geometry is cut
+/// It takes the calls of a [`wgpu::RenderPass`] that set state and draw, and can be pushed any number of times. A pass with little geometry is cut
 /// into tiles, and each tile runs the vertex shaders again. Any other is cut into runs of draws or of instances.
 pub struct RecordedPass {
     attachments: Attachments,
@@ -44,6 +44,8 @@ impl RecordedPass {
     }
 
     /// Says which mip level the view of its first attachment has, since wgpu doesn't tell. The default is 0.
+    ///
+    /// The slices cover that level's size. So with too low a level a cut pass fails, and with too high a one it draws only a corner.
     #[must_use]
     pub fn at_mip_level(self, mip_level: u32) -> Self {
         Self { mip_level, ..self }
@@ -51,6 +53,10 @@ impl RecordedPass {
 
     /// Why it always runs whole, if it does.
     pub fn refusal(&self) -> Option<&'static str> {
+        let is_planar = |view: &wgpu::TextureView| view.texture().format().is_multi_planar_format();
+        if self.attachments.views().any(is_planar) {
+            return Some("it draws to a plane of a texture, whose size wgpu doesn't tell");
+        }
         let reason = "it has a transient attachment, which can't be stored between slices";
         self.attachments.has_transient().then_some(reason)
     }
