@@ -3,10 +3,18 @@
 mod async_job;
 mod context;
 mod counter;
+#[cfg_attr(
+    target_family = "wasm",
+    allow(unreachable_pub, reason = "only the wrapped device needs a type of it")
+)]
 mod dispatch;
 mod encoder;
 mod escrow;
 mod frame;
+#[cfg_attr(
+    target_family = "wasm",
+    allow(unreachable_pub, reason = "only the wrapped device needs a type of it")
+)]
 mod indirect;
 #[cfg(not(target_family = "wasm"))]
 mod job;
