@@ -93,7 +93,13 @@ impl Trend {
         let suspected = sample.map_or(0.0, |most| (most - least - 0.5 * model.price) / size);
         self.recent = shown.max(suspected).max(FADING * self.recent);
         if self.low > 0.0 {
-            self.peak = self.peak.max(shown);
+            // One long reading may be a stall. Many quanta will soon give a second, and a slice may have been the last.
+            let confirmed = if pieces > 1.5 {
+                shown.min(self.rate)
+            } else {
+                shown
+            };
+            self.peak = self.peak.max(confirmed);
         }
         self.is_scattered |= is_scattered;
         if jumped || !is_small {
