@@ -13,9 +13,17 @@ const SHORTEST_PART = 50;
 const MOST_PARTS = 64;
 const MOST_KEPT = 16;
 
+interface LongSubmit {
+  /** The parts that its latest frame would have needed, and those that the latest two agree on. */
+  latest: number;
+  parts: number;
+  /** Calls of it that are known to be valid. */
+  valid?: readonly Recording[];
+}
+
 export class CanvasSubmits {
-  /** For the signature of each submit that was long: its calls, which were valid, and the parts that it needs. */
-  readonly #long = new Map<number, { recordings: readonly Recording[]; parts: number }>();
+  /** For the signature of each submit whose latest frame was long. */
+  readonly #long = new Map<number, LongSubmit>();
   #doneAt = 0;
 
   constructor(private readonly context: SubmissionContext) {}
@@ -26,17 +34,21 @@ export class CanvasSubmits {
     const { signature, recordings } = submission;
     const known = this.#long.get(signature);
     // No part of an invalid submit may run, and there is no time to ask. So only the calls of an earlier frame are cut.
-    const isKnown = known && this.#isSame(known.recordings.map((it) => it.calls), recordings.map((it) => it.calls));
+    const isKnown = known?.valid && this.#isSame(known.valid.map((it) => it.calls), recordings.map((it) => it.calls));
     const start = performance.now();
     submission.issueInParts(isKnown ? known.parts : 1);
     void context.realQueue.onSubmittedWorkDone().then(async () => {
       const took = performance.now() - Math.max(start, this.#doneAt);
-      const parts = Math.min(Math.floor(took / Math.max(bound, SHORTEST_PART)), MOST_PARTS);
+      const latest = Math.min(Math.floor(took / Math.max(bound, SHORTEST_PART)), MOST_PARTS);
       this.#doneAt = performance.now();
-      if (parts < 2 || !(isKnown || await isValid(context, recordings, false))) return void this.#long.delete(signature);
-      if (this.#long.size === MOST_KEPT) this.#long.clear();
-      this.#long.set(signature, { recordings, parts });
+      if (latest < 2) return void this.#long.delete(signature);
+      if (this.#long.size > MOST_KEPT) this.#long.clear();
+      // One late frame may have met a busy machine, and cutting the next ones would make that worse.
+      const entry = this.#long.get(signature) ?? { latest: 1, parts: 1 };
+      this.#long.set(signature, Object.assign(entry, { parts: Math.min(entry.latest, latest), latest }));
+      if (entry.parts < 2 || isKnown) return;
       submission.prepareNext();
+      if (await isValid(context, recordings, false)) entry.valid = recordings;
     }).catch(() => undefined);
   }
 
