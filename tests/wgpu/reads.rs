@@ -63,7 +63,8 @@ fn a_cancel_stops_a_read_between_its_slices() {
     let Some(gpu) = gpu() else { return };
     let ((buffer, words), cancel) = (counting(&gpu), CancelToken::new());
     let tracer = CancelAtFirstRead(cancel.clone());
-    let mut scheduler = scheduler(&gpu, "bound=16ms").with_tracer(tracer);
+    // With two slices in flight, the second would be submitted before the tracer cancels.
+    let mut scheduler = scheduler(&gpu, "bound=16ms,depth=1").with_tracer(tracer);
     let outcome = scheduler.job(&cancel).read::<u32>(&buffer).map(drop);
     assert!(matches!(outcome, Err(Error::Cancelled(_))), "{outcome:?}");
     assert_eq!(SLICES.load(Ordering::Relaxed), 1);
