@@ -9,4 +9,9 @@ use qslice::{wgpu::v30 as on_wgpu, wrap::v30 as wrapped};
 #[path = "../wrap/suite/mod.rs"]
 mod wrap;
 
+#[cfg(target_os = "linux")]
+mod display;
+#[cfg(target_os = "linux")]
+mod windowed;
+
 include!("suites.rs");

@@ -77,4 +77,9 @@ pub enum DiscardError {
         "{0} is shared with the real device, whose readers would not learn of dropped work: pause, or drop it first"
     )]
     SharedMemory(String),
+    /// The device has a surface or a background queue.
+    #[error(
+        "the device has a surface or a background queue, so its held work may be anyone's: pause it"
+    )]
+    SeveralUsers,
 }

@@ -1,7 +1,7 @@
 //! The state of a buffer, a texture or a query set as the program sees it. The real object lags behind.
 
 use std::{
-    ops::Range,
+    ops::{Index, IndexMut, Range},
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
@@ -10,7 +10,51 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::marks::Marks;
+use crate::{digest::Digest, marks::Marks};
+
+/// One of a wrapped device's two queues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum QueueId {
+    Own,
+    Background,
+}
+
+impl QueueId {
+    pub(crate) const BOTH: [Self; 2] = [Self::Own, Self::Background];
+
+    /// The number before that of its first entry. No number serves both queues.
+    pub(crate) fn start(self) -> u64 {
+        (self as u64) << 62
+    }
+
+    /// The queue of the entry with this number.
+    pub(crate) fn of(number: u64) -> Self {
+        Self::BOTH[usize::from(number >= Self::Background.start())]
+    }
+
+    #[inline]
+    pub(crate) fn other(self) -> Self {
+        Self::BOTH[usize::from(self == Self::Own)]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PerQueue<T>(pub(crate) [T; 2]);
+
+impl<T> Index<QueueId> for PerQueue<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, queue: QueueId) -> &T {
+        &self.0[queue as usize]
+    }
+}
+
+impl<T> IndexMut<QueueId> for PerQueue<T> {
+    fn index_mut(&mut self, queue: QueueId) -> &mut T {
+        &mut self.0[queue as usize]
+    }
+}
 
 /// The backlog's lock orders a submit against a map or a destroy, so the atomics need no ordering.
 #[derive(Debug)]
@@ -24,8 +68,11 @@ pub(crate) struct Resource {
     pub(crate) is_destroyed: AtomicBool,
     /// Mapped, or waiting to be.
     pub(crate) is_mapped: AtomicBool,
-    /// The number of the latest entry of the backlog that uses it, or zero.
-    pub(crate) last_use: AtomicU64,
+    /// The number of each queue's latest entry that uses it, and of the latest that may change it. Zero stands for none.
+    pub(crate) last_uses: PerQueue<AtomicU64>,
+    pub(crate) last_changes: PerQueue<AtomicU64>,
+    /// For a surface's texture that has not been drawn to yet, the id of that surface. Otherwise zero.
+    pub(crate) surface: AtomicU64,
     /// Whether the program has been given the real object.
     pub(crate) is_shared: AtomicBool,
     pub(crate) marks: Mutex<Marks>,
@@ -45,10 +92,28 @@ impl Resource {
             is_valid,
             is_destroyed: false.into(),
             is_mapped: false.into(),
-            last_use: 0.into(),
+            last_uses: PerQueue::default(),
+            last_changes: PerQueue::default(),
+            surface: 0.into(),
             is_shared: false.into(),
             marks: Mutex::default(),
         })
+    }
+
+    #[inline]
+    pub(crate) fn last_use(&self, queue: QueueId) -> u64 {
+        self.last_uses[queue].load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn is_unused(&self) -> bool {
+        QueueId::BOTH.iter().all(|&queue| self.last_use(queue) == 0)
+    }
+
+    /// Gives its surface's id, once.
+    #[inline]
+    pub(crate) fn take_surface(&self) -> Option<Digest> {
+        (self.surface.load(Relaxed) != 0).then(|| Digest(self.surface.swap(0, Relaxed)))
     }
 
     #[inline]

@@ -1,8 +1,11 @@
 //! What a command does to memory, and how that moves marks.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
-use crate::resource::Resource;
+use crate::resource::{QueueId, Resource};
 
 /// What a command does to some bytes of a resource.
 #[derive(Clone, Debug)]
@@ -86,6 +89,24 @@ impl Use {
     #[inline]
     pub(crate) fn len(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    /// The latest entry of this queue that it must not pass, or zero. Only two reads may pass each other.
+    #[inline]
+    pub(crate) fn latest_conflict(&self, queue: QueueId) -> u64 {
+        match self.access {
+            Access::Read => self.resource.last_changes[queue].load(Relaxed),
+            _ => self.resource.last_use(queue),
+        }
+    }
+
+    /// Notes that it is part of this entry.
+    #[inline]
+    pub(crate) fn record(&self, queue: QueueId, number: u64) {
+        self.resource.last_uses[queue].store(number, Relaxed);
+        if self.access != Access::Read {
+            self.resource.last_changes[queue].store(number, Relaxed);
+        }
     }
 
     fn rows(&self, arrange: fn(Rows) -> Rows) -> impl Iterator<Item = Range<u64>> {

@@ -4,7 +4,6 @@
 #![cfg(target_os = "linux")]
 
 use std::{
-    io::Write,
     panic,
     sync::{
         Arc,
@@ -12,7 +11,8 @@ use std::{
     },
 };
 
-use winit::{event_loop::EventLoop, platform::x11::EventLoopBuilderExtX11};
+#[path = "../display.rs"]
+mod display;
 
 mod v29 {
     use qslice::wgpu::v29 as on_wgpu;
@@ -31,32 +31,33 @@ mod v29 {
 }
 
 mod v30 {
-    use qslice::{wgpu::v30 as on_wgpu, wrap::v30::Wrapper};
+    use qslice::{
+        wgpu::v30 as on_wgpu,
+        wrap::v30::{BackgroundQueue, Wrapper},
+    };
     use wgpu_30 as wgpu;
 
     include!("each_version.rs");
     include!("since_30.rs");
+    include!("wrapped_instance.rs");
 }
 
 mod v31 {
-    use qslice::{wgpu::v31 as on_wgpu, wrap::v31::Wrapper};
+    use qslice::{
+        wgpu::v31 as on_wgpu,
+        wrap::v31::{BackgroundQueue, Wrapper},
+    };
     use wgpu_31 as wgpu;
 
     include!("each_version.rs");
     include!("since_30.rs");
+    include!("wrapped_instance.rs");
 }
 
 /// A process can make one event loop, so this is one test.
 #[test]
 fn a_window_can_be_resized_beside_jobs() {
-    let Ok(events) = EventLoop::builder().with_any_thread(true).build() else {
-        let is_required = std::env::var_os("QSLICE_REQUIRE_DISPLAY").is_some();
-        assert!(
-            !is_required,
-            "QSLICE_REQUIRE_DISPLAY is set, and there is no display"
-        );
-        // The test harness captures `eprintln!`, and would hide this for a test that passes.
-        let _ = writeln!(std::io::stderr(), "SKIPPED resize: there is no X11 display");
+    let Some(events) = display::or_skip() else {
         return;
     };
     // A panic that is caught still ends a program that is built with `panic = "abort"`.
@@ -66,10 +67,15 @@ fn a_window_can_be_resized_beside_jobs() {
         PANICS.fetch_add(1, Ordering::Relaxed);
         print(info);
     }));
+    #[allow(deprecated, reason = "the test handles no events")]
+    let window = || Arc::new(events.create_window(Default::default()).unwrap());
     for (version, test) in [(29, v29::test as fn(_)), (30, v30::test), (31, v31::test)] {
         println!("wgpu {version}");
-        #[allow(deprecated, reason = "the test handles no events")]
-        test(Arc::new(events.create_window(Default::default()).unwrap()));
-        assert_eq!(PANICS.load(Ordering::Relaxed), 0);
+        test(window());
     }
+    for (version, test) in [(30, v30::test_instance as fn(_)), (31, v31::test_instance)] {
+        println!("a wrapped instance of wgpu {version}");
+        test([window(), window()]);
+    }
+    assert_eq!(PANICS.load(Ordering::Relaxed), 0);
 }

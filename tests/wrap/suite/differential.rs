@@ -1,4 +1,5 @@
-//! Random programs must give the same bytes and the same errors on a wrapped device as on the real one.
+//! Random programs must give the same bytes and the same errors on a wrapped device as on the real one, also where
+//! their calls are spread over its two queues.
 
 use std::{
     sync::mpsc::{self, RecvTimeoutError::Timeout},
@@ -8,16 +9,17 @@ use std::{
 
 use qslice_workloads::adapter::Gpu;
 
-use super::{pipelines::Pipelines, program::Program, real, wrap};
+use super::{background_of, pipelines::Pipelines, program::Program, real, wrap};
+use crate::wrapped::Handle;
 
 const THREADS: u64 = 3;
 
 /// Each thread has its own memory, so its log doesn't depend on the others.
-fn logs(gpu: &Gpu, seed: u64) -> Vec<Vec<String>> {
-    let pipelines = &Pipelines::new(gpu);
+fn logs(queues: [&Gpu; 2], seed: u64) -> Vec<Vec<String>> {
+    let pipelines = &Pipelines::new(queues[0]);
     thread::scope(|scope| {
         let run = |index| {
-            scope.spawn(move || Program::new(gpu, pipelines, seed * THREADS + index).run(150))
+            scope.spawn(move || Program::new(queues, pipelines, seed * THREADS + index).run(150))
         };
         let threads: Vec<_> = (0..THREADS).map(run).collect();
         threads
@@ -29,6 +31,16 @@ fn logs(gpu: &Gpu, seed: u64) -> Vec<Vec<String>> {
 
 #[test]
 fn random_programs_give_the_same_bytes_and_errors() {
+    compare(wrap, false);
+}
+
+#[test]
+fn random_programs_on_two_queues_give_the_bytes_and_errors_of_one() {
+    compare(wrap, true);
+}
+
+/// `wrap` is given a real device and a policy.
+pub(crate) fn compare(mut wrap: impl FnMut(&Gpu, &str) -> (Gpu, Handle), has_two_queues: bool) {
     let Some(real) = real() else { return };
     if !real
         .device
@@ -45,22 +57,26 @@ fn random_programs_give_the_same_bytes_and_errors() {
             .cycle(),
     ) {
         let (gpu, handle) = wrap(&real, policy);
+        let background = has_two_queues.then(|| background_of(&gpu));
         let (running, ended) = mpsc::channel::<()>();
         let wrapped = thread::scope(|scope| {
             // Pauses make replay lag behind the program.
-            let handle = &handle;
+            let (handle, queue) = (&handle, background.as_ref().map(|it| &it.1));
             scope.spawn(move || {
                 while ended.recv_timeout(Duration::from_millis(2)) == Err(Timeout) {
                     handle.pause();
                     thread::sleep(Duration::from_millis(2));
+                    queue.inspect(|it| it.pause());
                     handle.resume();
+                    thread::sleep(Duration::from_millis(queue.map_or(0, |_| 2)));
+                    queue.inspect(|it| it.resume());
                 }
             });
             let _running = running;
-            logs(&gpu, seed)
+            logs([&gpu, background.as_ref().map_or(&gpu, |it| &it.0)], seed)
         });
         assert_eq!(handle.error(), None, "seed {seed}");
-        for (plain, wrapped) in logs(&real, seed).iter().zip(&wrapped) {
+        for (plain, wrapped) in logs([&real; 2], seed).iter().zip(&wrapped) {
             for (index, line) in plain.iter().enumerate() {
                 let before = &plain[index.saturating_sub(3)..index];
                 assert_eq!(

@@ -1,6 +1,7 @@
+mod background;
 mod controls;
 mod cuts;
-mod differential;
+pub(crate) mod differential;
 mod discards;
 mod growth;
 mod kit;
@@ -18,7 +19,7 @@ use std::time::Duration;
 use qslice_workloads::adapter::Gpu;
 use wgpu::Features;
 
-use crate::wrapped::{Handle, Wrapper};
+use crate::wrapped::{BackgroundQueue, Handle, Wrapper};
 
 /// A wait that only a hang could use up.
 const LONG: Duration = Duration::from_secs(120);
@@ -45,6 +46,17 @@ fn wrap(real: &Gpu, policy: &str) -> (Gpu, Handle) {
         },
         handle,
     )
+}
+
+/// The same device with its background queue.
+fn background_of(gpu: &Gpu) -> (Gpu, BackgroundQueue) {
+    let background = BackgroundQueue::new(&gpu.device).unwrap();
+    let gpu = Gpu {
+        device: gpu.device.clone(),
+        queue: (*background).clone(),
+        info: gpu.info.clone(),
+    };
+    (gpu, background)
 }
 
 fn wrapped(policy: &str) -> Option<(Gpu, Handle)> {

@@ -13,6 +13,8 @@ use super::{
 const BUFFER_BYTES: u64 = 1024;
 
 pub(super) struct Program<'a> {
+    /// One device with each of its two queues, and the one that the present step uses.
+    queues: [&'a Gpu; 2],
     gpu: &'a Gpu,
     pipelines: &'a Pipelines,
     rng: ChaCha8Rng,
@@ -28,7 +30,8 @@ pub(super) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub(super) fn new(gpu: &'a Gpu, pipelines: &'a Pipelines, seed: u64) -> Self {
+    pub(super) fn new(queues: [&'a Gpu; 2], pipelines: &'a Pipelines, seed: u64) -> Self {
+        let gpu = queues[0];
         let arguments = kit::buffer(
             gpu,
             "arguments",
@@ -41,6 +44,7 @@ impl<'a> Program<'a> {
             bytemuck::cast_slice(&[9_u32, 3, 2, 0, 12, 1, 5, 0]),
         );
         let mut this = Self {
+            queues,
             gpu,
             pipelines,
             rng: ChaCha8Rng::seed_from_u64(seed),
@@ -158,6 +162,7 @@ impl<'a> Program<'a> {
     }
 
     fn step(&mut self) {
+        self.gpu = self.queues[self.rng.random_range(0..2)];
         let (gpu, [buffer], (offset, size)) = (self.gpu, self.pick(), self.range());
         match self.rng.random_range(0..20) {
             0..2 => self.logged("write", |this| {

@@ -29,8 +29,11 @@ impl Machine {
         let closed = if let Some(role) = self.probing.take() {
             own.report.probes += 1;
             let mut closed = Closed::without_quanta(job, role, own.submitted);
-            if let (Role::Marker, Some(frame)) = (role, &mut own.frame) {
-                closed.load = frame.mark();
+            if role == Role::Marker {
+                closed.load = match &mut own.frame {
+                    Some(frame) => frame.mark(),
+                    None => self.rhythm.mark(),
+                };
             }
             closed
         } else {
@@ -57,6 +60,9 @@ impl Machine {
             own.submitted = closed.positions.end;
             if let Some(frame) = &mut own.frame {
                 frame.spend(closed.load.estimate().mean);
+            }
+            if own.background.is_some() {
+                self.rhythm.batch_submitted();
             }
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
@@ -249,6 +255,9 @@ impl Machine {
         slot.job.read_buffers += u64::from(matches!(closed.role, Role::Readback | Role::ReadSlice));
         if let Some(frame) = &mut slot.job.frame {
             frame.completed(closed, timing);
+        }
+        if let Some(background) = &mut slot.job.background {
+            background.completed(&mut self.rhythm, closed, timing);
         }
         let verdict = if is_bounded {
             let lone = buffer.met_empty_queue && closed.batch.is_minimal();

@@ -7,6 +7,7 @@ use qslice_coalesce::{Coalescer, Rule};
 
 use super::{
     JobId,
+    background::Background,
     buffers::{Closed, Role},
     frame::Frame,
     outlook::Outlook,
@@ -115,6 +116,8 @@ pub(super) struct Job {
     pub(super) turn: Turn,
     /// Present if it runs only within the allowance of each frame.
     pub(super) frame: Option<Frame>,
+    /// Present if it runs in the time that frames leave.
+    pub(super) background: Option<Background>,
     /// Present once the job may stop only at the points that it marks.
     pub(super) stop_points: Option<StopPoints>,
 }

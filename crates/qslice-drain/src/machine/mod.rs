@@ -1,5 +1,6 @@
 //! The state machine that makes every scheduling decision.
 
+mod background;
 mod buffers;
 mod events;
 mod frame;
@@ -19,6 +20,7 @@ use qslice_pace::Pacer;
 
 pub use self::steps::Step;
 use self::{
+    background::Rhythm,
     buffers::{Closed, InFlight, Role},
     job::{Goal, Job, Slot, Stop, slot_of},
     turns::Turns,
@@ -103,6 +105,7 @@ pub struct Machine {
     /// What the empty buffer of the last step is for, if that step was a probe.
     probing: Option<Role>,
     turns: Turns,
+    rhythm: Rhythm,
     /// Whether a driver makes the submits and watches for completions, so that no job has to.
     watched: bool,
     /// How many more batches are worth their timestamps.
@@ -136,6 +139,7 @@ impl Machine {
             poll_at: Duration::ZERO,
             probing: None,
             turns: Turns::default(),
+            rhythm: Rhythm::default(),
             watched: false,
             timed_batches: 0,
             usual_stop_time: Duration::ZERO,

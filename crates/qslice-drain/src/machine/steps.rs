@@ -190,11 +190,17 @@ impl Machine {
         {
             return step;
         }
+        if let Some(until) = self.rests_until(job, now) {
+            return Step::Idle { until };
+        }
         let slot = &mut self.slots[job.slot];
         if slot.coalescer.rule() != self.rule {
             slot.coalescer.set_rule(self.rule);
         }
         let mut limits = self.controller.batch_limits();
+        if slot.job.background.is_some() {
+            self.rhythm.limit(&mut limits, now.as_secs_f64());
+        }
         if let Some(frame) = &mut slot.job.frame {
             let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
                 return Step::Idle {
@@ -247,6 +253,11 @@ impl Machine {
         if is_batch && let Some(step) = self.rest(job, now) {
             return step;
         }
+        match self.yields_to_frame(job, now) {
+            Some(until) if self.in_flight.is_empty() => return Step::Idle { until },
+            Some(until) => return self.wait(Some(until)),
+            None => {}
+        }
         if is_sized && let Some(role) = self.probe_for(job) {
             return self.towards_probe(role);
         }
@@ -258,15 +269,17 @@ impl Machine {
 
     /// The empty buffer that should go ahead of the job's next batch.
     fn probe_for(&self, job: JobId) -> Option<Role> {
+        let follows_frame = self.follows_frame(job);
         let (job, delay) = (&self.slots[job.slot].job, &self.controller.queue.delay);
         let newest = self
             .in_flight
             .buffers
             .back()
             .map(|buffer| buffer.closed.role);
+        let has_room = self.in_flight.buffers.len() < self.depth;
         let wanted = match &job.frame {
             _ if !self.is_bounded() && !job.measured => false,
-            Some(frame) if frame.wants_marker() && self.in_flight.buffers.len() < self.depth => {
+            Some(frame) if frame.wants_marker() && has_room => {
                 return Some(Role::Marker);
             }
             // A frame has no time to spare for routine ones, but a long delay may have been a start-up's.
@@ -275,6 +288,11 @@ impl Machine {
                 delay.measured.is_none()
                     || (is_free && delay.hides_bound() && delay.wants_probe(true))
             }
+            None if job.background.is_some() && self.rhythm.wants_marker() && has_room => {
+                return Some(Role::Marker);
+            }
+            // It would measure the frame, and might never find the queue empty.
+            None if follows_frame => false,
             // Once the delay is settled, a batch need not wait for the probe ahead of it.
             None if delay.is_settled() && newest == Some(Role::Probe) => false,
             None => {
@@ -311,7 +329,7 @@ impl Machine {
         let alone = closed.batch.runs_alone() || newest.closed.batch.runs_alone();
         // A frame's allowance has room for the batch, and its pump is about to return.
         let in_allowance = slot.job.frame.is_some() && !alone && self.open_jobs() == 1;
-        if !self.is_bounded() || !closed.is_sized() || in_allowance {
+        if !self.is_bounded() || !closed.is_sized() || in_allowance || self.follows_frame(job) {
             return Some(Duration::ZERO);
         }
         self.controller

@@ -7,6 +7,7 @@
 mod driver;
 mod empty_submits;
 mod event_loop;
+mod frames;
 mod guarded_tracer;
 mod member;
 mod state;

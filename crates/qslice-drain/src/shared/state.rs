@@ -300,6 +300,19 @@ impl<B> State<B> {
         self.to_wake.push(self.driver.clone());
     }
 
+    pub(super) fn set_background(&mut self, job: JobId, duty: Option<f64>) {
+        self.machine.set_background(job, duty);
+        self.wake(job.slot);
+        self.to_wake.push(self.driver.clone());
+    }
+
+    pub(super) fn drawing_ended(&mut self, now: Duration) {
+        self.machine.drawing_ended(now);
+        if self.submit_at < Duration::MAX {
+            self.to_wake.push(self.driver.clone());
+        }
+    }
+
     fn wake_all(&mut self) {
         (0..self.jobs.len()).for_each(|slot| self.wake(slot));
     }

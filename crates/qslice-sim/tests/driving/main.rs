@@ -1,5 +1,6 @@
 //! Each way of driving the scheduler, in virtual time.
 
+mod background;
 mod crowds;
 mod event_loop;
 mod executor;

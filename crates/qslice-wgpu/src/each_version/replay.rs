@@ -73,6 +73,18 @@ impl SharedScheduler {
         self.inner.report_of(job)
     }
 
+    pub fn set_background(&self, job: JobId, duty: Option<f64>) {
+        self.inner.set_background(job, duty);
+    }
+
+    pub fn drawing_began(&self, starts_frame: bool) {
+        self.inner.drawing_began(starts_frame);
+    }
+
+    pub fn drawing_ended(&self) {
+        self.inner.drawing_ended();
+    }
+
     /// For a submit that goes around the jobs, and must not fall within a `configure_surface`.
     pub fn between_submits<T>(&self, call: impl FnOnce() -> T) -> T {
         self.inner.without_submits(|_| call())

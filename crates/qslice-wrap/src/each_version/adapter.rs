@@ -7,6 +7,7 @@ use super::{
     on_wgpu::SharedScheduler,
     placeholder::without_unsupported,
     since_31,
+    surface::Surface,
     wgpu::{self, RequestDeviceError, custom::*},
     wrapper::Wrapping,
 };
@@ -43,8 +44,9 @@ impl AdapterInterface for Adapter {
         Box::pin(ready(self.open(desc)))
     }
 
-    fn is_surface_supported(&self, _: &DispatchSurface) -> bool {
-        false
+    fn is_surface_supported(&self, surface: &DispatchSurface) -> bool {
+        Surface::real_of(surface.as_custom())
+            .is_some_and(|real| self.real.is_surface_supported(real))
     }
 
     fn features(&self) -> wgpu::Features {

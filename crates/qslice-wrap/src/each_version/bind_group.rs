@@ -36,11 +36,22 @@ pub(super) struct GroupLayout {
 pub(super) enum Origin {
     /// In the order of their bindings.
     Entries(Arc<[wgpu::BindGroupLayoutEntry]>),
-    /// It was derived from the shader of the pipeline with this id.
-    Pipeline(Digest),
+    /// It was derived from the shaders of the pipeline with this id, for the group at this index.
+    Pipeline(Digest, u32, Written),
 }
 
+/// The groups and bindings that some shaders may write to, if that can be told.
+pub(super) type Written = Option<Arc<[(u32, u32)]>>;
+
 impl GroupLayout {
+    /// For a binding that has no entry.
+    fn may_write(&self, binding: u32) -> bool {
+        match &self.origin {
+            Origin::Pipeline(_, group, Some(written)) => written.contains(&(*group, binding)),
+            _ => true,
+        }
+    }
+
     pub(super) fn new(context: &Context, desc: &wgpu::BindGroupLayoutDescriptor<'_>) -> Self {
         let real = context.forward(|| context.device.create_bind_group_layout(desc));
         let mut entries = desc.entries.to_vec();
@@ -216,7 +227,7 @@ impl Group {
             is_valid,
             layout_key: layout.key,
             derived_from: match layout.origin {
-                Origin::Pipeline(id) => Some(id),
+                Origin::Pipeline(id, ..) => Some(id),
                 Origin::Entries(_) => None,
             },
             shape: shape(layout.key, &elements),
@@ -315,7 +326,7 @@ fn add_elements(
             )
         }
         Some(BindingType::StorageTexture { access, .. }) => (access != ReadOnly, None),
-        other => (other.is_none(), None),
+        other => (other.is_none() && layout.may_write(binding), None),
     };
     let access = |is_storage| {
         if can_write && is_storage {

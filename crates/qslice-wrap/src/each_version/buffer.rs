@@ -6,9 +6,9 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    backlog::Waiter,
     context::{Context, Owned},
     errors::catching,
+    lane::Waiter,
     mapping::{MapRequest, MappedRange},
     since_31,
     wgpu::{self, BufferAsyncError, BufferUsages, COPY_BUFFER_ALIGNMENT, MapMode, custom::*},
@@ -176,13 +176,10 @@ impl BufferInterface for Buffer {
     fn destroy(&self) {
         // wgpu can free a buffer under the pending write of its first contents, if another thread submits just as
         // it is destroyed, and the scheduler's may. Such a buffer is left until it is dropped.
-        let may_have_pending_write =
-            self.was_mapped_at_creation && self.resource.last_use.load(Relaxed) == 0;
+        let may_have_pending_write = self.was_mapped_at_creation && self.resource.is_unused();
         let real = (!may_have_pending_write).then(|| self.real.clone());
-        let destroy = Waiter::Destroy(Box::new(move || {
-            real.iter().for_each(wgpu::Buffer::destroy)
-        }));
-        self.context.backlog.after_last_use(&self.resource, destroy);
+        let destroy = move || real.iter().for_each(wgpu::Buffer::destroy);
+        self.context.destroy(&self.resource, destroy);
         self.end_map(|| {});
     }
 

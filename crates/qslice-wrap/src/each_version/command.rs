@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{compute_pass::Pass, on_wgpu, texture::TextureCorner, wgpu};
-use crate::{resource::Resource, uses::Use};
+use crate::uses::Use;
 
 /// Roughly what wgpu and a driver hold for a command, and for a submit.
 const COMMAND_BYTES: u64 = 4 << 10;
@@ -50,23 +50,19 @@ impl Work {
     #[inline]
     pub(super) fn check_available(&self) -> Result<(), String> {
         let mut outcome = Ok(());
-        self.for_each_resource(|resource| {
-            if !resource.is_available() && outcome.is_ok() {
-                outcome = Err(resource.refusal());
+        self.for_each_use(|it| {
+            if !it.resource.is_available() && outcome.is_ok() {
+                outcome = Err(it.resource.refusal());
             }
         });
         outcome
     }
 
     #[inline]
-    pub(super) fn for_each_resource(&self, mut visit: impl FnMut(&Resource)) {
+    pub(super) fn for_each_use(&self, mut visit: impl FnMut(&Use)) {
         match self {
-            Self::Submit(commands) => commands
-                .iter()
-                .for_each(|it| it.for_each_resource(&mut visit)),
-            Self::WriteBuffer { target, .. } | Self::WriteTexture { target, .. } => {
-                visit(&target.resource)
-            }
+            Self::Submit(commands) => commands.iter().for_each(|it| it.for_each_use(&mut visit)),
+            Self::WriteBuffer { target, .. } | Self::WriteTexture { target, .. } => visit(target),
         }
     }
 }
@@ -90,14 +86,14 @@ impl Command {
     }
 
     #[inline]
-    pub(super) fn for_each_resource(&self, visit: &mut impl FnMut(&Resource)) {
+    pub(super) fn for_each_use(&self, visit: &mut impl FnMut(&Use)) {
         let uses = match self {
-            Self::Compute(pass) => return pass.for_each_resource(visit),
+            Self::Compute(pass) => return pass.for_each_use(visit),
             Self::Render(render) => &render.uses,
             Self::Transfer(transfer) => &transfer.uses,
             Self::Whole(whole) => &whole.uses,
         };
-        uses.iter().for_each(|it| visit(&it.resource));
+        uses.iter().for_each(visit);
     }
 
     /// Encodes it just as the program did.

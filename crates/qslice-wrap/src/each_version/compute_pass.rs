@@ -12,10 +12,7 @@ use super::{
     texture::{QuerySet, View},
     wgpu::{self, custom::*},
 };
-use crate::{
-    resource::Resource,
-    uses::{Access, Use},
-};
+use crate::uses::{Access, Use};
 
 /// The size of an indirect dispatch's arguments.
 const INDIRECT_BYTES: u64 = size_of::<wgpu::util::DispatchIndirectArgs>() as u64;
@@ -57,17 +54,17 @@ pub(super) struct Pass {
 
 impl Pass {
     #[inline]
-    pub(super) fn for_each_resource(&self, visit: &mut impl FnMut(&Resource)) {
+    pub(super) fn for_each_use(&self, visit: &mut impl FnMut(&Use)) {
         for step in &self.steps {
             if let Step::Group(_, Some(group), _) = step {
                 group
                     .elements
                     .iter()
                     .filter_map(|it| it.memory())
-                    .for_each(|it| visit(&it.resource));
+                    .for_each(&mut *visit);
             }
         }
-        self.others.iter().for_each(|it| visit(&it.resource));
+        self.others.iter().for_each(&mut *visit);
     }
 
     /// Encodes it as one pass.

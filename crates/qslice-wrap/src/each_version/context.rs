@@ -3,16 +3,23 @@
 use std::sync::{Arc, Weak, atomic::Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Error, JobId, Report};
+use qslice_drain::{CancelToken, Error, Report};
 
 use super::{
     backlog::Backlog,
+    direct::Direct,
     errors::{Errors, Foreign, catching, invalid},
+    lane::Waiter,
     on_wgpu::SharedScheduler,
     poll::Loss,
     wgpu,
 };
-use crate::{DiscardError, RealError, digest::Digest, resource::Resource, slicing::Slicing};
+use crate::{
+    DiscardError, RealError,
+    digest::Digest,
+    resource::{PerQueue, QueueId, Resource},
+    slicing::Slicing,
+};
 
 #[derive(Debug)]
 pub(super) struct Context {
@@ -25,11 +32,11 @@ pub(super) struct Context {
     pub(super) errors: Errors,
     pub(super) backlog: Backlog,
     pub(super) loss: Loss,
-    job: JobId,
-    /// Ends the job, and so all replay.
+    pub(super) direct: Direct,
+    /// Ends the jobs, and so all replay.
     pub(super) cancel: CancelToken,
-    /// It is set just before the job ends.
-    pub(super) ending: Arc<Mutex<Ending>>,
+    /// Each is set just before that queue's job ends.
+    pub(super) endings: Arc<PerQueue<Mutex<Ending>>>,
     pub(super) slicing: Arc<Slicing>,
     /// Those whose real objects the program has been given. Its lock orders that against a discard.
     shared: Mutex<Vec<Weak<Resource>>>,
@@ -48,12 +55,7 @@ pub(super) trait Owned {
 }
 
 impl Context {
-    pub(super) fn new(
-        scheduler: &SharedScheduler,
-        job: JobId,
-        cancel: CancelToken,
-        slicing: &Arc<Slicing>,
-    ) -> Arc<Self> {
+    pub(super) fn new(scheduler: &SharedScheduler, slicing: &Arc<Slicing>) -> Arc<Self> {
         let (device, queue) = scheduler.device_and_queue();
         let info = device.adapter_info();
         Arc::new(Self {
@@ -64,11 +66,11 @@ impl Context {
             subgroup_size_varies: info.subgroup_min_size != info.subgroup_max_size,
             scheduler: scheduler.clone(),
             errors: Errors::default(),
-            backlog: Backlog::default(),
+            backlog: Backlog::new(scheduler),
             loss: Loss::default(),
-            job,
-            cancel,
-            ending: Arc::default(),
+            direct: Direct::default(),
+            cancel: CancelToken::new(),
+            endings: Arc::default(),
             slicing: slicing.clone(),
             shared: Mutex::default(),
         })
@@ -104,11 +106,28 @@ impl Context {
         !self.backlog.is_replay_thread() && !self.scheduler.is_in_callback()
     }
 
-    pub(super) fn running_report(&self) -> Option<Report> {
-        self.scheduler.report_of(self.job)
+    pub(super) fn report(&self, queue: QueueId) -> Report {
+        let job = self.backlog.job(queue);
+        let running = job.and_then(|(job, _)| self.scheduler.report_of(job));
+        running.unwrap_or_else(|| self.endings[queue].lock().report.clone())
+    }
+
+    /// Destroys the real object once its last use is done.
+    pub(super) fn destroy(&self, resource: &Resource, destroy: impl FnOnce() + Send + 'static) {
+        // wgpu can free an object under its pending write, if another thread submits just as it is destroyed.
+        let scheduler = self.backlog.has_surface().then(|| self.scheduler.clone());
+        let destroy = Box::new(move || match scheduler {
+            Some(scheduler) => scheduler.between_submits(destroy),
+            None => destroy(),
+        });
+        self.backlog
+            .after_last_use(resource, Waiter::Destroy(destroy));
     }
 
     pub(super) fn discard(&self) -> Result<(), DiscardError> {
+        if self.backlog.has_surface() || self.backlog.job(QueueId::Background).is_some() {
+            return Err(DiscardError::SeveralUsers);
+        }
         let shared = self.shared.lock();
         let mut alive = shared.iter().filter_map(Weak::upgrade);
         if let Some(resource) = alive.find(|it| !it.is_destroyed()) {

@@ -10,22 +10,22 @@ use super::{
     pipeline::{ComputePipeline, PipelineCache, PipelineLayout, ShaderModule},
     placeholder::{NO_RAY_TRACING, Placeholder, without_unsupported},
     render_pipeline::RenderPipeline,
-    replay::ReplayThread,
     since_31,
     texture::{QuerySet, Texture},
+    threads::ReplayThreads,
     wgpu::{self, custom::*},
 };
 
 #[derive(Debug)]
 pub(super) struct Device {
-    pub(super) thread: Arc<ReplayThread>,
+    pub(super) threads: Arc<ReplayThreads>,
     /// Queues are compared by address, so the device always gives this one.
     pub(super) queue: DispatchQueue,
 }
 
 impl Device {
     fn context(&self) -> &Arc<Context> {
-        &self.thread.context
+        &self.threads.context
     }
 
     fn forward<T>(&self, call: impl FnOnce(&wgpu::Device) -> T) -> T {
@@ -52,8 +52,9 @@ impl DeviceInterface for Device {
     }
 
     since_31! {
-        fn is_surface_supported(&self, _: &DispatchSurface) -> bool {
-            false
+        fn is_surface_supported(&self, surface: &DispatchSurface) -> bool {
+            let real = super::surface::Surface::real_of(surface.as_custom());
+            real.is_some_and(|real| self.context().device.is_surface_supported(real))
         }
 
         fn queue(&self) -> DispatchQueue {

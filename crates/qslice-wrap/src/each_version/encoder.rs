@@ -94,8 +94,11 @@ impl OpenPass {
 pub(super) struct CommandBuffer {
     context: Arc<Context>,
     /// Its commands, or a real one that is invalid, whose submit gives wgpu's error. A submit takes them.
-    pub(super) content: Mutex<Option<Result<Vec<Command>, wgpu::CommandBuffer>>>,
+    pub(super) content: Mutex<Option<Result<Valid, wgpu::CommandBuffer>>>,
 }
+
+/// The commands of a valid command buffer, and the real one if that was kept.
+type Valid = (Vec<Command>, Option<wgpu::CommandBuffer>);
 
 impl Owned for CommandBuffer {
     fn context(&self) -> &Context {
@@ -393,7 +396,7 @@ impl CommandEncoderInterface for Encoder {
                 Err(real)
             }
             None => validate(context, self.label.as_deref(), &mut commands)
-                .map(|()| commands)
+                .map(|real| (commands, real))
                 .map_err(|invalid| {
                     context.errors.raise(invalid.0);
                     invalid.1

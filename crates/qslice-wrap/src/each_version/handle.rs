@@ -1,6 +1,6 @@
 use std::{
     sync::{Arc, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -13,51 +13,62 @@ use super::{
     wgpu,
     wrapper::Wrapping,
 };
-use crate::DiscardError;
+use crate::{
+    DiscardError,
+    resource::{PerQueue, QueueId},
+};
 
 /// Controls a wrapped device from any thread. Dropping its last clone ends a pause. It keeps no device alive.
 ///
-/// That of a wrapped adapter pauses all of its devices, and reports on the latest.
+/// That of a wrapped adapter or instance pauses all of its devices, and reports on the latest.
 #[derive(Clone, Debug)]
 pub struct Handle(Arc<Controls>);
 
 #[derive(Debug)]
 struct Controls(Wrapping);
 
-impl Controls {
-    fn resume(&self) {
-        self.0.pause.resume();
-        let devices = self.0.devices.open();
-        devices.iter().for_each(|it| it.backlog.reconsider());
-    }
-}
-
 impl Drop for Controls {
     fn drop(&mut self) {
-        self.resume();
+        self.0.devices.set_paused(false);
     }
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Devices {
     all: Mutex<Vec<Weak<Context>>>,
-    /// Its ending outlives it.
-    latest: Mutex<(Weak<Context>, Arc<Mutex<Ending>>)>,
+    /// Its endings outlive it.
+    latest: Mutex<(Weak<Context>, Arc<PerQueue<Mutex<Ending>>>)>,
+    /// It stays locked while the devices are told.
+    is_paused: Mutex<bool>,
 }
 
 impl Devices {
     pub(super) fn add(&self, context: &Arc<Context>) {
-        *self.latest.lock() = (Arc::downgrade(context), context.ending.clone());
-        let mut all = self.all.lock();
+        *self.latest.lock() = (Arc::downgrade(context), context.endings.clone());
+        let (is_paused, mut all) = (self.is_paused.lock(), self.all.lock());
         all.retain(|context| context.strong_count() > 0);
         all.push(Arc::downgrade(context));
+        let backlog = &context.backlog;
+        backlog.change_settings(|it| it.is_device_paused = *is_paused);
+    }
+
+    pub(super) fn alive(&self) -> Vec<Arc<Context>> {
+        self.all.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Those that the program has neither dropped nor destroyed.
     fn open(&self) -> Vec<Arc<Context>> {
-        let all = self.all.lock().clone();
-        let alive = all.iter().filter_map(Weak::upgrade);
+        let alive = self.alive().into_iter();
         alive.filter(|it| !it.backlog.is_closed()).collect()
+    }
+
+    fn set_paused(&self, is_paused: bool) {
+        let mut state = self.is_paused.lock();
+        *state = is_paused;
+        for context in self.alive() {
+            let backlog = &context.backlog;
+            backlog.change_settings(|it| it.is_device_paused = is_paused);
+        }
     }
 }
 
@@ -75,32 +86,41 @@ impl Handle {
     }
 
     fn ending(&self) -> Ending {
-        self.wrapping().devices.latest.lock().1.lock().clone()
+        self.wrapping().devices.latest.lock().1[QueueId::Own]
+            .lock()
+            .clone()
     }
 
-    /// Stops the library's work within the bound, and loses none of it. A render pass, an indirect dispatch and
-    /// other work that can't be sliced runs to its end, and the [report](Self::report) names any that was too long.
+    /// Stops the library's work within the bound, and loses none of it. Work that can't be sliced
+    /// runs to its end, and the [report](Self::report) names any that was too long.
     ///
     /// Until [`resume`](Self::resume), its waits for that work don't return, and its submits and writes wait
-    /// once the backlog is full. So resume from a thread that doesn't call the library.
+    /// once the backlog is full. So resume from a thread that doesn't call the library. It pauses the
+    /// [background queue](super::BackgroundQueue) too, and on a device with a surface only that.
     pub fn pause(&self) {
-        self.wrapping().pause.pause();
+        self.wrapping().devices.set_paused(true);
     }
 
     /// Lets the work go on where it stopped.
     pub fn resume(&self) {
-        self.0.resume();
+        self.wrapping().devices.set_paused(false);
     }
 
     /// Whether [`pause`](Self::pause) was called after the latest [`resume`](Self::resume).
     pub fn is_paused(&self) -> bool {
-        self.wrapping().pause.is_paused()
+        *self.wrapping().devices.is_paused.lock()
     }
 
     /// After a pause, waits until the GPU has none of the library's work. Gives `false` if it timed out.
     #[must_use = "it may have timed out"]
     pub fn wait_until_idle(&self, timeout: Duration) -> bool {
-        self.wrapping().pause.wait_until_idle(timeout)
+        let (start, devices) = (Instant::now(), self.wrapping().devices.alive());
+        let jobs = devices
+            .iter()
+            .flat_map(|it| QueueId::BOTH.map(|queue| it.backlog.job(queue)));
+        let left = || timeout.saturating_sub(start.elapsed());
+        jobs.flatten()
+            .all(|(_, pause)| pause.wait_until_idle(left()))
     }
 
     /// Drops this device's dispatches that have been submitted and are not yet on their way to the GPU.
@@ -129,7 +149,7 @@ impl Handle {
 
     /// The report of the library's work so far. Kinds are named after its pipelines' labels or entry points.
     pub fn report(&self) -> Report {
-        let running = self.latest().and_then(|context| context.running_report());
+        let running = self.latest().map(|context| context.report(QueueId::Own));
         running.unwrap_or_else(|| self.ending().report)
     }
 
@@ -146,7 +166,8 @@ impl Handle {
 
     /// Why the wrapped device has stopped for good, if it has. To the library it is then a lost device.
     pub fn error(&self) -> Option<Error> {
-        self.ending().error
+        let failure = self.latest().and_then(|context| context.backlog.error());
+        failure.or_else(|| self.ending().error)
     }
 
     /// The scheduler, for jobs of your own, a change of policy or its saved costs. It is `None` until a wrapped

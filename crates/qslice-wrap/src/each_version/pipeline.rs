@@ -9,10 +9,10 @@ use std::{
 use futures_lite::future::block_on;
 use nohash_hasher::IntMap;
 use parking_lot::Mutex;
-use qslice_wgsl::Order;
+use qslice_wgsl::{Order, Shader};
 
 use super::{
-    bind_group::{Group, GroupLayout, Origin},
+    bind_group::{Group, GroupLayout, Origin, Written},
     context::{Context, Owned},
     errors::{Foreign, catching},
     on_wgpu,
@@ -28,6 +28,7 @@ pub(super) struct ShaderModule {
     /// Present if it is WGSL, which alone can be sliced.
     pub(super) source: Option<Arc<str>>,
     pub(super) digest: Digest,
+    written: OnceLock<Written>,
 }
 
 impl ShaderModule {
@@ -37,7 +38,17 @@ impl ShaderModule {
             real,
             source,
             digest,
+            written: OnceLock::new(),
         }
+    }
+
+    fn written(&self) -> Option<&[(u32, u32)]> {
+        let find = || {
+            let resources = Shader::parse(self.source.as_ref()?).ok()?.resources()?;
+            let written = resources.iter().filter(|it| it.is_written);
+            Some(written.map(|it| (it.group, it.binding)).collect())
+        };
+        self.written.get_or_init(find).as_deref()
     }
 
     pub(super) fn of(module: &wgpu::ShaderModule) -> Result<&Self, Foreign> {
@@ -90,6 +101,8 @@ pub(super) struct Layout {
     groups: Option<Arc<[GroupSlot]>>,
     /// Zero if it was derived.
     pub(super) immediate_size: u32,
+    /// That of the shaders that it was derived from.
+    written: Written,
 }
 
 impl PipelineLayout {
@@ -123,21 +136,26 @@ impl PipelineLayout {
                         .collect(),
                 ),
                 immediate_size: desc.immediate_size,
+                written: None,
             },
         })
     }
 }
 
 impl Layout {
-    pub(super) fn of(
-        layout: Option<&wgpu::PipelineLayout>,
-    ) -> Result<(Self, Option<&wgpu::PipelineLayout>), Foreign> {
+    pub(super) fn of<'a, 'b>(
+        layout: Option<&'a wgpu::PipelineLayout>,
+        modules: impl IntoIterator<Item = &'b wgpu::ShaderModule>,
+    ) -> Result<(Self, Option<&'a wgpu::PipelineLayout>), Foreign> {
         let Some(layout) = layout else {
+            let written = |module| ShaderModule::of(module).ok()?.written();
+            let written: Option<Vec<_>> = modules.into_iter().map(written).collect();
             return Ok((
                 Self {
                     id: Digest::unique(),
                     groups: None,
                     immediate_size: 0,
+                    written: written.map(|each| each.concat().into()),
                 },
                 None,
             ));
@@ -151,7 +169,10 @@ impl Layout {
             .groups
             .as_ref()
             .and_then(|groups| groups.get(index as usize)?.clone());
-        let (key, origin) = given.unwrap_or((self.id.and(index.into()), Origin::Pipeline(self.id)));
+        let (key, origin) = given.unwrap_or_else(|| {
+            let origin = Origin::Pipeline(self.id, index, self.written.clone());
+            (self.id.and(index.into()), origin)
+        });
         DispatchBindGroupLayout::custom(GroupLayout { real, key, origin })
     }
 
@@ -241,7 +262,7 @@ impl Compute {
             for group in groups.iter() {
                 entries.push(match group {
                     Some((_, Origin::Entries(entries))) => &entries[..],
-                    Some((_, Origin::Pipeline(_))) => {
+                    Some((_, Origin::Pipeline(..))) => {
                         return Err("its layout has a part of a derived one".into());
                     }
                     None => &[],
@@ -295,8 +316,10 @@ impl ComputePipeline {
         context: &Arc<Context>,
         desc: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> Result<Self, Foreign> {
-        let (module, (layout, real_layout)) =
-            (ShaderModule::of(desc.module)?, Layout::of(desc.layout)?);
+        let (module, (layout, real_layout)) = (
+            ShaderModule::of(desc.module)?,
+            Layout::of(desc.layout, [desc.module])?,
+        );
         let desc = wgpu::ComputePipelineDescriptor {
             layout: real_layout,
             module: &module.real,

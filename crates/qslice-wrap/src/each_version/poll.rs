@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use qslice_drain::{Error, Fault};
 
 use super::{
-    backlog::Waiter,
     context::Context,
     errors::catching,
+    lane::Waiter,
     wgpu::{
         self, DeviceLostReason, PollError, PollStatus, custom::BoxDeviceLostCallback, wgt::PollType,
     },
 };
+use crate::resource::QueueId;
 
 /// A map of an idle buffer is answered by the next poll of the real device, unless another thread's poll has
 /// taken it and not yet called back. That is waited out in steps of this length.
@@ -123,47 +124,54 @@ impl Context {
     }
 
     /// It never waits, since other jobs' work may be on the real queue.
-    fn poll_real(&self) {
+    pub(super) fn poll_real(&self) {
         // Only a wait can fail.
         let _ = self.device.poll(wgpu::PollType::Poll);
     }
 
     pub(super) fn poll(&self, poll_type: PollType<u64>) -> Result<PollStatus, PollError> {
-        let (submitted, done) = self.backlog.submitted_and_done();
-        let (index, deadline) = match poll_type {
+        let progress = self.backlog.submitted_and_done();
+        // The entries to wait for.
+        let (awaited, deadline) = match poll_type {
             PollType::Poll => (None, None),
             PollType::Wait {
                 submission_index,
                 timeout,
             } => (
-                Some(submission_index.unwrap_or(submitted)),
+                Some(submission_index.map_or(progress.0.map(|it| it.0), |index| [index; 2])),
                 timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             ),
         };
-        match index {
-            Some(index) if index > submitted => {
+        for index in awaited.into_iter().flatten() {
+            let (submitted, done) = progress[QueueId::of(index)];
+            if index > submitted {
                 return Err(PollError::WrongSubmissionIndex(index, submitted));
-            }
-            Some(index) if index > done && !self.can_wait() => {
+            } else if index <= done {
+                continue;
+            } else if !self.can_wait() {
                 let cause = "a wrapped device can't be waited for inside a callback of the real device that runs on \
                     one of qslice's threads, since only that thread could end the wait";
                 self.refuse("Device::poll", cause);
+                break;
             }
-            Some(index) => self.backlog.wait_until_done(index, deadline),
-            None => {}
+            self.wait_until_done(index, deadline);
         }
-        // What is done from here on may have callbacks that have not run, so it isn't reported.
-        let (submitted, done) = self.backlog.submitted_and_done();
         self.poll_real();
+        // What is done from here on may have callbacks that have not run, so it isn't reported.
+        let progress = self.backlog.submitted_and_done();
         self.loss.check_real(&self.device);
-        let is_waiting =
-            || index.is_some() && deadline.is_none_or(|it| Instant::now() < it) && self.can_wait();
+        let is_waiting = || {
+            awaited.is_some() && deadline.is_none_or(|it| Instant::now() < it) && self.can_wait()
+        };
         while self.run_callbacks() && is_waiting() {
             thread::sleep(MAP_RETRY);
         }
-        match index {
-            _ if done >= submitted => Ok(PollStatus::QueueEmpty),
-            Some(index) if done >= index => Ok(PollStatus::WaitSucceeded),
+        let is_done = |&index: &u64| progress[QueueId::of(index)].1 >= index;
+        match awaited {
+            _ if progress.0.iter().all(|(submitted, done)| done >= submitted) => {
+                Ok(PollStatus::QueueEmpty)
+            }
+            Some(indices) if indices.iter().all(is_done) => Ok(PollStatus::WaitSucceeded),
             Some(_) => Err(PollError::Timeout),
             None => Ok(PollStatus::Poll),
         }

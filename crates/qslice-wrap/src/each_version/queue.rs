@@ -3,40 +3,55 @@ use std::{borrow::Cow, sync::Arc};
 use parking_lot::Mutex;
 
 use super::{
-    backlog::Waiter,
+    backlog::Pushed,
     buffer::Buffer,
     command::Work,
     context::Context,
+    direct::Parts,
     encoder::CommandBuffer,
     errors::{Foreign, catching},
+    lane::Waiter,
     on_wgpu,
     placeholder::{NO_RAY_TRACING, Placeholder},
-    replay::ReplayThread,
     since_31,
+    surface::Output,
     texels::Texels,
     texture::TextureCorner,
+    threads::ReplayThreads,
     until_30,
     wgpu::{self, BufferSize, BufferUsages, WriteOnly, custom::*},
 };
-use crate::uses::Access;
+use crate::{resource::QueueId, uses::Access};
 
 #[derive(Debug)]
-pub(super) struct Queue(pub(super) Arc<ReplayThread>);
+pub(super) struct Queue {
+    threads: Arc<ReplayThreads>,
+    id: QueueId,
+}
 
 impl Queue {
-    fn context(&self) -> &Context {
-        &self.0.context
+    pub(super) fn new(threads: &Arc<ReplayThreads>, id: QueueId) -> Self {
+        Self {
+            threads: threads.clone(),
+            id,
+        }
     }
 
-    /// The work is made once there is room, so a caller that waits holds no copy of its data.
-    fn push(&self, call: &str, work: impl FnOnce() -> Work) -> Option<u64> {
-        let context = self.context();
-        context.backlog.wait_for_room(|| context.can_wait());
-        context
-            .backlog
-            .push(work())
-            .map_err(|cause| context.refuse(call, &cause))
-            .ok()
+    fn context(&self) -> &Arc<Context> {
+        &self.threads.context
+    }
+
+    /// The work is made once there is room, so a caller that waits holds no copy of its data. A submit has `parts`.
+    fn push(&self, call: &str, parts: Option<Parts>, work: impl FnOnce() -> Work) -> Option<u64> {
+        let (context, backlog) = (self.context(), &self.context().backlog);
+        backlog.wait_for_room(self.id, || context.can_wait());
+        let outcome = match parts.filter(|_| self.id == QueueId::Own && backlog.has_surface()) {
+            Some(parts) => context.submit_frame_work(work(), parts),
+            None => backlog
+                .push(self.id, work(), false)
+                .map(|(Pushed::Held(number) | Pushed::Direct(number, _))| number),
+        };
+        outcome.map_err(|cause| context.refuse(call, &cause)).ok()
     }
 
     /// The buffer, if a write to it is valid. If not, `forward` makes the call on the real queue, for its error.
@@ -62,7 +77,11 @@ impl Queue {
 
     fn push_write(&self, buffer: &Buffer, offset: u64, data: Cow<'_, [u8]>) {
         let target = buffer.part(offset, Some(data.len() as u64), Access::Write);
-        self.push("Queue::write_buffer", || Work::WriteBuffer {
+        let context = self.context();
+        if context.backlog.may_write_directly(self.id, &target) {
+            return context.forward(|| context.queue.write_buffer(&buffer.real, offset, &data));
+        }
+        self.push("Queue::write_buffer", None, || Work::WriteBuffer {
             buffer: buffer.real.clone(),
             target,
             data: data.into_owned(),
@@ -93,19 +112,26 @@ impl Queue {
     /// As in wgpu, nothing of a submit runs if any of it is invalid.
     fn submit_all(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Option<u64> {
         let (context, mut commands, mut invalid) = (self.context(), Vec::new(), None);
+        let mut parts = Parts::new();
         // wgpu needs the iterator to be used up.
         for buffer in buffers {
             let buffer = context.own::<CommandBuffer>(buffer.as_custom());
             match buffer.ok().and_then(|it| it.content.lock().take()) {
                 _ if invalid.is_some() => {}
-                Some(Ok(first)) if commands.is_empty() => commands = first,
-                Some(Ok(more)) => commands.extend(more),
+                Some(Ok((more, real))) => {
+                    parts.push((more.len(), real));
+                    if commands.is_empty() {
+                        commands = more;
+                    } else {
+                        commands.extend(more);
+                    }
+                }
                 content => invalid = Some(content.and_then(Result::err)),
             }
         }
         let work = Work::Submit(commands);
         let Some(invalid) = invalid else {
-            let index = self.push("Queue::submit", || work);
+            let index = self.push("Queue::submit", Some(parts), || work);
             context.run_callbacks();
             return index;
         };
@@ -164,7 +190,7 @@ impl QueueInterface for Queue {
         }
 
         fn submit(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> u64 {
-            let latest = || self.context().backlog.submitted_and_done().0;
+            let latest = || self.context().backlog.submitted_and_done()[self.id].0;
             self.submit_all(buffers).unwrap_or_else(latest)
         }
     }
@@ -223,11 +249,14 @@ impl QueueInterface for Queue {
             return context.forward(|| write(size));
         };
         let target = texture.part(&Texels::of_copy(&info, size), Access::Write);
+        if context.backlog.may_write_directly(self.id, &target) {
+            return context.forward(|| write(size));
+        }
         let layout = wgpu::TexelCopyBufferLayout {
             offset: 0,
             ..layout
         };
-        self.push("Queue::write_texture", || Work::WriteTexture {
+        self.push("Queue::write_texture", None, || Work::WriteTexture {
             corner,
             target,
             data: data.to_vec(),
@@ -243,7 +272,7 @@ impl QueueInterface for Queue {
     fn on_submitted_work_done(&self, callback: BoxSubmittedWorkDoneCallback) {
         self.context()
             .backlog
-            .after_last_submit(Waiter::Callback(callback));
+            .after_last_submit(self.id, Waiter::Callback(callback));
     }
 
     fn compact_blas(&self, _: &DispatchBlas) -> (Option<u64>, DispatchBlas) {
@@ -251,9 +280,14 @@ impl QueueInterface for Queue {
         (None, DispatchBlas::custom(Placeholder))
     }
 
-    fn present(&self, _: &DispatchSurfaceOutputDetail) {
-        let cause = "a queue that qslice has wrapped has no surfaces: present on the real queue";
-        self.context().refuse("Queue::present", cause);
+    fn present(&self, detail: &DispatchSurfaceOutputDetail) {
+        Output::present(self.context(), detail, wgpu::Queue::present);
+    }
+
+    since_31! {
+        fn present_with_damage(&self, detail: &DispatchSurfaceOutputDetail, damage: &[wgpu::wgt::Rect<u32>]) {
+            Output::present(self.context(), detail, |queue, real| queue.present_with_damage(real, damage));
+        }
     }
 }
 

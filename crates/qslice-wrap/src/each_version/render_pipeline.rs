@@ -64,8 +64,9 @@ impl RenderPipeline {
         context: &Arc<Context>,
         desc: &wgpu::RenderPipelineDescriptor<'_>,
     ) -> Result<Self, Foreign> {
-        let (mut desc, mut stages, layout) =
-            (desc.clone(), Stages::default(), Layout::of(desc.layout)?);
+        let fragment = desc.fragment.iter().map(|it| it.module);
+        let layout = Layout::of(desc.layout, fragment.chain([desc.vertex.module]))?;
+        let (mut desc, mut stages) = (desc.clone(), Stages::default());
         (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
         stages.add(
             Stage::Vertex,
@@ -88,8 +89,10 @@ impl RenderPipeline {
         context: &Arc<Context>,
         desc: &wgpu::MeshPipelineDescriptor<'_>,
     ) -> Result<Self, Foreign> {
-        let (mut desc, mut stages, layout) =
-            (desc.clone(), Stages::default(), Layout::of(desc.layout)?);
+        let fragment = desc.fragment.iter().map(|it| it.module);
+        let task = desc.task.iter().map(|it| it.module);
+        let layout = Layout::of(desc.layout, fragment.chain(task).chain([desc.mesh.module]))?;
+        let (mut desc, mut stages) = (desc.clone(), Stages::default());
         (desc.layout, desc.cache) = (layout.1, real_cache(desc.cache)?);
         stages.add(Stage::Vertex, &mut desc.mesh.module, desc.mesh.entry_point)?;
         if let Some(stage) = &mut desc.task {

@@ -1,81 +1,28 @@
-//! The thread that pushes a wrapped device's backlog to its job.
+//! Pushes the backlog of one queue to its job.
 
 use std::{
     collections::VecDeque,
-    io,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
     sync::Arc,
     task::{self, Poll, Wake, Waker},
-    thread::{self, JoinHandle, Thread},
+    thread::{self, Thread},
 };
 
 use parking_lot::Mutex;
-use qslice_drain::{CancelToken, Error, Fault, PauseToken, Position, Quantum};
+use qslice_drain::{Error, Fault, Position, Quantum};
 
 use super::{
     backlog::Next,
     command::{Command, Render, Work},
     context::{Context, Ending},
-    on_wgpu::{AsyncJob, SharedScheduler},
+    on_wgpu::AsyncJob,
     wgpu,
-    wrapper::Wrapping,
 };
-use crate::uses::{Use, copy_marks, pass_on_marks};
-
-/// The wrapped device and queue hold it, and their other objects don't.
-#[derive(Debug)]
-pub(super) struct ReplayThread {
-    pub(super) context: Arc<Context>,
-    pause: PauseToken,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl ReplayThread {
-    pub(super) fn spawn(scheduler: &SharedScheduler, wrapping: &Wrapping) -> io::Result<Self> {
-        let Wrapping {
-            priority,
-            pause,
-            slicing,
-            ..
-        } = wrapping;
-        let cancel = CancelToken::new();
-        let (job, id) = scheduler.thread_job(&cancel);
-        let (job, context) = (
-            job.with_priority(*priority).with_pause(pause),
-            Context::new(scheduler, id, cancel, slicing),
-        );
-        let thread = thread::Builder::new().name("qslice replay".into()).spawn({
-            let (context, pause) = (context.clone(), pause.clone());
-            move || Replay::new(&context, job).run(&pause)
-        })?;
-        context
-            .backlog
-            .replay_thread
-            .get_or_init(|| thread.thread().clone());
-        Ok(Self {
-            context,
-            pause: pause.clone(),
-            thread: Some(thread),
-        })
-    }
-}
-
-impl Drop for ReplayThread {
-    fn drop(&mut self) {
-        if self.pause.is_paused() || thread::panicking() {
-            self.context.cancel.cancel();
-        }
-        self.context.backlog.close();
-        if let Some(thread) = self.thread.take().filter(|_| self.context.can_wait()) {
-            // It catches its own panics, and all is done once it has ended.
-            let _ = thread.join();
-            if !thread::panicking() {
-                let _ = self.context.poll(wgpu::wgt::PollType::wait_indefinitely());
-            }
-        }
-    }
-}
+use crate::{
+    resource::QueueId,
+    uses::{Use, copy_marks, pass_on_marks},
+};
 
 /// Turns the job's progress into that of the backlog.
 #[derive(Default)]
@@ -141,7 +88,7 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn new(context: &'a Context, job: AsyncJob<'a>) -> Self {
+    pub(super) fn new(context: &'a Context, job: AsyncJob<'a>) -> Self {
         let ends = Arc::new(Mutex::default());
         let job = job.on_progress({
             let ends = ends.clone();
@@ -161,42 +108,43 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn run(mut self, pause: &PauseToken) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog(pause)));
+    pub(super) fn run(mut self, queue: QueueId) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.work_off_backlog(queue)));
         let outcome = outcome.unwrap_or_else(|panic| {
             let message = Fault::panic_message(&*panic);
             Err(Error::Argument(format!(
                 "the thread that replays its work panicked: {message}"
             )))
         });
-        *self.context.ending.lock() = Ending {
+        let context = self.context;
+        // The other queue's failure cancels this job.
+        let earlier = context.backlog.error();
+        *context.endings[queue].lock() = Ending {
             report: self.job.report(),
-            error: outcome.clone().err(),
+            error: earlier.clone().or(outcome.clone().err()),
         };
-        if let Err(error) = outcome {
-            self.context.loss.failed(&error);
-            self.context.backlog.fail(error);
+        if let (Err(error), None) = (outcome, earlier) {
+            context.loss.failed(&error);
+            context.backlog.fail(error);
+            context.cancel.cancel();
         }
     }
 
-    fn work_off_backlog(&mut self, pause: &PauseToken) -> Result<(), Error> {
+    fn work_off_backlog(&mut self, queue: QueueId) -> Result<(), Error> {
         let (backlog, mut replayed, mut is_drained) = (&self.context.backlog, 0, true);
         loop {
-            match backlog.next(std::mem::take(&mut replayed), pause) {
-                Next::Entry {
-                    number,
-                    bytes,
-                    work,
-                } => {
-                    (self.number, replayed, is_drained) = (number, bytes, false);
-                    self.replay(&work)?;
-                    let end = (self.position, number);
+            match backlog.next(queue, std::mem::take(&mut replayed)) {
+                Next::Entry(entry) => {
+                    (self.number, replayed, is_drained) = (entry.number, entry.bytes, false);
+                    self.replay(&entry.work)?;
+                    let end = (self.position, entry.number);
                     Ends::update(&self.ends, self.context, |ends| ends.pending.push_back(end));
                 }
+                Next::Failed(error) => return Err(error),
                 Next::Nothing if is_drained => thread::park(),
                 Next::Closed if is_drained && !backlog.is_destroyed() => return Ok(()),
                 next => {
-                    let has_news = || matches!(next, Next::Nothing) && backlog.has_news();
+                    let has_news = || matches!(next, Next::Nothing) && backlog.has_news(queue);
                     is_drained = block_on(&self.waker, self.job.drain(), has_news)
                         .transpose()?
                         .is_some();

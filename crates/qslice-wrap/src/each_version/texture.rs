@@ -1,17 +1,22 @@
 //! Textures, their views, and query sets.
 
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{
+    borrow::Cow,
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use super::{
-    backlog::Waiter,
     context::{Context, Owned},
     errors::{Foreign, catching},
     since_31,
     texels::Texels,
+    until_30,
     wgpu::{self, custom::*},
 };
 use crate::{
     RealError,
+    digest::Digest,
     resource::Resource,
     uses::{Access, Use},
 };
@@ -33,25 +38,35 @@ pub(super) struct Texture {
     context: Arc<Context>,
     pub(super) real: wgpu::Texture,
     pub(super) resource: Arc<Resource>,
-    /// Without its label and its view formats.
-    desc: wgpu::TextureDescriptor<'static>,
 }
 
 impl Texture {
     pub(super) fn new(context: &Arc<Context>, desc: &wgpu::TextureDescriptor<'_>) -> Self {
         let (real, is_valid) = context.create(|| context.device.create_texture(desc));
+        Self::around(context, real, desc.label, is_valid)
+    }
+
+    pub(super) fn of_surface(context: &Arc<Context>, real: &wgpu::Texture, id: Digest) -> Self {
+        let this = Self::around(context, real.clone(), Some("<Surface Texture>"), true);
+        this.resource.surface.store(id.0, Relaxed);
+        this
+    }
+
+    fn around(
+        context: &Arc<Context>,
+        real: wgpu::Texture,
+        label: Option<&str>,
+        is_valid: bool,
+    ) -> Self {
         let size = if is_valid {
-            desc.format.theoretical_memory_footprint(desc.size)
+            real.format().theoretical_memory_footprint(real.size())
         } else {
             0
         };
-        let resource = Resource::new("Texture", desc.label, size.max(1), is_valid);
-        let desc = desc.map_label_and_view_formats(|_| None, |_| &[][..]);
         Self {
             context: context.clone(),
+            resource: Resource::new("Texture", label, size.max(1), is_valid),
             real,
-            resource,
-            desc,
         }
     }
 
@@ -65,10 +80,7 @@ impl Texture {
         if !self.resource.is_destroyed() || !self.resource.is_valid {
             return Cow::Borrowed(real);
         }
-        let desc = wgpu::TextureDescriptor {
-            label: Some(self.resource.label.as_str()),
-            ..self.desc
-        };
+        let desc = descriptor_of(&self.real, &self.resource.label);
         let create = || {
             let texture = self.context.device.create_texture(&desc);
             let made = make(&texture);
@@ -89,6 +101,32 @@ impl Texture {
         }
         part
     }
+}
+
+/// One for a texture like this, without its view formats.
+fn descriptor_of<'a>(texture: &wgpu::Texture, label: &'a str) -> wgpu::TextureDescriptor<'a> {
+    macro_rules! with {
+        ($($more:tt)*) => {
+            wgpu::TextureDescriptor {
+                label: Some(label),
+                size: texture.size(),
+                mip_level_count: texture.mip_level_count(),
+                sample_count: texture.sample_count(),
+                dimension: texture.dimension(),
+                format: texture.format(),
+                usage: texture.usage(),
+                view_formats: &[],
+                $($more)*
+            }
+        };
+    }
+    until_30! {
+        let desc = with!();
+    }
+    since_31! {
+        let desc = with!(texture_binding_view_dimension: texture.texture_binding_view_dimension());
+    }
+    desc
 }
 
 impl Owned for Texture {
@@ -124,8 +162,7 @@ impl TextureInterface for Texture {
 
     fn destroy(&self) {
         let real = self.real.clone();
-        let destroy = Waiter::Destroy(Box::new(move || real.destroy()));
-        self.context.backlog.after_last_use(&self.resource, destroy);
+        self.context.destroy(&self.resource, move || real.destroy());
     }
 
     since_31! {
@@ -260,8 +297,7 @@ impl Owned for QuerySet {
 impl QuerySetInterface for QuerySet {
     fn destroy(&self) {
         let real = self.real.clone();
-        let destroy = Waiter::Destroy(Box::new(move || real.destroy()));
-        self.context.backlog.after_last_use(&self.resource, destroy);
+        self.context.destroy(&self.resource, move || real.destroy());
     }
 
     since_31! {

@@ -1,7 +1,7 @@
 //! Validates a command buffer when it is finished, so that its error comes where wgpu's would and none of an
 //! invalid one runs.
 //!
-//! wgpu does the checking, on an encoder that is never submitted. That would double the cost of a dispatch,
+//! wgpu does the checking, on an encoder that is submitted only as part of a frame. That would double the cost of a dispatch,
 //! so a pass is left out if wgpu has already accepted dispatches of the same shape.
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
@@ -20,25 +20,27 @@ use crate::{digest::Digest, uses::Use};
 /// A pipeline forgets its shapes at this many, so that ever new sizes take no more memory.
 const MOST_SHAPES: usize = 1024;
 
-/// Gives each dispatch its kind. On an error it also gives the invalid real command buffer.
+/// Gives each dispatch its kind. It gives the real command buffer if that is likely to be a frame's, and with an error the invalid one.
 pub(super) fn validate(
     context: &Context,
     label: Option<&str>,
     commands: &mut [Command],
-) -> Result<(), Box<(wgpu::Error, wgpu::CommandBuffer)>> {
+) -> Result<Option<wgpu::CommandBuffer>, Box<(wgpu::Error, wgpu::CommandBuffer)>> {
     let (mut unknown, mut new_kinds) = (Vec::new(), Vec::new());
+    let draws = |command: &Command| matches!(command, Command::Render(_));
+    let is_frame = context.backlog.has_surface() && commands.iter().any(draws);
     for command in commands {
         let is_known_valid = match command {
             Command::Compute(pass) => classify(&context.limits, pass, &mut new_kinds),
             Command::Transfer(transfer) => transfer.is_known_valid,
             Command::Render(_) | Command::Whole(_) => false,
         };
-        if !is_known_valid {
+        if !is_known_valid || is_frame {
             unknown.push(&*command);
         }
     }
     if unknown.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let (real, error) = catching(&context.device, || {
         let mut encoder = context
@@ -55,14 +57,14 @@ pub(super) fn validate(
     // wgpu stops at a destroyed resource, and keeps that error for the submit.
     let mut has_seen_all = true;
     for command in unknown {
-        command.for_each_resource(&mut |resource| has_seen_all &= !resource.is_destroyed());
+        command.for_each_use(&mut |it| has_seen_all &= !it.resource.is_destroyed());
     }
     if has_seen_all {
         new_kinds
             .iter()
             .for_each(|kind| kind.is_valid.store(true, Relaxed));
     }
-    Ok(())
+    Ok(is_frame.then_some(real))
 }
 
 /// Fills in the pass's kinds, and says whether it is known to be valid. `new_kinds` gets those that will be

@@ -1,22 +1,25 @@
 use std::{io, sync::Arc};
 
-use qslice_drain::{PauseToken, Policy, Priority};
+use qslice_drain::{Policy, Priority};
 use qslice_trace::Recorder;
 
 use super::{
     Handle,
     adapter::Adapter,
+    context::Context,
     device::Device,
     handle::Devices,
+    instance::Instance,
     on_wgpu::SharedScheduler,
     queue::Queue,
-    replay::ReplayThread,
-    since_31, until_30,
+    since_31,
+    threads::ReplayThreads,
+    until_30,
     wgpu::{self, custom::DispatchQueue},
 };
-use crate::slicing::Slicing;
+use crate::{resource::QueueId, slicing::Slicing};
 
-/// Wraps a device and its queue, or an adapter, for a library that makes its own submits.
+/// Wraps a device and its queue, an adapter or an instance, for a library or an engine that makes its own submits.
 ///
 /// A wrapped device has one thread, which replays what was submitted. Dropping the last of the device and its
 /// queue waits for that work, as it does in wgpu. If the work is paused, it is given up.
@@ -83,7 +86,7 @@ impl Wrapper {
         let (wrapping, handle) = self.begin();
         let device = wrapping.wrap(scheduler)?;
         until_30! {
-            let queue = wgpu::Queue::from_custom(Queue(device.thread.clone()));
+            let queue = wgpu::Queue::from_custom(Queue::new(&device.threads, QueueId::Own));
         }
         let device = wgpu::Device::from_custom(device);
         since_31! {
@@ -106,10 +109,28 @@ impl Wrapper {
         )
     }
 
-    fn begin(self) -> (Wrapping, Handle) {
+    /// Gives an instance whose surfaces, adapters and devices are wrapped, for a program with a window. Each device has its
+    /// own scheduler with this policy, and can give a [`BackgroundQueue`](super::BackgroundQueue).
+    ///
+    /// Once a device has configured a surface, its own queue is taken for that of the frames. Its work then goes to the
+    /// GPU at once and whole, as on a plain device, and is never paused.
+    pub fn wrap_instance(
+        self,
+        instance: &wgpu::Instance,
+        policy: Policy,
+    ) -> (wgpu::Instance, Handle) {
+        let (wrapping, handle) = self.begin();
+        let instance = Instance {
+            real: instance.clone(),
+            policy,
+            wrapping,
+        };
+        (wgpu::Instance::from_custom(instance), handle)
+    }
+
+    pub(super) fn begin(self) -> (Wrapping, Handle) {
         let wrapping = Wrapping {
             priority: self.priority,
-            pause: PauseToken::new(),
             recorder: self.has_timeline.then(Recorder::new),
             slicing: Arc::new(Slicing::new(self.allowed)),
             devices: Arc::default(),
@@ -123,7 +144,6 @@ impl Wrapper {
 pub(super) struct Wrapping {
     pub(super) priority: Priority,
     pub(super) slicing: Arc<Slicing>,
-    pub(super) pause: PauseToken,
     pub(super) recorder: Option<Recorder>,
     pub(super) devices: Arc<Devices>,
 }
@@ -134,9 +154,11 @@ impl Wrapping {
             Some(recorder) => scheduler.clone().with_tracer(recorder.clone()),
             None => scheduler.clone(),
         };
-        let thread = Arc::new(ReplayThread::spawn(&scheduler, self)?);
-        self.devices.add(&thread.context);
-        let queue = DispatchQueue::custom(Queue(thread.clone()));
-        Ok(Device { thread, queue })
+        let context = Context::new(&scheduler, &self.slicing);
+        let threads = Arc::new(ReplayThreads::new(context, self.priority));
+        threads.spawn(QueueId::Own)?;
+        self.devices.add(&threads.context);
+        let queue = DispatchQueue::custom(Queue::new(&threads, QueueId::Own));
+        Ok(Device { threads, queue })
     }
 }
