@@ -15,7 +15,7 @@ export interface Options {
 }
 
 /**
- * Controls the device of `attach`, or all those since `install`. A method that concerns one device takes
+ * Controls the device of `attach`, or all those since `install`, under one bound. A method that concerns one device takes
  * the latest unless it is given another.
  */
 export interface Handle {
@@ -45,6 +45,12 @@ export interface Handle {
   saveCosts(device?: GPUDevice): string;
   createJob(descriptor?: JobDescriptor, device?: GPUDevice): Job;
   createFrameJob(descriptor?: JobDescriptor, device?: GPUDevice): FrameJob;
+  /** The device's second queue. Each call gives the same one. */
+  backgroundQueue(device?: GPUDevice): BackgroundQueue;
+  /** Sends all later calls of `device.queue` to the device's background queue, and gives that. It is for a library with a device of its own. */
+  moveToBackground(device?: GPUDevice): BackgroundQueue;
+  /** Submits what this device holds at once, and bounds it no more. The other devices stay bounded. */
+  leaveOut(device: GPUDevice): void;
   /** Submits all that is held at once, and gives WebGPU its own methods back. */
   detach(): void;
 }
@@ -68,6 +74,21 @@ export interface Report {
   forcedSubmits: number;
   /** Why a dispatch or a render pass can't be sliced, saved costs were not loaded, or held work had to go. */
   warnings: string[];
+}
+
+/**
+ * It stands in for `device.queue`, and its work runs in the time that the frames of the handle's canvases leave. Work on the two
+ * queues keeps the order of its calls where one writes a buffer or a texture that the other uses. Background work that other work
+ * has to wait for runs at once, whatever the pause or the duty.
+ */
+export interface BackgroundQueue extends GPUQueue {
+  /** Submits no more of its work, and loses nothing. It resolves once the GPU has none. */
+  pause(): Promise<void>;
+  resume(): void;
+  /** `duty` is the share of the time that its work may have the GPU, from 0.01 to 1. It is 1 at first. */
+  configure(options: { duty: number }): void;
+  /** That of its own batches. */
+  report(): Report;
 }
 
 export interface JobDescriptor {

@@ -1,6 +1,6 @@
 // Copies and clears in slices.
 
-import { invoke } from "./hooks.js";
+import { invoke, isObject } from "./hooks.js";
 import { chunks, Plan } from "./plans.js";
 import type { Call } from "./recording.js";
 import { extentOf, originOf, texelBytes } from "./regions.js";
@@ -12,21 +12,21 @@ export function bufferRanges({ name, args }: Call): [GPUBuffer | undefined, numb
   const [first, second, third, fourth, fifth] = args as [GPUBuffer, never, never, never, never];
   const whole = (value: unknown, otherwise: number): number => (value === undefined ? otherwise : Math.trunc(Number(value)));
   if (name === "clearBuffer") return [undefined, 0, first, whole(second, 0), whole(third, first.size - whole(second, 0))];
-  const [from, target, to, size] = typeof second === "object" && "mapAsync" in second ? [0, second, 0, third] : [second, third, fourth, fifth];
+  const [from, target, to, size] = isObject(second) && "mapAsync" in second ? [0, second, 0, third] : [second, third, fourth, fifth];
   return [first, whole(from, 0), target, whole(to, 0), whole(size, first.size - whole(from, 0))];
 }
 
-/** A texture of a copy, and the width and the height of its blocks. */
-function blocksOf({ name, args }: Call): [GPUTexture, number, number] {
+/** A texture of a copy, and the height of its blocks. */
+function blocksOf({ name, args }: Call): [GPUTexture, number] {
   const { texture } = args[name.startsWith("copyTexture") ? 0 : 1] as CopySide;
   const side = /^(bc|etc2|eac)/.test(texture.format) ? 4 : 1;
-  const [, width = side, height = side] = /^astc-(\d+)x(\d+)/.exec(texture.format) ?? [];
-  return [texture, Number(width), Number(height)];
+  const [, height = side] = /^astc-\d+x(\d+)/.exec(texture.format) ?? [];
+  return [texture, Number(height)];
 }
 
 export function planCopy(call: Call): Plan | null {
   if (!call.name.includes("Texture")) return Plan.copy(1, bufferRanges(call)[4]);
-  const [{ format, sampleCount }, , blockHeight] = blocksOf(call);
+  const [{ format, sampleCount }, blockHeight] = blocksOf(call);
   const [width, height, images] = extentOf(call.args[2] as GPUExtent3D).map(Math.trunc) as [number, number, number];
   return Plan.copy(width * texelBytes(format), height / blockHeight, images, /depth|stencil/.test(format) || sampleCount > 1);
 }
@@ -39,7 +39,7 @@ export function encodeCopySlice(encoder: GPUCommandEncoder, call: Call, slice: r
       else encoder.clearBuffer(target, to + row, rowEnd - row);
       continue;
     }
-    const [, , blockHeight] = blocksOf(call);
+    const [, blockHeight] = blocksOf(call);
     // Each side reads only its own members.
     const moved = (side: CopySide): CopySide => {
       const [x = 0, y = 0, z = 0] = originOf(side).map(Number);

@@ -1,4 +1,4 @@
-// Gives the scheduler's event loop its timers, tasks and promises.
+// Gives a scheduler's event loop its timers, tasks and promises. One scheduler serves a handle's devices that share a GPU.
 
 import type { Report } from "./api.js";
 import { Scheduler } from "./core.js";
@@ -17,8 +17,14 @@ export interface Timing {
   readonly requestedIdle: number;
 }
 
+/** A device. */
 export interface Client {
-  /** Submits a batch, or for stream 0 nothing. It may give an observer of the completion. */
+  /** It has the queue's own methods. */
+  readonly realQueue: GPUQueue;
+  /** Whether it holds no work. */
+  readonly isIdle: boolean;
+  has(stream: number): boolean;
+  /** Submits a batch. It may give an observer of the completion. */
   submit(stream: number, position: Position): ((timing: Timing) => void) | undefined;
   /** Lets the jobs go on: those of these streams, and any that it knows to be ready. */
   turn(woken: Iterable<number>): void;
@@ -52,16 +58,17 @@ export class Driver {
   #knownAt = 0;
   #timer?: ReturnType<typeof setTimeout>;
   readonly #pending = { microtask: false, task: false };
+  /** Those with work. It keeps no other alive. The first is the one whose queue was used last. */
+  #clients: Client[] = [];
   #isClosed = false;
   #hasLoadedCosts = false;
-  #finalCosts?: string;
+  #hasDrawnInTask = false;
 
-  /** `queue` has the queue's own methods. */
-  constructor(private readonly queue: GPUQueue, private readonly client: Client, identity: string, public policy: Policy) {
+  constructor(identity: string, public policy: Policy) {
     this.scheduler = new Scheduler(Driver.#host(new WeakRef(this)), identity, policy.stopWithin, policy.duty);
   }
 
-  /** WebAssembly keeps this object alive, so it must not keep the device alive in turn. */
+  /** WebAssembly keeps this object alive, so it must not keep the driver alive in turn. */
   static #host(weak: WeakRef<Driver>): ConstructorParameters<typeof Scheduler>[0] {
     return {
       submit(stream, operation, step, end) {
@@ -73,8 +80,10 @@ export class Driver {
 
   #submit(stream: number, position: Position): void {
     const start = performance.now();
-    const observer = this.client.submit(stream, position);
-    if (stream === 0) this.queue.submit([]);
+    const client = this.#clients.find((it) => it.has(stream));
+    if (client) this.#putFirst(client);
+    const observer = client?.submit(stream, position);
+    if (!client) this.#clients[0]?.realQueue.submit([]);
     const done = this.#roundTrip();
     const batch: InFlight = { start, end: performance.now(), observer };
     this.#inFlight.push(batch);
@@ -85,7 +94,27 @@ export class Driver {
   }
 
   #roundTrip(): Promise<unknown> {
-    return this.queue.onSubmittedWorkDone().catch(() => undefined);
+    return this.#clients[0]?.realQueue.onSubmittedWorkDone().catch(() => undefined) ?? new Promise<void>(nextTask);
+  }
+
+  #putFirst(client: Client): void {
+    if (this.#clients[0] !== client) this.#clients = [client, ...this.#clients.filter((it) => it !== client)];
+  }
+
+  remove(client: Client): void {
+    this.#clients = this.#clients.filter((it) => it !== client);
+    this.wake();
+  }
+
+  /** A device has submitted the drawing of a canvas. Those of one task are one frame. */
+  drew(client: Client): void {
+    this.scheduler.drew(!this.#hasDrawnInTask);
+    if (!this.#hasDrawnInTask) nextTask(() => (this.#hasDrawnInTask = false));
+    this.#hasDrawnInTask = true;
+    if (this.#clients.length === 0) return;
+    // The empty buffer that shows when the frame ends must be on its queue.
+    this.#putFirst(client);
+    this.wake();
   }
 
   /** Tells the scheduler of the completions, in their order. */
@@ -108,7 +137,8 @@ export class Driver {
   }
 
   /** Asks for a turn as soon as the program's own code pauses. */
-  wake(): void {
+  wake(client?: Client): void {
+    if (client && !this.#clients.includes(client)) this.#clients.push(client);
     this.#later("microtask", queueMicrotask);
   }
 
@@ -127,9 +157,13 @@ export class Driver {
     this.#handle(event);
     scheduler.takeWoken();
     do {
-      this.client.turn(scheduler.takeWokenStreams());
+      const woken = scheduler.takeWokenStreams();
+      for (const client of this.#clients) client.turn(woken);
       this.#handle(WOKEN);
-      if (!scheduler.takeWoken()) return;
+      if (!scheduler.takeWoken()) {
+        if (this.#inFlight.length === 0) this.#clients = this.#clients.filter((it) => !it.isIdle);
+        return;
+      }
       // A task for each wake would cost as much as the batch. A job lets others run after a quarter of the bound.
     } while (performance.now() - start < this.policy.stopWithin / 4);
     this.#later("task", nextTask);
@@ -137,7 +171,7 @@ export class Driver {
 
   #handle(event: number, moment = 0): void {
     const [timer = NaN, echo, emptySubmit] = this.scheduler.handle(event, moment);
-    if (emptySubmit) this.queue.submit([]);
+    if (emptySubmit) for (const { realQueue } of this.#clients) realQueue.submit([]);
     if (echo) void this.#roundTrip().then(() => this.#turn(ECHO));
     if (timer >= 0) clearTimeout(this.#timer);
     if (timer < Infinity) this.#timer = setTimeout(() => this.#turn(TIMER), Math.ceil(timer));
@@ -158,12 +192,13 @@ export class Driver {
     this.#hasLoadedCosts = true;
   }
 
-  saveCosts(): string {
-    return this.#finalCosts ?? this.scheduler.saveCosts();
+  setPolicy(policy: Policy): void {
+    this.scheduler.setPolicy(policy.stopWithin, policy.duty);
+    this.policy = policy;
+    this.wake();
   }
 
   close(): void {
-    this.#finalCosts = this.saveCosts();
     this.scheduler.free();
     this.#isClosed = true;
     clearTimeout(this.#timer);

@@ -1,6 +1,8 @@
 // What `attach` and `install` give.
 
-import type { FrameJob, Handle, Job, JobDescriptor, Options, Report } from "./api.js";
+import type { BackgroundQueue, FrameJob, Handle, Job, JobDescriptor, Options, Report } from "./api.js";
+import { Background } from "./background.js";
+import { Driver } from "./driver.js";
 import { earlyCheck } from "./early-check.js";
 import { invoke } from "./hooks.js";
 import { StreamJob } from "./job.js";
@@ -12,6 +14,12 @@ import { checkKeys, checkPolicy, checkSignal, type Policy, show } from "./option
 import { hookQueue } from "./queue.js";
 import { hookResources } from "./resources.js";
 import { Runs } from "./runs.js";
+
+function identity({ adapterInfo }: GPUDevice): string {
+  const { vendor, architecture, device, description } = (adapterInfo as GPUAdapterInfo | undefined) ?? {};
+  // A browser doesn't name its driver, and its own version decides what shaders compile to.
+  return [vendor, architecture, device, description, (globalThis.navigator as Navigator | undefined)?.userAgent].join(" ");
+}
 
 function lose(layer: Layer | undefined): void {
   if (!layer) return;
@@ -29,10 +37,10 @@ export class LayerSet implements Handle {
   #policy: Policy;
   readonly #costs?: string;
   readonly #allowSlices: readonly string[];
-  /** A device that the program drops is freed. Its log stays until the next device comes. */
-  #devices: { layer: WeakRef<Layer>; log: Log }[] = [];
-  /** The layer of `attach`, or in a pause all, since nothing else may then keep their held work alive. */
-  #kept: Layer[] = [];
+  /** A device that the program drops is freed. Its log stays until the next device comes. That of `attach` is kept. */
+  #devices: { layer: WeakRef<Layer>; log: Log; kept?: Layer }[] = [];
+  /** One for each GPU. */
+  readonly #drivers = new Map<string, Driver>();
   readonly #runs = new Runs();
   #isPaused = false;
   #isDetached = false;
@@ -54,13 +62,17 @@ export class LayerSet implements Handle {
   add(device: GPUDevice): void {
     if (layerOf(device)) throw new Error("qslice: this device is attached already. Use its handle, or detach that first");
     if (this.#isDetached) return;
-    const layer = new Layer(device, this.#policy, this.#allowSlices, this.#runs);
+    const gpu = identity(device);
+    const known = this.#drivers.get(gpu);
+    const driver = known ?? new Driver(gpu, this.#policy);
+    this.#drivers.set(gpu, driver);
+    const layer = new Layer(device, driver, this.#allowSlices, this.#runs);
     const weak = register(layer);
-    this.#devices = [...this.#devices.filter((earlier) => earlier.layer.deref()?.isLost === false), { layer: weak, log: layer.log }];
-    if (this.#isPaused || !this.onDetach) this.#kept.push(layer);
-    layer.setPaused(this.#isPaused);
+    this.#devices = this.#devices.filter((earlier) => earlier.layer.deref()?.isLost === false);
+    this.#devices.push({ layer: weak, log: layer.log, kept: this.onDetach ? undefined : layer });
+    this.#setPaused(this.#isPaused);
     try {
-      if (this.#costs !== undefined) layer.driver.loadCosts(this.#costs);
+      if (this.#costs !== undefined && !known) driver.loadCosts(this.#costs);
     } catch (error) {
       layer.log.warn(`The saved costs were not loaded: ${(error as Error).message}`);
     }
@@ -108,15 +120,17 @@ export class LayerSet implements Handle {
   }
 
   #setPaused(isPaused: boolean): void {
-    const layers = this.#open;
-    for (const layer of layers) layer.setPaused(isPaused);
+    for (const layer of this.#open) layer.isPaused = isPaused;
     this.#isPaused = isPaused;
-    if (this.onDetach) this.#kept = isPaused ? layers : [];
+    for (const driver of this.#drivers.values()) {
+      driver.scheduler.setPaused(isPaused);
+      driver.wake();
+    }
   }
 
   async pause(): Promise<void> {
     this.#setPaused(true);
-    await Promise.all(this.#layers.map((layer) => layer.driver.idle()));
+    await Promise.all(Array.from(this.#drivers.values(), (driver) => driver.idle()));
   }
 
   resume(): void {
@@ -127,7 +141,8 @@ export class LayerSet implements Handle {
     checkKeys(policy, ["stopWithin", "duty"]);
     const { stopWithin = this.#policy.stopWithin, duty = this.#policy.duty } = policy;
     const checked = checkPolicy({ stopWithin, duty });
-    for (const layer of this.#open) layer.setPolicy(checked);
+    for (const { history } of this.#open) if (stopWithin < this.#policy.stopWithin) history.forgetShort();
+    for (const driver of this.#drivers.values()) driver.setPolicy(checked);
     this.#policy = checked;
   }
 
@@ -145,7 +160,7 @@ export class LayerSet implements Handle {
   }
 
   saveCosts(device?: GPUDevice): string {
-    return this.#layerOf(device).driver.saveCosts();
+    return this.#layerOf(device).driver.scheduler.saveCosts();
   }
 
   createJob(descriptor: JobDescriptor = {}, device?: GPUDevice): Job {
@@ -156,11 +171,31 @@ export class LayerSet implements Handle {
     return new StreamJob(this.#layerOf(device), descriptor, true);
   }
 
+  #backgroundOf(device?: GPUDevice): Background {
+    const layer = this.#layerOf(device);
+    return (layer.background ??= new Background(layer));
+  }
+
+  backgroundQueue(device?: GPUDevice): BackgroundQueue {
+    return this.#backgroundOf(device).queue;
+  }
+
+  moveToBackground(device?: GPUDevice): BackgroundQueue {
+    return Object.assign(this.#backgroundOf(device), { takesAll: true }).queue;
+  }
+
+  leaveOut(device: GPUDevice): void {
+    if (!device) throw new TypeError("qslice: leaveOut takes the device that is not to be bounded, such as one of `devices`");
+    const layer = this.#layerOf(device);
+    layer.close();
+    this.#devices = this.#devices.filter(({ log }) => log !== layer.log);
+  }
+
   detach(): void {
     for (const layer of this.#open) layer.close();
+    for (const driver of this.#drivers.values()) driver.close();
     this.#isDetached = true;
     this.#devices = [];
-    this.#kept = [];
     this.onDetach?.();
   }
 }

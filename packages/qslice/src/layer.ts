@@ -1,15 +1,15 @@
-// One device's virtual queue: the streams, the order between them, and their scheduler.
+// One device's virtual queue: the streams, and the order between them.
 
 import type { Resource } from "./accesses.js";
+import type { Background } from "./background.js";
 import { CanvasSubmits } from "./canvas.js";
-import { Driver, type Timing } from "./driver.js";
+import type { Client, Driver, Timing } from "./driver.js";
 import { History } from "./history.js";
 import { Interceptor } from "./hooks.js";
 import { Log } from "./log.js";
 import { Marks } from "./marks.js";
 import { creators } from "./objects.js";
 import { ALL, type Operation, type Position } from "./operation.js";
-import type { Policy } from "./options.js";
 import { Order, type Uses } from "./order.js";
 import type { Runs } from "./runs.js";
 import { ErrorScopes } from "./scopes.js";
@@ -20,13 +20,7 @@ import { Twins } from "./twins.js";
 /** No call of WebGPU's can be made to wait, so past this the oldest held work goes to the GPU. */
 const MOST_HELD_MIB = 128;
 
-function identity({ adapterInfo }: GPUDevice): string {
-  const { vendor, architecture, device, description } = (adapterInfo as GPUAdapterInfo | undefined) ?? {};
-  // A browser doesn't name its driver, and its own version decides what shaders compile to.
-  return [vendor, architecture, device, description, (globalThis.navigator as Navigator | undefined)?.userAgent].join(" ");
-}
-
-export class Layer implements SubmissionContext {
+export class Layer implements Client, SubmissionContext {
   readonly deviceHooks: Interceptor<GPUDevice>;
   readonly queueHooks: Interceptor<GPUQueue>;
   readonly real: GPUDevice;
@@ -38,11 +32,11 @@ export class Layer implements SubmissionContext {
   readonly order = new Order();
   readonly canvasSubmits = new CanvasSubmits(this);
   readonly twins: Twins;
-  readonly driver: Driver;
   /** That of the device's own queue. */
   main: Stream;
   /** Those that were the device's own when a run was aborted, and still hold work. */
   readonly demoted = new Set<Stream>();
+  background?: Background;
   drawsToCanvas = false;
   isPaused = false;
   isLost = false;
@@ -53,7 +47,7 @@ export class Layer implements SubmissionContext {
   /** The quanta of the batch that is being submitted. */
   #batch?: Issued[];
 
-  constructor(readonly device: GPUDevice, policy: Policy, allowSlices: readonly string[], readonly runs: Runs) {
+  constructor(readonly device: GPUDevice, readonly driver: Driver, allowSlices: readonly string[], readonly runs: Runs) {
     const { queue } = device;
     this.deviceHooks = new Interceptor(device);
     this.queueHooks = new Interceptor(queue);
@@ -62,8 +56,6 @@ export class Layer implements SubmissionContext {
     this.real = this.deviceHooks.real;
     this.realQueue = this.queueHooks.real;
     this.twins = new Twins(this, device, allowSlices, (message) => this.log.warn(message));
-    const client = { submit: this.#submit.bind(this), turn: this.#turn.bind(this) };
-    this.driver = new Driver(this.realQueue, client, identity(device), policy);
     this.scopes = ErrorScopes.of(device, () => this.force());
     this.main = this.open("normal");
   }
@@ -78,7 +70,15 @@ export class Layer implements SubmissionContext {
 
   wake(stream?: Stream): void {
     if (stream) this.#ready.add(stream);
-    this.driver.wake();
+    if (!this.isClosed) this.driver.wake(this);
+  }
+
+  get isIdle(): boolean {
+    return this.order.held.size === 0;
+  }
+
+  has(stream: number): boolean {
+    return this.#streams.has(stream);
   }
 
   issued(quantum: Issued): void {
@@ -98,7 +98,7 @@ export class Layer implements SubmissionContext {
     this.wake();
   }
 
-  #submit(stream: number, position: Position): ((timing: Timing) => void) | undefined {
+  submit(stream: number, position: Position): ((timing: Timing) => void) | undefined {
     const batch: Issued[] = (this.#batch = []);
     this.#streams.get(stream)?.issue(position);
     this.#batch = undefined;
@@ -110,14 +110,16 @@ export class Layer implements SubmissionContext {
         for (const { signature, kind, isOneStep } of batch) this.history.wasLong(signature, isOneStep && batch.length === 1 ? kind : undefined);
       }
       this.log.add(batch, timing, bound);
+      if (stream === this.background?.stream.id) this.background.log.add(batch, timing, bound);
     });
   }
 
-  #turn(woken: Iterable<number>): void {
+  turn(woken: Iterable<number>): void {
     for (const id of woken) {
       const stream = this.#streams.get(id);
       if (stream) this.#ready.add(stream);
     }
+    this.background?.update();
     // What one stream issues may add another, which was waiting for that.
     for (const stream of this.#ready) {
       this.#ready.delete(stream);
@@ -129,19 +131,22 @@ export class Layer implements SubmissionContext {
 
   /**
    * Puts an operation behind the held work on the same memory, and at the end of a stream. Without one it is for the
-   * device's queue, and stays with the demoted work if it needs that.
+   * device's queue, and stays with the demoted work if it needs that. So does a write with the background work.
    */
   append(operation: Operation, given?: Stream): void {
     if (this.isLost || this.isClosed) return operation.issue(ALL);
     const needs = this.order.conflicts(operation.uses);
-    const stream = given ?? needs.find((need) => need.stream && this.demoted.has(need.stream))?.stream ?? this.main;
+    const { background } = this;
+    const attracts = ({ stream }: Operation): unknown => stream && (this.demoted.has(stream) || (stream === background?.stream && !operation.offer));
+    const stream = given ?? needs.find(attracts)?.stream ?? this.main;
+    for (const need of needs) if (need.stream !== stream && need.stream === background?.stream) background?.need(need.serial);
+    this.wake(stream);
     stream.append(operation);
     operation.hold(needs);
     this.order.add(operation);
     stream.issue();
     // The program may go on encoding for long, and the GPU shouldn't wait for that.
     if (operation.offer && !stream.isPumped) stream.offer(false);
-    this.wake(stream);
     while (this.order.bytes > MOST_HELD_MIB << 20) {
       const [oldest = operation] = this.order.held;
       this.log.warn(`Over ${MOST_HELD_MIB} MiB of work was held, so the oldest went to the GPU unbounded. Await a result now and then`);
@@ -193,20 +198,6 @@ export class Layer implements SubmissionContext {
     this.wake(main);
   }
 
-  setPolicy(policy: Policy): void {
-    if (this.isClosed) return;
-    this.driver.scheduler.setPolicy(policy.stopWithin, policy.duty);
-    if (policy.stopWithin < this.driver.policy.stopWithin) this.history.forgetShort();
-    this.driver.policy = policy;
-    this.wake();
-  }
-
-  setPaused(isPaused: boolean): void {
-    this.isPaused = isPaused;
-    if (!this.isClosed) this.driver.scheduler.setPaused(isPaused);
-    this.wake();
-  }
-
   /** Submits all that is held, and gives the device its own methods back. */
   close(): void {
     if (this.isClosed) return;
@@ -216,6 +207,6 @@ export class Layer implements SubmissionContext {
     this.scopes.close(this.isLost);
     this.queueHooks.remove();
     this.deviceHooks.remove();
-    this.driver.close();
+    this.driver.remove(this);
   }
 }

@@ -1,4 +1,4 @@
-// The calls of a queue, for the device's own and for a job's.
+// The calls of a queue, for the device's own, its background queue and a job's.
 
 import { type Access, access, isBuffer, isExpiring, isTexture, type Resource, textureAccess, WRITE } from "./accesses.js";
 import { type Fallback, Interceptor, invoke, isObject, relay, slot } from "./hooks.js";
@@ -61,9 +61,11 @@ export class VirtualQueue {
     if (resources.some(isUnusable) || submission.hasUnknownBundle) return void this.passOn("submit", [buffers]);
     const expiring = resources.filter((resource) => isExpiring(resource, layer));
     if (expiring.length > 0) {
-      layer.drawsToCanvas ||= expiring.some((resource) => submission.uses.get(resource) && isTexture(resource));
+      const draws = expiring.some((resource) => submission.uses.get(resource) && isTexture(resource));
+      layer.drawsToCanvas ||= draws;
       layer.force(submission.uses);
       layer.canvasSubmits.issue(submission, layer.driver.policy.stopWithin);
+      if (draws) layer.driver.drew(layer);
       if (submission.hasReadMarked && !layer.runs.isDiscarding(layer)) throw layer.runs.readDropped(layer);
       return undefined;
     }
@@ -126,7 +128,9 @@ export class VirtualQueue {
 
   onSubmittedWorkDone(): Promise<void> {
     const { layer, job } = this;
-    const streams = (job ? [job.stream] : [layer.main, ...layer.demoted]).filter((stream) => !stream.isEmpty);
+    // The background queue stands in for the device's own, to which a library may also have submitted.
+    const own = !job || job.stream === layer.background?.stream ? [layer.main, ...layer.demoted] : [];
+    const streams = [...own, ...(job ? [job.stream] : [])].filter((stream) => !stream.isEmpty);
     return relay((follow) => {
       let awaited = streams.length + 1;
       const ask = (): void => void (--awaited === 0 && follow(() => layer.realQueue.onSubmittedWorkDone()));
@@ -153,17 +157,18 @@ const relayWorkDone: Fallback = (queue, args, real) => () => relay((follow) => f
 
 /** Sends the calls of the device's own queue through the layer. */
 export function hookQueue(layer: Layer): void {
-  const virtual = new VirtualQueue(layer);
+  const own = new VirtualQueue(layer);
+  const virtual = (): VirtualQueue => (layer.background?.takesAll ? layer.background.calls : own);
   const known: Record<string, (...args: never[]) => unknown> = {
-    submit: (buffers: Iterable<GPUCommandBuffer>) => void virtual.submit(buffers),
-    writeBuffer: virtual.writeBuffer.bind(virtual),
-    writeTexture: virtual.writeTexture.bind(virtual),
-    copyExternalImageToTexture: virtual.copyExternalImageToTexture.bind(virtual),
-    onSubmittedWorkDone: virtual.onSubmittedWorkDone.bind(virtual),
+    submit: (buffers: Iterable<GPUCommandBuffer>) => void virtual().submit(buffers),
+    writeBuffer: (...args: Parameters<GPUQueue["writeBuffer"]>) => virtual().writeBuffer(...args),
+    writeTexture: (...args: Parameters<GPUQueue["writeTexture"]>) => virtual().writeTexture(...args),
+    copyExternalImageToTexture: (...args: Parameters<GPUQueue["copyExternalImageToTexture"]>) => virtual().copyExternalImageToTexture(...args),
+    onSubmittedWorkDone: () => virtual().onSubmittedWorkDone(),
   };
   if (Object.hasOwn(layer.device, "queue")) transientQueues.set(layer, layer.device.queue);
   for (const name of Object.keys(layer.realQueue)) {
-    const method = known[name] ?? ((...args: unknown[]) => virtual.passOn(name, args));
+    const method = known[name] ?? ((...args: unknown[]) => own.passOn(name, args));
     layer.queueHooks.replace(name, method, name === "onSubmittedWorkDone" ? relayWorkDone : adoptQueue(name));
   }
 }

@@ -1,4 +1,4 @@
-// Operations that keep their order: those of the device's queue, or of one job.
+// Operations that keep their order: those of the device's queue, of its background queue, or of one job.
 
 import type { Job, Scheduler } from "./core.js";
 import type { Offer, Operation, Position } from "./operation.js";
@@ -16,6 +16,10 @@ export class Stream {
   #unoffered?: Operation;
   #submitted: Position = { operation: 0, step: 0, end: 0 };
   #job?: Job;
+  /** Above zero it runs between frames, for at most this share of the time. */
+  #duty = 0;
+  /** The serial of the last operation that may be offered. */
+  #limit = Infinity;
 
   /** A stream that `isPumped` runs only within the allowances of its frames. A new `priority` counts from the next `rewind`. */
   constructor(
@@ -62,14 +66,23 @@ export class Stream {
   }
 
   get #openJob(): Job {
-    return (this.#job ??= this.scheduler.job(this.id, PRIORITIES.indexOf(this.priority)));
+    return (this.#job ??= this.scheduler.job(this.id, PRIORITIES.indexOf(this.priority), this.#duty));
+  }
+
+  /** Says whether that is a change. */
+  setPace(duty: number, limit: number): boolean {
+    if (duty === this.#duty && limit === this.#limit) return false;
+    if (limit < this.#limit) this.rewind();
+    if (this.#job && duty !== this.#duty) this.scheduler.setBackground(this.#job, duty);
+    [this.#duty, this.#limit] = [duty, limit];
+    return true;
   }
 
   /** Offers the scheduler as much as it takes. With `flush` it also closes a batch that can't be filled now. */
   offer(flush: boolean): void {
     let outcome: Offer = "taken";
     for (let operation; outcome === "taken" && (operation = this.#unoffered); ) {
-      outcome = operation.blockers > 0 ? "blocked" : (operation.offer?.(this.#openJob, this.#submitted) ?? "taken");
+      outcome = operation.blockers > 0 || operation.serial > this.#limit ? "blocked" : (operation.offer?.(this.#openJob, this.#submitted) ?? "taken");
       if (outcome === "taken" && this.#unoffered === operation) this.#unoffered = operation.next;
     }
     if (flush && outcome !== "full") this.#job?.drain();

@@ -101,3 +101,21 @@ test("the demo finds the nearest line, also after a stop and after a discard", {
   assert.match(await page.textContent("#runs tbody"), /With qslice at \d+ ms, stopped.*discarded/);
   assert.deepEqual(errors, []);
 });
+
+test("three.js draws the same pixels, and the model beside it gives the same bits, with a background queue", { timeout }, async () => {
+  const runs = [];
+  for (const search of ["?off", ""]) {
+    const { page, call, errors } = await open(`demo/three.html${search}`);
+    page.setDefaultTimeout(timeout);
+    await page.fill("#seconds", "1");
+    await page.click("#run");
+    await page.waitForSelector("#runs tbody tr, #error:not(:empty)");
+    assert.match(await page.textContent("#runs tbody"), search ? /^Without qslice\d+%/ : /^With qslice\d+%/);
+    runs.push(await call("three.measure", 0.1));
+    assert.deepEqual(errors, []);
+    await page.close();
+  }
+  const [plain, bounded] = runs;
+  assert.deepEqual([bounded.picture, bounded.output], [plain.picture, plain.output]);
+  assert(plain.colours > 100 && bounded.report.slices > 0);
+});

@@ -8,7 +8,7 @@ try {
   // Its dependencies are there only once the build has run.
   const { site } = await import("./site.js");
   const { url } = await serve(Number(process.env.PORT ?? 8080), site({ "/model/": await findModel(process.argv[2] ?? MINILM) }));
-  console.log(`Open ${url}demo/index.html in a browser with WebGPU. Ctrl-C stops the server.`);
+  console.log(`Open ${url}demo/index.html or ${url}demo/three.html in a browser with WebGPU. Ctrl-C stops the server.`);
 } catch (error) {
   console.error(`Can't start the demo: ${error.message}${error.code === "EADDRINUSE" ? ". Set PORT to a free port." : ""}`);
   process.exit(1);

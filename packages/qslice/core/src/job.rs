@@ -18,7 +18,7 @@ use crate::{
 #[wasm_bindgen]
 #[derive(Debug)]
 pub struct Job {
-    inner: AsyncJob<'static, JsQueue>,
+    pub(crate) inner: AsyncJob<'static, JsQueue>,
     stream: u32,
     waker: Waker,
 }

@@ -112,8 +112,8 @@ impl Scheduler {
         })
     }
 
-    /// `priority` is 0, 1 or 2.
-    pub fn job(&self, stream: u32, priority: u32) -> Job {
+    /// `priority` is 0, 1 or 2, and `duty` is as for `set_background`.
+    pub fn job(&self, stream: u32, priority: u32, duty: f64) -> Job {
         let priority = [Priority::Low, Priority::Normal, Priority::High][priority.min(2) as usize];
         let job = self
             .shared
@@ -121,7 +121,24 @@ impl Scheduler {
             .with_priority(priority)
             .with_pause(&self.pause);
         let woken = self.woken.clone();
-        Job::new(job, stream, Arc::new(JobWaker { stream, woken }).into())
+        let job = Job::new(job, stream, Arc::new(JobWaker { stream, woken }).into());
+        if duty > 0.0 {
+            self.set_background(&job, duty);
+        }
+        job
+    }
+
+    /// With a duty above zero the job runs between frames, for at most that share of the time.
+    #[wasm_bindgen(js_name = setBackground)]
+    pub fn set_background(&self, job: &Job, duty: f64) {
+        let duty = (duty > 0.0).then_some(duty);
+        self.shared.set_background(job.inner.id(), duty);
+    }
+
+    /// The drawing of a canvas has been submitted. The first of each frame `starts_frame`.
+    pub fn drew(&self, starts_frame: bool) {
+        self.shared.drawing_began(starts_frame);
+        self.shared.drawing_ended();
     }
 
     /// Takes an event in: 0 for a wake, 1 for the timer, 2 for an echo, and 3 for the oldest buffer's completion at `moment`.

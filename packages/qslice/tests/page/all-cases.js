@@ -1,11 +1,12 @@
 // All cases by name, to run on a page or in a worker.
 
+import { cases as background } from "./background.js";
 import { cases as general } from "./cases.js";
 import { cases as cuts } from "./cuts.js";
 import { cases as fidelity } from "./fidelity.js";
 import { cases as stopping } from "./stopping.js";
 
-export const cases = { ...general, ...cuts, ...fidelity, ...stopping };
+export const cases = { ...general, ...background, ...cuts, ...fidelity, ...stopping };
 
 export const run = (name) => cases[name]();
 

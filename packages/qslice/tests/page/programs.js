@@ -5,6 +5,8 @@ import { bind, commands, compile, digest, dispatch, equal, newDevice, read, seed
 
 const WORDS = 4096;
 const SIDE = 64;
+/** The background queue comes after the three jobs. */
+const BACKGROUND = 3;
 const MIX = `
   @group(0) @binding(0) var<storage, read> input: array<u32>;
   @group(0) @binding(1) var<storage, read_write> output: array<u32>;
@@ -72,7 +74,7 @@ async function controls(device, stopWithin, totals) {
   };
   const reattach = async () => {
     gpu ??= stopWithin && (await attach(device, { stopWithin }));
-    if (gpu && jobs.length === 0) jobs = ["low", "normal", "high"].map((priority) => gpu.createJob({ priority }));
+    if (gpu && jobs.length === 0) jobs = [...["low", "normal", "high"].map((priority) => gpu.createJob({ priority })), gpu.backgroundQueue()];
   };
   await reattach();
   return {
@@ -80,8 +82,8 @@ async function controls(device, stopWithin, totals) {
     reattach,
     job: (index) => jobs[index] ?? device.queue,
     jobsDone: () => Promise.all(jobs.map((job) => job.onSubmittedWorkDone())),
-    pause: () => void gpu?.pause(),
-    resume: () => gpu?.resume(),
+    pause: (isBackground) => void (isBackground ? jobs[BACKGROUND] : gpu)?.pause(),
+    resume: () => (gpu?.resume(), jobs[BACKGROUND]?.resume()),
     async abortAround(work) {
       if (!gpu) return work();
       const controller = new AbortController();
@@ -218,8 +220,11 @@ async function runProgram(seed, stopWithin, totals) {
       buffers[index].unmap();
     },
     () => void qslice.job(draw(3)).submit([commands(device, encode)]),
-    () => (fill(), qslice.job(draw(3)).writeBuffer(buffers[draw(4)], 4 * draw(100), scratch, 0, draw(3000))),
-    () => (draw(2) ? qslice.pause() : qslice.resume()),
+    () => qslice.job(BACKGROUND).submit([commands(device, encode)]),
+    () => qslice.job(BACKGROUND).submit([commands(device, encode), commands(device, encode)]),
+    () => (fill(), qslice.job(BACKGROUND).writeTexture({ texture }, scratch, { bytesPerRow: 40 }, [10, 1 + draw(SIDE)])),
+    () => (fill(), qslice.job(draw(4)).writeBuffer(buffers[draw(4)], 4 * draw(100), scratch, 0, draw(3000))),
+    () => (draw(2) ? qslice.pause(draw(2)) : qslice.resume()),
     () => qslice.abortAround(submit),
     () => (draw(3) ? sleep(draw(3)) : (qslice.resume(), observed.at(-1)))];
   const rare = [
