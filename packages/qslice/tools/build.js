@@ -12,11 +12,9 @@ for (const folder of ["dist", "src/generated"]) rmSync(here(folder), { recursive
 
 buildWasm("qslice-js", "small", [], ["--out-dir", here("src/generated"), "--out-name", "core", "--omit-default-module-path",
   "--remove-name-section", "--remove-producers-section"]);
-const wasm = here("src/generated/core_bg.wasm");
-run(process.execPath, here("node_modules/binaryen/bin/wasm-opt"), "-Os", wasm, "-o", wasm);
 // Zopfli writes ordinary gzip, 5% smaller than zlib's.
 const { gzipAsync } = await import("@gfx/zopfli");
-const gzipped = Buffer.from(await gzipAsync(readFileSync(wasm), { numiterations: 5 })).toString("base64");
+const gzipped = Buffer.from(await gzipAsync(readFileSync(here("src/generated/core_bg.wasm")), { numiterations: 5 })).toString("base64");
 writeFileSync(here("src/generated/wasm.ts"), `export default "${gzipped}" as string;\n`);
 
 run(process.execPath, here("node_modules/typescript/bin/tsc"), "--project", here());
