@@ -1,9 +1,8 @@
 //! Jobs that run in the time which a program's frames leave.
 //!
 //! The frames go around the machine, which is only told of them. From their starts it learns when the next is due, and
-//! from an empty buffer behind each how long one keeps the GPU. The rest of a period is slack. Background work in
-//! flight may reach past the next frame's start by a share of that slack, so the GPU never idles, and the frame is still
-//! on time. Times are seconds.
+//! from an empty buffer behind each how long one keeps the GPU. The rest of a period is slack, which a few batches
+//! fill. The last of them may end a little after the next frame is due. Times are seconds.
 
 use std::time::Duration;
 
@@ -17,8 +16,12 @@ use super::{
 
 /// Frames further apart than this have no rhythm, and wait for at most the bound.
 const LONGEST_PERIOD: f64 = 0.25;
-/// The share of the slack that a frame may wait. The rest is for its work on the host, which isn't seen, and for errors.
-const WAIT: f64 = 1.0 / 3.0;
+/// The share of the slack that a batch takes, and so the most that a frame waits if it comes out of step.
+const BATCH: f64 = 1.0 / 3.0;
+/// The batches by which a batch may run long, and by which it may be planned to end after a frame is due. Beside egui
+/// and Bevy on software adapters, a whole batch for each made a tenth of the frames late, and none idled the GPU.
+const MARGIN: f64 = 0.5;
+const OVERLAP: f64 = 0.3;
 /// However long frames take, this share of their period counts as slack, so that the work goes on.
 const LEAST_SLACK: f64 = 0.25;
 
@@ -57,11 +60,11 @@ impl Rhythm {
         intervals.fold(LONGEST_PERIOD, f64::min)
     }
 
-    /// When the next frame is due and how long it may wait, if frames have a rhythm.
+    /// When the next frame is due and how long a batch should be, if frames have a rhythm.
     fn next_frame(&self, now: f64) -> Option<(f64, f64)> {
         let (began, period) = (self.began?, self.period());
         let slack = (period - self.before_present - self.after_present).max(LEAST_SLACK * period);
-        (period > 0.0 && now - began < LONGEST_PERIOD).then_some((began + period, WAIT * slack))
+        (period > 0.0 && now - began < LONGEST_PERIOD).then_some((began + period, BATCH * slack))
     }
 
     pub(super) fn wants_marker(&self) -> bool {
@@ -80,10 +83,10 @@ impl Rhythm {
 
     /// Makes a batch short enough for a frame to wait for it.
     pub(super) fn limit(&self, limits: &mut Limits, now: f64) {
-        if let Some((_, wait)) = self.next_frame(now) {
-            limits.typical = limits.typical.min(wait);
-            limits.worst = limits.worst.min(2.0 * wait);
-            limits.longest = limits.longest.min(2.0 * wait);
+        if let Some((_, batch)) = self.next_frame(now) {
+            limits.typical = limits.typical.min(batch);
+            limits.worst = limits.worst.min((1.0 + MARGIN) * batch);
+            limits.longest = limits.longest.min((1.0 + MARGIN) * batch);
         }
     }
 }
@@ -135,19 +138,16 @@ impl Machine {
             // A present waits for what was submitted before it.
             since + self.controller.bound()
         } else {
-            let (due, wait) = rhythm.next_frame(now)?;
+            let (due, batch) = rhythm.next_frame(now)?;
             let queue = &self.controller.queue;
             let busy_until = queue.end.mean - queue.delay.floor;
             let is_busy = !self.in_flight.is_empty();
             let end = cost + if is_busy { busy_until.max(now) } else { now };
-            if end <= due.max(now) + wait || self.follows_frame(job) {
+            if end <= due + OVERLAP * batch || self.follows_frame(job) {
                 return None;
-            } else if cost <= wait {
-                end - wait
-            } else {
-                // It can't be cut to fit, so its place is right behind the next frame, unless that is overdue.
-                due + wait
             }
+            // Once the frame is overdue the work goes on, with no more than a batch in flight.
+            (due + batch).max(end - batch.max(cost))
         };
         (until > now).then(|| duration(until))
     }
