@@ -139,9 +139,19 @@ impl Coalescer {
         if self.full {
             return None;
         }
+        let longest = slices.longest();
+        if slices.offset() == 0 && !self.open.is_empty() {
+            let tally = self.open.tally + slices.tally(quantum, longest);
+            if self.rule.allows(&tally)
+                && self.admit_again(quantum.kind_id, slices.size(quantum, longest))
+            {
+                self.count(quantum, tally);
+                self.open.is_scattered = slices.is_scattered;
+                return Some(slices.cut(longest));
+            }
+        }
         let size = |granules| slices.size(quantum, granules);
         let tally = |granules| self.open.tally + slices.tally(quantum, granules);
-        let longest = slices.longest();
         let most = last_that_fits(longest, |granules| self.rule.allows(&tally(granules)));
         let (mut cut, mut since, mut least_cost) = (
             Cut {
@@ -242,6 +252,26 @@ impl Coalescer {
         open.alone = alone;
         self.full = alone || !allowed || open.terms.len() == MOST_TERMS;
         true
+    }
+
+    /// The same for a kind and a size that the open batch holds already. Whether to cut it was decided then.
+    #[inline]
+    fn admit_again(&mut self, kind: u64, size: f64) -> bool {
+        let Some(sizing) = &mut self.sizing else {
+            return false;
+        };
+        let query = Query {
+            kind,
+            size,
+            since: 0,
+        };
+        let candidate = sizing.model.consider(&self.open.terms, sizing.sums, query);
+        let fits = candidate.is_in_batch && sizing.allows(&candidate.sums);
+        if fits {
+            sizing.model.admit(&mut self.open.terms, &candidate);
+            sizing.sums = candidate.sums;
+        }
+        fits
     }
 
     /// Takes the open batch, and begins an empty one.

@@ -95,6 +95,8 @@ pub(crate) struct Candidate {
     pub(super) slot: Option<usize>,
     /// Whether nothing at all is known of its kind.
     pub(crate) unknown: bool,
+    /// Whether the open batch holds its kind at about its size.
+    pub(crate) is_in_batch: bool,
     /// The open batch's sums if it joins.
     pub(crate) sums: Sums,
 }
@@ -228,6 +230,7 @@ impl CostModel {
             query,
             slot,
             unknown: belief.newcomer && !belief.saved,
+            is_in_batch: slot.is_some() && held.is_some(),
             sums: Sums {
                 surplus,
                 ..sums.plus(belief, before, units, units * units)
