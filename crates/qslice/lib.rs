@@ -85,6 +85,10 @@ struct Guide;
 struct Libraries;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/background.md")]
+struct Background;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/reference.md")]
 struct Reference;
 

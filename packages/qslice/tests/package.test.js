@@ -56,7 +56,7 @@ test("the README's first snippet runs through an import map, and through a bundl
   }
 });
 
-test("the README's snippet for jobs runs in Node, and its types check", { timeout }, () => {
+test("the README's snippets for jobs and the background queue run in Node, and the types check", { timeout }, () => {
   const webgpu = JSON.stringify(import.meta.resolve("webgpu"));
   const kit = JSON.stringify(import.meta.resolve("./page/kit.js"));
   const snippet = snippets.find((snippet) => snippet.includes("createJob("));
@@ -72,6 +72,10 @@ test("the README's snippet for jobs runs in Node, and its types check", { timeou
     Object.assign(globalThis, { device, signal: new AbortController().signal, encodeStep, result: () => kit.read(device, buffers[1]) });`);
   write("node.js", `${snippet}; console.log([...new Set(await result())].join(), gpu.report().slices > 0); device.destroy(); process.exit(0);`);
   assert.equal(run(process.execPath, ["--import", "./set-up.js", "node.js"]).trim(), "100 true");
+
+  const background = snippets.find((snippet) => snippet.includes("backgroundQueue("));
+  write("node.js", `${background}; console.log([...new Set(await result())].join(), background.report().batches > 0); device.destroy(); process.exit(0);`);
+  assert.equal(run(process.execPath, ["--import", "./set-up.js", "node.js"]).trim(), "1 true");
 
   write("typed.ts", `declare const device: GPUDevice, signal: AbortSignal, encodeStep: (step: number) => GPUCommandBuffer; ${snippet}`);
   run(process.execPath, [path.join(here, "node_modules/typescript/bin/tsc"), "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022", "typed.ts"]);

@@ -4,11 +4,12 @@
 mod bake;
 mod measure;
 mod panel;
+mod plot;
 mod screen;
 #[path = "../../common/ticks.rs"]
 mod ticks;
 
-use std::{num::NonZeroU32, process::ExitCode, sync::Arc, time::Duration};
+use std::{fs, num::NonZeroU32, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -30,6 +31,9 @@ struct Args {
     /// Measure a plain device and a wrapped one, print the figures as JSON, and exit
     #[arg(long)]
     json: bool,
+    /// Also draw the measured frame times to this SVG file
+    #[arg(long, requires = "json")]
+    plot: Option<PathBuf>,
     /// The rounds of that measurement
     #[arg(long, default_value = "5")]
     rounds: NonZeroU32,
@@ -95,6 +99,10 @@ impl App {
             let length = Duration::from_secs(seconds.get().into());
             let figures = measure::measure(&window, rounds.get(), length, resizes)?;
             println!("{}", serde_json::to_string(&figures)?);
+            if let Some(path) = &self.args.plot {
+                let written = fs::write(path, plot::plot(&figures)?);
+                written.with_context(|| format!("can't write {}", path.display()))?;
+            }
             ensure!(figures.identical, "some pixels or bits differ");
         } else {
             self.session = Some(Session::open(&window, true)?);

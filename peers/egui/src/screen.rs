@@ -37,7 +37,9 @@ impl Screen {
             let policy = Policy::stop_within(Duration::from_millis(16))?;
             instance = Wrapper::new().wrap_instance(&instance, policy).0;
         }
-        let adapter = block_on(wgpu::util::initialize_adapter_from_env_or_default(&instance, None))?;
+        let adapter = block_on(wgpu::util::initialize_adapter_from_env_or_default(
+            &instance, None,
+        ))?;
         let (device, queue) = block_on(adapter.request_device(&Default::default()))?;
         let background = has_qslice.then(|| BackgroundQueue::new(&device));
 
