@@ -12,6 +12,10 @@ pub(crate) fn decoded(source: impl Read) -> impl Read {
         .build(source)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it is {0}")]
+pub(crate) struct NotText(String);
+
 /// Reads a file that should be text. A directory, a device or a file of over `most_mib` MiB is refused at once.
 pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     let (size, most) = (fs::metadata(path)?.len(), most_mib << 20);
@@ -42,9 +46,16 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
         let (extension, name) = (format.extension(), format.mime_type());
         ensure!(
             format.matcher_type() == infer::MatcherType::Text,
-            "it is a .{extension} file ({name}), and not text: {advice}"
+            NotText(format!(
+                "a .{extension} file ({name}), and not text: {advice}"
+            ))
         );
     }
+    // No text has these control characters, and most binary formats soon do.
+    ensure!(
+        !bytes.iter().take(1024).any(|byte| (1..7).contains(byte)),
+        NotText("a binary file, and not text".into())
+    );
     Ok(bytes)
 }
 

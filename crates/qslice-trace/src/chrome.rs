@@ -33,7 +33,7 @@ const TRACKS: [(&str, &str); 4] = [
 const MOST_LANES: usize = 64;
 
 /// How many parts a gap has.
-const PARTS: usize = 4;
+const PARTS: usize = 5;
 
 struct Writer<W> {
     out: W,
@@ -152,7 +152,7 @@ impl Timeline {
         }
         let (count, label) = (self.buffers.len(), |index| self.name(self.labels[index]));
         writer.write_spans(2, TRACKS[1], 0..count, |index| {
-            Some((label(index), self.buffers[index].submit.clone()))
+            (!self.lacks_submits).then(|| (label(index), self.buffers[index].submit.clone()))
         })?;
         writer.write_spans(3, TRACKS[2], 0..count, |index| {
             Some((label(index), self.buffers[index].gpu.clone()?))

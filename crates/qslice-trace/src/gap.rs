@@ -20,6 +20,8 @@ pub enum Cause {
     Handoff,
     /// The queue was left empty on purpose.
     RequestedIdle,
+    /// The timeline has no times of submits.
+    Unknown,
 }
 
 impl Cause {
@@ -29,6 +31,7 @@ impl Cause {
             Self::Driver => "driver",
             Self::Handoff => "handoff",
             Self::RequestedIdle => "requested idle",
+            Self::Unknown => "unexplained",
         }
     }
 }
@@ -46,6 +49,7 @@ pub struct Gap<'a> {
     buffer: &'a Buffer,
     start: f64,
     end: f64,
+    lacks_submit: bool,
 }
 
 impl Gap<'_> {
@@ -81,9 +85,8 @@ impl Gap<'_> {
 
     /// The gap, cut by cause. The parts come in order and cover it. Any may be empty.
     pub fn parts(&self) -> impl Iterator<Item = (Cause, Range<f64>)> + Clone + use<> {
-        let Self {
-            start, end, buffer, ..
-        } = *self;
+        let Self { start, buffer, .. } = *self;
+        let end = if self.lacks_submit { start } else { self.end };
         let began = buffer.submit.start.clamp(start, end);
         let returned = buffer.submit.end.clamp(began, end);
         let rested = (start + buffer.requested_idle_ms.max(0.0)).min(began);
@@ -92,6 +95,7 @@ impl Gap<'_> {
             (Cause::HostLate, rested..began),
             (Cause::Driver, began..returned),
             (Cause::Handoff, returned..end),
+            (Cause::Unknown, end..self.end),
         ]
         .into_iter()
     }
@@ -121,12 +125,14 @@ impl Timeline {
     pub(crate) fn gap_before(&self, index: usize) -> Option<Gap<'_>> {
         let (before, buffer) = (&self.buffers[index.checked_sub(1)?], &self.buffers[index]);
         let (start, end) = (self.valid_span(before)?.end, self.valid_span(buffer)?.start);
+        let lacks_submit = self.lacks_submits;
         if let Some(&start) = self.busy_until.get(index - 1) {
             return (end > start + SHORTEST_CONCURRENT_GAP).then_some(Gap {
                 index,
                 buffer,
                 start,
                 end,
+                lacks_submit,
             });
         }
         (before.dropped_after == 0 && end + health::ROUNDING >= start).then(|| Gap {
@@ -134,6 +140,7 @@ impl Timeline {
             buffer,
             start: start.min(end),
             end,
+            lacks_submit,
         })
     }
 }

@@ -129,7 +129,7 @@ impl Timeline {
             verdict: String::new(),
         };
         report.ceilings = verdict::ceilings(&report, self, &work);
-        report.verdict = verdict::words(&report, !self.busy_until.is_empty());
+        report.verdict = verdict::words(&report, self);
         report
     }
 
@@ -224,7 +224,7 @@ impl Timeline {
                         "(others)".into()
                     },
                     buffers: group.len() as u64,
-                    fill: (running > 0.0).then(|| host / running),
+                    fill: (running > 0.0 && !self.lacks_submits).then(|| host / running),
                     gaps: Gaps::before(self, each(group)),
                 }
             });

@@ -39,7 +39,7 @@ impl Summary {
     }
 }
 
-/// The figures of some gaps. Those that take GPU times are `None` without any.
+/// The figures of some gaps. Those that take GPU times, or the times of submits, are `None` without any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Gaps {
@@ -100,6 +100,14 @@ impl Gaps {
             );
         }
         let [gap, host_lead, driver, handoff] = columns.map(|mut column| Summary::of(&mut column));
+        if timeline.lacks_submits {
+            return Self {
+                gaps,
+                gap_ms: gap.map(|gap| gap.mean * gaps as f64),
+                gap,
+                ..Self::default()
+            };
+        }
         let [requested_idle_ms, host_late_ms, driver_ms, handoff_ms] =
             parts.map(|ms| gap.and(Some(ms)));
         Self {

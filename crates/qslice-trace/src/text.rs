@@ -149,7 +149,7 @@ impl GapReport {
         } else if let more @ 1.. = self.labels.len() - self.shown_labels().len() {
             writeln!(f, "{more} more labels have less idle time.")?;
         }
-        if !self.fill_from_spans {
+        if !self.fill_from_spans && self.all.host_late_ms.is_some() {
             writeln!(
                 f,
                 "With no spans of host work, fill counts the host's waits as work."
@@ -204,7 +204,7 @@ impl fmt::Display for GapReport {
             self.write_spread(f, "driver", |gaps| gaps.driver)?;
             self.write_spread(f, "handoff", |gaps| gaps.handoff)?;
         }
-        if !f.alternate() && self.all.gap.is_some() {
+        if !f.alternate() && self.all.host_lead.is_some() {
             f.write_str("Host lead and handoff both hold the wait behind earlier work. They cancel, and are no idle time.")?;
         }
         Ok(())

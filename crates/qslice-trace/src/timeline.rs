@@ -1,5 +1,7 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
+use crate::Platform;
+
 /// One command buffer. Times are milliseconds on the host's clock.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -63,6 +65,8 @@ pub struct Timeline {
     /// What its source knows to be wrong with it.
     pub(crate) doubts: Vec<String>,
     pub(crate) clock_error_ms: Option<f64>,
+    pub(crate) platform: Platform,
+    pub(crate) lacks_submits: bool,
 }
 
 /// Grows a long list by a sixteenth at a time. Doubling would ask for a gigabyte that is never used.
@@ -128,6 +132,16 @@ impl Timeline {
     #[doc(hidden)]
     pub fn add_doubt(&mut self, reason: String) {
         self.doubts.push(reason);
+    }
+
+    /// Has the verdict use this platform's words.
+    pub fn set_platform(&mut self, platform: Platform) {
+        self.platform = platform;
+    }
+
+    /// States that only the GPU's times are known, so that the gaps get no causes. Give each buffer an empty submit at its start.
+    pub fn set_submits_unknown(&mut self) {
+        self.lacks_submits = true;
     }
 
     /// States how far the GPU's times may be from the host's clock.

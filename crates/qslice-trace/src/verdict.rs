@@ -6,6 +6,7 @@ use crate::{
     Cause, GapReport, Timeline,
     health::total,
     host_work::{HostWork, host_late_within},
+    platform::Words,
 };
 
 /// With the host ahead of fewer buffers than this, it is taken to wait for each one.
@@ -33,12 +34,12 @@ pub struct Ceilings {
 
 impl Ceilings {
     /// Each remedy's name and its ceiling.
-    fn by_name(&self) -> [(&'static str, f64); 4] {
+    fn by_name(&self, words: &Words) -> [(&'static str, f64); 4] {
         [
-            ("coalescing", self.coalescing_ms),
-            ("more depth", self.more_depth_ms),
+            (words.coalescing, self.coalescing_ms),
+            (words.depth, self.more_depth_ms),
             ("moving host work", self.moving_host_work_ms),
-            ("fewer drains", self.fewer_drains_ms),
+            (words.drains, self.fewer_drains_ms),
         ]
     }
 }
@@ -68,14 +69,38 @@ pub(crate) fn ceilings(
     })
 }
 
-pub(crate) fn words(report: &GapReport, is_concurrent: bool) -> String {
-    let all = &report.all;
+pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
+    let (all, words) = (&report.all, timeline.platform.words());
+    let Words {
+        buffer,
+        submit,
+        submitted,
+        coalescing,
+        larger_buffers,
+        depth,
+        queue_deeper,
+        to_get_submits,
+        ..
+    } = words;
+    let of_wall = |ms: f64| format!("{:.1}%", 100.0 * ms / report.wall_ms.max(f64::MIN_POSITIVE));
+    let doubt = if report.reliable {
+        ""
+    } else {
+        "The timeline is unreliable, so this may be wrong. "
+    };
+    if let Some(gaps) = all.gap_ms.filter(|_| timeline.lacks_submits) {
+        return format!(
+            "{doubt}The GPU sat idle between {buffer}s for {} of the wall. The trace doesn't say when each was {submitted}, \
+             so the causes are left out. {to_get_submits}",
+            of_wall(gaps)
+        );
+    }
     let (Some(ceilings), Some(gaps), Some(requested)) =
         (report.ceilings, all.gap_ms, all.requested_idle_ms)
     else {
         return match report.busy_ms {
-            Some(_) if is_concurrent => {
-                "The GPU was never idle between its first kernel and its last.".into()
+            Some(_) if !timeline.busy_until.is_empty() => {
+                format!("The GPU was never idle between its first {buffer} and its last.")
             }
             Some(_) => "No verdict: no two consecutive buffers have valid GPU times.".into(),
             None => {
@@ -83,17 +108,11 @@ pub(crate) fn words(report: &GapReport, is_concurrent: bool) -> String {
             }
         };
     };
-    let of_wall = |ms: f64| format!("{:.1}%", 100.0 * ms / report.wall_ms.max(f64::MIN_POSITIVE));
     let of_gaps = |ms: Option<f64>| {
         format!(
             "{:.0}%",
             100.0 * ms.unwrap_or_default() / (gaps - requested)
         )
-    };
-    let doubt = if report.reliable {
-        ""
-    } else {
-        "The timeline is unreliable, so this may be wrong. "
     };
     let asked = if requested > 0.0 {
         format!(", besides {} that was requested", of_wall(requested))
@@ -107,29 +126,29 @@ pub(crate) fn words(report: &GapReport, is_concurrent: bool) -> String {
         None => "There is little to gain from scheduling.".into(),
         Some(Cause::HostLate) if all.host_ahead_fraction < Some(WAITS_FOR_EACH) => format!(
             "The host was late for {} of that, and was hardly ever ahead of the GPU. If it waits for each \
-             buffer, more depth or coalescing would help. If not, its own work is the limit.",
+             {buffer}, {depth} or {coalescing} would help. If not, its own work is the limit.",
             of_gaps(all.host_late_ms),
         ),
         Some(Cause::HostLate) => format!(
-            "The host was late for {} of that: it had not begun to submit the next buffer. Coalescing is not \
-             the cure for that. Queue deeper, or move the host's work.",
+            "The host was late for {} of that: it had not begun to {submit} the next {buffer}. The cure for \
+             that is not {coalescing}. {queue_deeper}, or move the host's work.",
             of_gaps(all.host_late_ms),
         ),
         Some(Cause::Driver) => format!(
-            "The driver took {} of that, inside the submits. Fewer, larger buffers would help.",
+            "The driver took {} of that, inside each {submit}. {larger_buffers} would help.",
             of_gaps(all.driver_ms)
         ),
         Some(_) => format!(
-            "Handoff took {} of that: the buffer was submitted, and the GPU had not started it. Fewer, larger \
-             buffers would help, unless another program had the GPU.",
+            "Handoff took {} of that: the {buffer} was {submitted}, and the GPU had not started it. {larger_buffers} \
+             would help, unless another program had the GPU.",
             of_gaps(all.handoff_ms),
         ),
     };
     let savings = ceilings
-        .by_name()
+        .by_name(&words)
         .map(|(remedy, ms)| format!("{remedy} {}", of_wall(ms)));
     format!(
-        "{doubt}The GPU sat idle between buffers for {} of the wall{asked}. {finding} The most that each remedy could save: {}.",
+        "{doubt}The GPU sat idle between {buffer}s for {} of the wall{asked}. {finding} The most that each remedy could save: {}.",
         of_wall(gaps - requested),
         savings.join(", "),
     )

@@ -15,11 +15,12 @@ const BINS: usize = 60;
 const MOST_SPANS: usize = 100;
 
 /// Each cause's place among the page's colours, in the order of a gap's parts.
-pub(super) const CAUSES: [(Cause, usize); 4] = [
+pub(super) const CAUSES: [(Cause, usize); 5] = [
     (Cause::RequestedIdle, 6),
     (Cause::HostLate, 4),
     (Cause::Driver, 1),
     (Cause::Handoff, 3),
+    (Cause::Unknown, 5),
 ];
 pub(super) const BUSY: usize = 0;
 pub(super) const HOST: usize = 2;
@@ -31,7 +32,7 @@ pub(super) fn causes_over_time(timeline: &Timeline) -> Result<Markup> {
             (gap.time().start.min(first), gap.time().end.max(last))
         });
     let width = ((last - first) / STRETCHES as f64).max(1e-6);
-    let mut shares = [[0.0; 4]; STRETCHES];
+    let mut shares = [[0.0; CAUSES.len()]; STRETCHES];
     for gap in timeline.each_gap() {
         for (cause, (_, time)) in gap.parts().enumerate() {
             let (start, end) = ((time.start - first) / width, (time.end - first) / width);
@@ -162,7 +163,7 @@ pub(super) fn close_up(timeline: &Timeline, gap: &Gap<'_>) -> Result<Markup> {
     let picture = chart(170, x, y, |chart| {
         let buffers = near.iter().flat_map(|(_, it)| {
             [
-                Some((1.0, it.submit.clone(), CAUSES[2].1)),
+                (gap.cause() != Cause::Unknown).then(|| (1.0, it.submit.clone(), CAUSES[2].1)),
                 it.gpu.clone().map(|gpu| (0.0, gpu, BUSY)),
             ]
         });

@@ -1,8 +1,12 @@
 //! `qslice gaps`: where the GPU sat idle.
 
 mod charts;
-mod pytorch;
+mod chrome;
+mod json;
+mod kernels;
+mod nsight;
 mod report_page;
+mod rocprof;
 mod timeline;
 
 use std::{
@@ -11,17 +15,27 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use qslice_trace::Timeline;
 
-use crate::{Output, page};
+use crate::{
+    Output,
+    inputs::{NotText, read_text},
+    page,
+};
+
+const FORMATS: &str = "The formats that are read are qslice's timeline and Nsight Systems' GPU trace as CSV, and the JSON of \
+    wgpu-profiler, of PyTorch's profiler and of rocprofv3";
+/// The text and the timeline are in memory together. This limit, with those on rows and labels, keeps them under 2 GB.
+const MOST_MIB: u64 = 768;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A CSV file with a row for each command buffer: submit_start_ms, submit_end_ms, gpu_start_ms,
-    /// gpu_end_ms, and optionally label and iteration. Or a PyTorch profiler trace, .json or .json.gz
+    /// gpu_end_ms, and optionally label and iteration. Or a trace of wgpu-profiler, PyTorch or rocprofv3
+    /// as .json or .json.gz, or Nsight Systems' cuda_gpu_trace as CSV
     file: PathBuf,
-    /// The device of a PyTorch trace [default: the busiest]
+    /// The device of a profiler's trace [default: the busiest]
     #[arg(long, value_name = "N")]
     device: Option<u32>,
     /// How many stretches of the run to show
@@ -63,14 +77,23 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
 }
 
 fn read(args: &Args) -> Result<Timeline> {
-    if let Some(timeline) = pytorch::read(&args.file, args.device)? {
-        return Ok(timeline);
+    if let Some(trace) = json::read(&args.file)? {
+        return trace.into_timeline(args.device);
+    }
+    let text =
+        read_text(&args.file, MOST_MIB).map_err(|error| match error.downcast::<NotText>() {
+            Ok(error) => anyhow!("{error}. {FORMATS}"),
+            Err(error) => error,
+        })?;
+    if let Some(trace) = nsight::read(&text)? {
+        drop(text);
+        return trace.into_timeline(args.device);
     }
     ensure!(
         args.device.is_none(),
-        "--device is for a PyTorch trace, and this is none"
+        "--device is for a profiler's trace, and this is none"
     );
-    timeline::read(&args.file)
+    timeline::read(&text)
 }
 
 /// Such labels are counted apart, which is seldom meant.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use qslice_trace::{Gap, GapReport, Gaps, Timeline};
+use qslice_trace::{Cause, Gap, GapReport, Gaps, Timeline};
 
 use super::charts::{self, BUSY, CAUSES, HOST};
 use crate::page::{short, swatch};
@@ -36,7 +36,12 @@ pub(super) fn body(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
 }
 
 fn findings(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
-    let legend = html! { @for (cause, index) in CAUSES { span { (swatch(index)) (cause) } " " } };
+    let has_causes = report.all.host_late_ms.is_some();
+    let causes = CAUSES
+        .into_iter()
+        .filter(|it| has_causes != (it.0 == Cause::Unknown));
+    let legend =
+        html! { @for (cause, index) in causes.clone() { span { (swatch(index)) (cause) } " " } };
     let mut real: Vec<(f64, usize)> = timeline
         .each_gap()
         .map(|gap| (gap.ms(), gap.index()))
@@ -75,14 +80,14 @@ fn findings(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
                 @if let Some(ms) = report.labelled_rare_ms { " By their labels the drains take " (short(ms)) " ms." } }
         }
         p.aside { "Times are ms. Fill is the host work that must hide behind a buffer, as a share of its running time."
-            @if !report.fill_from_spans { " With no spans of host work, it counts the host's waits as work." } }
+            @if !report.fill_from_spans && has_causes { " With no spans of host work, it counts the host's waits as work." } }
         @for (title, gap) in close_ups { @if let Some(gap) = gap {
             h2 { (title) } (charts::close_up(timeline, &gap)?)
             p.legend { span { (swatch(BUSY)) "GPU busy" } " " span { (swatch(HOST)) "host work" } " " (legend) }
         } }
         h2 { "Histograms" }
         (charts::histogram("whole gap", BUSY, longest, timeline.each_gap().map(|gap| gap.ms()))?)
-        @for (cause, index) in CAUSES.into_iter().skip(1) {
+        @for (cause, index) in causes.skip(1) {
             (charts::histogram(&format!("{cause} part"), index, longest, timeline.each_gap().map(|gap| gap.part(cause)).map(|time| time.end - time.start))?)
         }
     })

@@ -1,14 +1,12 @@
 //! Reads the timeline format.
 
-use std::{ops::Range, path::Path};
+use std::ops::Range;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use qslice_trace::{Buffer, Timeline};
 
-use crate::{
-    inputs::read_text,
-    sheet::{LabelCount, Row, Sheet, check_version, refuse_total},
-};
+use super::FORMATS;
+use crate::sheet::{LabelCount, Row, Sheet, check_version, refuse_total};
 
 const COLUMNS: [&str; 11] = [
     "submit_start_ms",
@@ -23,8 +21,6 @@ const COLUMNS: [&str; 11] = [
     "host_end_ms",
     "thread",
 ];
-/// The text and the timeline are in memory together. These limits, with those on labels, keep them under 2 GB.
-const MOST_MIB: u64 = 768;
 /// A row that has both a buffer and a span counts twice.
 const MOST_ROWS: usize = 10_000_000;
 /// Room for milliseconds since 1970.
@@ -46,10 +42,9 @@ fn span(
     }
 }
 
-pub(super) fn read(path: &Path) -> Result<Timeline> {
-    let text = read_text(path, MOST_MIB)?;
-    check_version(&text, "timeline", 2)?;
-    let sheet = Sheet::new(&text, &COLUMNS[..2])?;
+pub(super) fn read(text: &str) -> Result<Timeline> {
+    check_version(text, "timeline", 2)?;
+    let sheet = Sheet::new(text, &COLUMNS[..2]).map_err(|error| anyhow!("{error}. {FORMATS}"))?;
     sheet.check_length(MOST_ROWS)?;
     let mut timeline = Timeline::new();
     if let Some(ms) = sheet
@@ -131,12 +126,9 @@ mod tests {
                 "{}/tests/data/timeline-{version}.csv",
                 env!("CARGO_MANIFEST_DIR")
             );
-            let mut csv = Vec::new();
-            read(path.as_ref()).unwrap().write_csv(&mut csv).unwrap();
-            assert_eq!(
-                str::from_utf8(&csv).unwrap(),
-                read_text(path.as_ref(), MOST_MIB).unwrap()
-            );
+            let (text, mut csv) = (std::fs::read_to_string(path).unwrap(), Vec::new());
+            read(&text).unwrap().write_csv(&mut csv).unwrap();
+            assert_eq!(str::from_utf8(&csv).unwrap(), text);
         }
     }
 }

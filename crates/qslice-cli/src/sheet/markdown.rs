@@ -44,6 +44,8 @@ fn is_rule(line: &str) -> bool {
 pub(crate) struct Table {
     /// The last line of text above it, if there is one since the table before.
     pub(crate) heading: Option<String>,
+    /// That line in full.
+    pub(crate) line_above: String,
     header: Vec<String>,
     /// Its lines from the header's on. One that is no row is empty.
     lines: Vec<Vec<String>>,
@@ -88,9 +90,10 @@ pub(crate) fn tables(text: &str) -> Vec<Table> {
             }
             Some(_) => {}
             None => {
-                let heading = heading.take().map(|text| format!("{text:.80}"));
+                let heading = heading.take();
                 tables.push(Table {
-                    heading,
+                    heading: heading.map(|text| format!("{text:.80}")),
+                    line_above: heading.unwrap_or_default().into(),
                     header: row.clone(),
                     lines: vec![row],
                     lines_before: index,
@@ -100,6 +103,33 @@ pub(crate) fn tables(text: &str) -> Vec<Table> {
     }
     tables.retain(|table| table.lines.len() > 1);
     tables
+}
+
+/// What the code fences of a text hold, as CSV with the same line numbers. Columns that are aligned with spaces get tabs.
+pub(crate) fn fenced_table(text: &str) -> Option<String> {
+    static WIDE_SPACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" {2,}").expect("the pattern is valid"));
+    let (mut is_inside, mut lines) = (false, Vec::new());
+    for line in text.lines().map(str::trim) {
+        let is_fence = line.starts_with("```") || line.starts_with("~~~");
+        is_inside ^= is_fence;
+        let is_row = is_inside && !is_fence && line.contains(char::is_alphanumeric);
+        lines.push(if is_row { line } else { "" });
+    }
+    let header = *lines.iter().find(|line| !line.is_empty())?;
+    let (has_separator, has_wide) = (
+        header.contains([',', ';', '\t', '|']),
+        header.contains("  "),
+    );
+    let table = lines.join("\n");
+    Some(match (has_separator, has_wide) {
+        (true, _) => table,
+        (false, true) => WIDE_SPACE.replace_all(&table, "\t").into(),
+        (false, false) => {
+            let cells = |line: &&str| line.split_whitespace().collect::<Vec<_>>().join("\t");
+            lines.iter().map(cells).collect::<Vec<_>>().join("\n")
+        }
+    })
 }
 
 impl Table {

@@ -11,7 +11,7 @@ const TIMES: [&str; 3] = ["t", "t_pp", "t_tg"];
 /// These say what was run: the tokens of the prompt and after it, and whether the prompt is shared.
 const WORK: [&str; 3] = ["pp", "tg", "is_pp_shared"];
 /// Forks print more results, so only these fields count as knobs unless --knob names others.
-const KNOBS: [&str; 7] = [
+pub(super) const KNOBS: [&str; 7] = [
     "pl",
     "n_batch",
     "n_ubatch",

@@ -11,6 +11,7 @@ mod quantity;
 mod run;
 mod saved;
 mod sources;
+mod sweep_bench;
 mod table;
 mod template;
 
@@ -47,7 +48,7 @@ fn check_records(count: usize) -> Result<()> {
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A table in CSV or Markdown, or the output of llama-bench, llama-batched-bench or hyperfine
+    /// A table in CSV or Markdown, or the output of llama-bench, llama-batched-bench, llama-sweep-bench or hyperfine
     #[arg(
         value_name = "FILE",
         required_unless_present = "run",
@@ -205,6 +206,8 @@ impl Gathered {
         let (mut results, units) = (Results::new(), &mut self.units);
         if let Some(table) = batched::read(text, args, &mut results)? {
             self.tables.push(table);
+        } else if let Some(table) = sweep_bench::read(&tables, args, &mut results)? {
+            self.tables.push(table);
         } else if !tables.is_empty() {
             self.tables
                 .extend(table::read_markdown(&tables, args, units, &mut results)?);
@@ -217,6 +220,8 @@ impl Gathered {
                     || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err(),
                 "it is JSON, and neither hyperfine's nor llama-bench's, whose figure is t/s"
             );
+            let fenced = markdown::fenced_table(text);
+            let text = fenced.as_deref().unwrap_or(text);
             self.tables
                 .push(table::read_csv(text, args, units, &mut results)?);
         }

@@ -1,4 +1,4 @@
-//! A figure as people write it in a table, such as `15.3 ± 1.5 ms` or `183 t/s (+22%)`.
+//! A figure as people write it in a table, such as `15.3 ± 1.5 ms`, `2m 30s` or `183 t/s (+22%)`.
 
 use std::sync::LazyLock;
 
@@ -22,6 +22,8 @@ const TIME_UNITS: [(&str, f64); 9] = [
 pub(super) struct Quantity<'a> {
     pub(super) value: &'a str,
     pub(super) unit: &'a str,
+    /// The parts of a duration that come before `value`, in its unit.
+    pub(super) leading: f64,
     /// With its own unit, which may be `%`.
     pub(super) deviation: Option<(&'a str, &'a str)>,
 }
@@ -40,10 +42,13 @@ impl<'a> Quantity<'a> {
             return Some(Self {
                 value: text,
                 unit: "",
+                leading: 0.0,
                 deviation: None,
             });
         }
-        let parts = PATTERN.captures(text)?;
+        let Some(parts) = PATTERN.captures(text) else {
+            return Self::split_duration(text);
+        };
         let [value, unit, deviation, its_unit] =
             [1, 2, 3, 4].map(|index| parts.get(index).map(|it| it.as_str()));
         let unit = unit
@@ -52,19 +57,40 @@ impl<'a> Quantity<'a> {
         Some(Self {
             value: value?,
             unit,
+            leading: 0.0,
             deviation: deviation.map(|it| (it, its_unit.unwrap_or(unit))),
         })
     }
+
+    /// Whole numbers of ever shorter units of time, and then any quantity of time.
+    fn split_duration(text: &'a str) -> Option<Self> {
+        static FIRST: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^[~≈]?(\d+) ?([a-z]+),? ?(\d.{0,60})$").expect("the pattern is valid")
+        });
+        let (_, [count, unit, rest]) = FIRST.captures(text)?.extract();
+        let rest = Self::split(rest)?;
+        let ratio = nanoseconds(unit)? / nanoseconds(rest.unit)?;
+        let leading = rest.leading + count.parse::<f64>().ok()? * ratio;
+        (ratio > 1.0).then_some(Self { leading, ..rest })
+    }
+}
+
+/// `m` is a minute only beside another unit of time.
+fn nanoseconds(unit: &str) -> Option<f64> {
+    let unit = match unit {
+        "m" | "mins" | "minute" | "minutes" => "min",
+        "hr" | "hrs" | "hour" | "hours" => "h",
+        "secs" | "second" | "seconds" => "s",
+        unit => unit,
+    };
+    Some(TIME_UNITS.iter().find(|(name, _)| *name == unit)?.1)
 }
 
 /// What turns a number in one unit into one in another.
 pub(super) fn factor(from: &str, to: &str) -> Result<f64> {
     // Each reading of a unit: a base, and how many of that it is.
     fn readings(unit: &str) -> impl Iterator<Item = (String, f64)> {
-        let time = TIME_UNITS
-            .iter()
-            .find(|(name, _)| *name == unit)
-            .map(|(_, length)| ("ns".into(), *length));
+        let time = nanoseconds(unit).map(|length| ("ns".into(), length));
         let multiple = [("k", 1), ("K", 1), ("M", 2), ("G", 3), ("T", 4)]
             .into_iter()
             .find_map(|(prefix, power)| {

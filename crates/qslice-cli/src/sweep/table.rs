@@ -11,6 +11,7 @@ use super::{
     direction,
     numbers::{Spelling, refuse_grouping},
     quantity::{self, Quantity},
+    sources::FILE,
 };
 use crate::sheet::{Row, Sheet, column_name, markdown};
 
@@ -56,7 +57,7 @@ pub(super) fn read_csv(
     )
 }
 
-/// Several tables are taken for different tests. Those without the figure are passed over.
+/// Several tables are taken for different tests. Those without the figure or the knobs are passed over.
 pub(super) fn read_markdown(
     tables: &[markdown::Table],
     args: &Args,
@@ -67,12 +68,20 @@ pub(super) fn read_markdown(
         Some(name) => table.has_column(name),
         None => Survey::new(&table.sheet(&table.text())).has_any_result(),
     };
+    let has_knobs = |table: &&markdown::Table| {
+        args.knobs
+            .iter()
+            .all(|it| it == FILE || table.has_column(it))
+    };
     let mut chosen: Vec<_> = tables.iter().filter(has_figure).collect();
+    if chosen.iter().any(has_knobs) {
+        chosen.retain(has_knobs);
+    }
     if chosen.is_empty() {
         chosen.extend(tables.first());
     } else if chosen.len() < tables.len() {
         tell!(
-            "warning: {} of {} tables are left out, since they lack the figure",
+            "warning: {} of {} tables are left out, since they lack the figure or a knob",
             tables.len() - chosen.len(),
             tables.len()
         );
@@ -244,7 +253,8 @@ impl Reader<'_> {
         let quantity = Quantity::split(text)
             .with_context(|| format!("{name} is {text:?}, which is not a plain number"))?;
         let number = |text| row.parse(*figure, text, 0.0..=1e99);
-        let value = number(quantity.value)? * quantity::factor(quantity.unit, self.unit)?;
+        let value = (quantity.leading + number(quantity.value)?)
+            * quantity::factor(quantity.unit, self.unit)?;
         let first = row.text(0).to_lowercase();
         ensure!(
             self.source == Source::Own || !SUMMARIES.contains(&&*first),

@@ -5,6 +5,7 @@ mod formats;
 #[cfg(target_os = "linux")]
 mod limits;
 mod outputs;
+mod profilers;
 mod tables;
 mod traces;
 

@@ -248,3 +248,93 @@ fn batched_bench_jsonl_gives_a_test_for_each_size_and_its_settings_as_knobs() {
         .write("cut.jsonl", &text[..text.trim_end().len() - 9])
         .refuses(&["sweep", "cut.jsonl"], &["line 9"]);
 }
+
+/// Each test's name, with the best level and the lead of its first knob.
+fn leads(folder: &Folder, args: &[&str]) -> Vec<String> {
+    let analysis = folder.json(&[&["sweep"], args].concat());
+    let line = |test: &serde_json::Value| {
+        let knob = &test["knobs"][0];
+        let [test, name, best] =
+            [&test["name"], &knob["name"], &knob["best"]].map(|it| it.as_str().unwrap());
+        format!(
+            "{test}: {name}={best} by {:.2}",
+            knob["lead"].as_f64().unwrap()
+        )
+    };
+    analysis["tests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
+}
+
+#[test]
+fn a_knob_chooses_among_tables_with_one_figure() {
+    let folder = Folder::new();
+    let text = "| Mesh | Time |\n|-|-|\n| cube | 1 ms |\n| bunny | 9 ms |\n\nThen\n\n| Tile | Time |\n|-|-|\n| 8 | 30 ms |\n| 16 | 20 ms |\n";
+    let args = ["t.md", "--column", "Time", "--knob", "Tile"];
+    assert_eq!(
+        leads(folder.write("t.md", text), &args),
+        ["Time, in ms: Tile=16 by 0.50"]
+    );
+}
+
+#[test]
+fn sweep_bench_s_runs_are_compared_at_each_depth_that_they_share() {
+    let table = |ubatch: u32, rates: &[(u32, u32)]| {
+        let rows = rates.iter().map(|(depth, rate)| {
+            format!("| {ubatch} | 64 | {depth} | 1.0 | {rate} | 2.0 | 30 |\n")
+        });
+        format!(
+            "main: n_kv_max = 2048, n_batch = 2048, n_ubatch = {ubatch}, flash_attn = 1, n_gpu_layers = 20, n_threads = 4, n_threads_batch = 4\n\n\
+             | PP | TG | N_KV | T_PP s | S_PP t/s | T_TG s | S_TG t/s |\n|-|-|-|-|-|-|-|\n{}\n",
+            rows.collect::<String>()
+        )
+    };
+    let folder = Folder::new();
+    let small = table(256, &[(0, 100), (256, 95), (512, 80)]);
+    folder.write(
+        "t.md",
+        format!("{small}{}", table(512, &[(0, 130), (512, 120)])),
+    );
+    assert_eq!(
+        leads(&folder, &["t.md"]),
+        [
+            "S_PP t/s at N_KV=0: n_ubatch=512 by 0.30",
+            "S_PP t/s at N_KV=512: n_ubatch=512 by 0.50"
+        ]
+    );
+    folder.refuses(&["sweep", "t.md", "--knob", "N_KV"], &["no setting"]);
+    folder.write("t.md", format!("{small}{}", table(256, &[(0, 150)])));
+    assert_eq!(
+        leads(&folder, &["t.md"]),
+        ["S_PP t/s at N_KV=0: table=2 by 0.50"]
+    );
+}
+
+#[test]
+fn durations_of_several_parts_are_read_also_inside_a_fence() {
+    let folder = Folder::new();
+    let rows = [
+        ["jobs", "time"],
+        ["1", "1h 2m"],
+        ["2", "2m 30s"],
+        ["4", "1m39.5s"],
+        ["8", "2m"],
+    ];
+    let table = |separator: &str| rows.map(|row| row.join(separator)).join("\n");
+    let ruled = table(" | ").replacen('\n', "\n--- | ---\n", 1);
+    let fenced = [table(","), table(" | "), table("    "), ruled]
+        .map(|it| format!("On 8 cores, I got:\n\n```text\n{it}\n```\nAny ideas?\n"));
+    for text in fenced.into_iter().chain([table(",")]) {
+        let found = leads(folder.write("t.md", &text), &["t.md"]);
+        assert!(
+            found.len() == 1 && found[0].ends_with("jobs=4 by 0.21"),
+            "{text}: {found:?}"
+        );
+    }
+    folder
+        .write("t.csv", "jobs,time\n1,30s 2m\n2,3s\n")
+        .refuses(&["sweep", "t.csv"], &["30s 2m"]);
+}

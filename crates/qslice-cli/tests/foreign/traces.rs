@@ -150,7 +150,7 @@ fn a_trace_that_cant_be_judged_is_refused_or_unreliable() {
     folder.refuses(&["gaps", "hyperfine.json"], &["no kernels"]);
     assert_eq!(
         folder
-            .write("t.json", whole.replace("cuda_runtime", "other"))
+            .write("t.json", whole.replacen("cuda_runtime", "other", 1))
             .json(&["gaps", "t.json"])["reliable"],
         false
     );

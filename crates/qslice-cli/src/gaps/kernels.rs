@@ -1,27 +1,23 @@
-//! Reads a PyTorch profiler trace as a timeline: a kernel or a copy is a buffer, and its launch is the submit.
-
-mod stream;
+//! A profiler's trace as a timeline: a kernel, a copy or a scope is a buffer, and its launch is the submit.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashSet},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     ops::Range,
-    path::Path,
     rc::Rc,
 };
 
 use anyhow::{Context, Result, ensure};
-use qslice_trace::{Buffer, Timeline};
-use serde_json::Value;
+use qslice_trace::{Buffer, Platform, Timeline};
 
-use self::stream::Event;
+use super::FORMATS;
 
 /// With the next two, this bounds the memory.
-const MOST_KERNELS: usize = 2_500_000;
+pub(super) const MOST_KERNELS: usize = 2_500_000;
 /// Past this none is used, since a part of them would understate the host's work. That changes no gap.
 const MOST_OPERATORS: usize = 8_000_000;
 /// Later names are joined. A longer one than [`NAME_CHARACTERS`] is cut, and ends in its hash.
-const MOST_NAMES: usize = 50_000;
+pub(super) const MOST_NAMES: usize = 50_000;
 const NAME_CHARACTERS: usize = 400;
 /// The clocks of the host and the GPU are aligned to some microseconds. Past this, in ms, causes are in doubt.
 const MOST_SKEW: f64 = 1.0;
@@ -33,12 +29,11 @@ struct Kernel {
     time: Range<f64>,
 }
 
-/// Times are ms since the first event.
+/// Times are ms, from any origin.
 #[derive(Default)]
-struct Trace {
-    origin: Option<f64>,
+pub(super) struct Trace {
+    pub(super) platform: Platform,
     names: HashSet<Rc<str>>,
-    threads: HashMap<String, u32>,
     kernels: Vec<Kernel>,
     launches: Vec<(u64, Range<f64>)>,
     operators: Vec<(Rc<str>, u32, Range<f64>)>,
@@ -49,22 +44,15 @@ struct Trace {
     steps: Vec<(f64, u64)>,
 }
 
-fn number(value: &Value) -> Option<f64> {
-    value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|it| it.abs() < 1e20)
-}
-
-/// `None` if the file isn't JSON.
-pub(super) fn read(path: &Path, device: Option<u32>) -> Result<Option<Timeline>> {
-    let mut trace = Trace::default();
-    let is_json = stream::for_each_event(path, &mut |event| trace.add(&event))?;
-    is_json.then(|| trace.into_timeline(device)).transpose()
-}
-
 impl Trace {
-    fn name(&mut self, name: &str) -> Rc<str> {
+    pub(super) fn new(platform: Platform) -> Self {
+        Self {
+            platform,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn name(&mut self, name: &str) -> Rc<str> {
         let cut = name.char_indices().nth(NAME_CHARACTERS).map(|(end, _)| {
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
             format!("{}… {hash:016x}", &name[..end])
@@ -79,85 +67,51 @@ impl Trace {
         })
     }
 
-    fn thread(&mut self, event: &Event) -> u32 {
-        let next = self.threads.len();
-        if next >= MOST_NAMES {
-            return 0;
-        }
-        *self
-            .threads
-            .entry(format!(
-                "{:.40} {:.40}",
-                event.pid.to_string(),
-                event.tid.to_string()
-            ))
-            .or_insert(next as u32)
+    pub(super) fn add_kernel(
+        &mut self,
+        name: &str,
+        device: u32,
+        correlation: Option<u64>,
+        time: Range<f64>,
+    ) -> Result<()> {
+        let name = self.name(name);
+        self.kernels.push(Kernel {
+            name,
+            device,
+            correlation,
+            time,
+        });
+        self.check_size()
     }
 
-    fn time(&mut self, event: &Event) -> Result<Range<f64>> {
-        let times = number(&event.ts).zip(number(&event.dur).filter(|length| *length >= 0.0));
-        let (start, length) = times.with_context(|| {
-            format!("an event has the ts {} and the dur {}", event.ts, event.dur)
-        })?;
-        let start = start - *self.origin.get_or_insert(start);
-        Ok(start / 1e3..(start + length) / 1e3)
+    pub(super) fn add_launch(&mut self, correlation: u64, time: Range<f64>) -> Result<()> {
+        self.launches.push((correlation, time));
+        self.check_size()
     }
 
-    fn add(&mut self, event: &Event) -> Result<()> {
-        if event.ph != "X" {
-            return Ok(());
+    pub(super) fn add_wait(&mut self, thread: u32, start: f64) -> Result<()> {
+        self.waits.push((thread, start));
+        self.check_size()
+    }
+
+    pub(super) fn add_step(&mut self, start: f64, number: u64) -> Result<()> {
+        self.steps.push((start, number));
+        self.check_size()
+    }
+
+    pub(super) fn add_operator(&mut self, name: &str, thread: u32, time: Range<f64>) {
+        if self.operators.len() == MOST_OPERATORS {
+            tell!(
+                "warning: it has over {MOST_OPERATORS} operators, so the report has no spans of host work"
+            );
+            (self.operators, self.has_too_many_operators) = (Vec::new(), true);
+        } else if !self.has_too_many_operators {
+            let name = self.name(name);
+            self.operators.push((name, thread, time));
         }
-        let (name, args) = (event.name.as_str().unwrap_or_default(), event.args.as_ref());
-        let correlation = args
-            .and_then(|it| number(&it.correlation))
-            .map(|id| id as u64);
-        match &*event.cat.as_str().unwrap_or_default().to_lowercase() {
-            // The profiler writes zeros where it has lost an event's times.
-            _ if number(&event.ts) == Some(0.0) && number(&event.dur) == Some(0.0) => {}
-            "kernel" | "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => {
-                let device = args
-                    .and_then(|it| number(&it.device))
-                    .or(number(&event.pid))
-                    .unwrap_or(0.0) as u32;
-                let kernel = Kernel {
-                    name: self.name(name),
-                    device,
-                    correlation,
-                    time: self.time(event)?,
-                };
-                self.kernels.push(kernel);
-            }
-            category if category.ends_with("runtime") || category.ends_with("_driver") => {
-                let time = self.time(event)?;
-                if name.contains("Synchronize") || name.contains("Memcpy") {
-                    let thread = self.thread(event);
-                    self.waits.push((thread, time.start));
-                }
-                self.launches.extend(correlation.map(|id| (id, time)));
-            }
-            _ if name.starts_with("ProfilerStep#") && !event.cat.to_string().contains("gpu") => {
-                let step = self
-                    .time(event)
-                    .ok()
-                    .zip(name["ProfilerStep#".len()..].parse().ok());
-                self.steps
-                    .extend(step.map(|(time, number)| (time.start, number)));
-            }
-            "cpu_op" | "operator" if self.operators.len() == MOST_OPERATORS => {
-                tell!(
-                    "warning: it has over {MOST_OPERATORS} operators, so the report has no spans of host work"
-                );
-                (self.operators, self.has_too_many_operators) = (Vec::new(), true);
-            }
-            "cpu_op" | "operator" if !self.has_too_many_operators => {
-                // One that the profiler's end has cut off has no length.
-                let operator = self
-                    .time(event)
-                    .map(|time| (self.name(name), self.thread(event), time));
-                self.operators.extend(operator);
-            }
-            _ => {}
-        }
+    }
+
+    fn check_size(&self) -> Result<()> {
         let calls = self
             .launches
             .len()
@@ -170,6 +124,17 @@ impl Trace {
         Ok(())
     }
 
+    /// Leaves out the scopes that lie within others.
+    pub(super) fn without_nested(mut self) -> Self {
+        self.kernels.sort_by(|a, b| {
+            let (a, b) = (&a.time, &b.time);
+            a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end))
+        });
+        self.kernels
+            .dedup_by(|inner, outer| inner.time.start.max(inner.time.end) <= outer.time.end);
+        self
+    }
+
     fn keep_one_device(&mut self, wanted: Option<u32>) -> Result<()> {
         let mut busy = BTreeMap::<u32, f64>::new();
         self.kernels
@@ -180,7 +145,7 @@ impl Trace {
             .rev()
             .max_by(|a, b| a.1.total_cmp(b.1))
             .map(|(device, _)| *device);
-        let busiest = busiest.context("it is JSON, and has no kernels of a PyTorch profiler trace: profile with ProfilerActivity.CUDA")?;
+        let busiest = busiest.with_context(|| format!("it has no kernels, copies or GPU scopes: trace the GPU's own work too, as with PyTorch's ProfilerActivity.CUDA or rocprofv3's --kernel-trace. {FORMATS}"))?;
         let (device, devices) = (
             wanted.unwrap_or(busiest),
             busy.keys().take(16).collect::<Vec<_>>(),
@@ -198,7 +163,7 @@ impl Trace {
         Ok(())
     }
 
-    fn into_timeline(mut self, device: Option<u32>) -> Result<Timeline> {
+    pub(super) fn into_timeline(mut self, device: Option<u32>) -> Result<Timeline> {
         self.keep_one_device(device)?;
         self.kernels
             .sort_by(|a, b| a.time.start.total_cmp(&b.time.start));
@@ -246,6 +211,7 @@ impl Trace {
                 timeline.push_span_on(thread, &name, time);
             }
         }
+        timeline.set_platform(self.platform);
         if skew > 0.0 {
             timeline.set_clock_error(skew);
         }
@@ -258,7 +224,9 @@ impl Trace {
             "{unlaunched} of {count} kernels have no launch in the trace, and their gaps count as host-late"
         );
         // A few were launched before the profiler began.
-        if unlaunched * 20 > count {
+        if unlaunched == count {
+            timeline.set_submits_unknown();
+        } else if unlaunched * 20 > count {
             timeline.add_doubt(note);
         } else if unlaunched > 0 {
             tell!("warning: {note}");

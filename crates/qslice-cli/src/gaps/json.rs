@@ -1,4 +1,4 @@
-//! Reads the events of a Chrome trace one at a time, from a plain or a gzipped file.
+//! Reads a trace in JSON one record at a time, from a plain or a gzipped file.
 
 use std::{
     cell::Cell,
@@ -17,6 +17,7 @@ use serde::{
 };
 use serde_json::Value;
 
+use super::{chrome, kernels::Trace, rocprof};
 use crate::inputs::decoded;
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -24,6 +25,8 @@ const MOST_BYTES: u64 = 4 << 30;
 const MOST_COMPRESSION: u64 = 1032;
 /// An event is held in memory whole.
 const MOST_EVENT_BYTES: usize = 64 << 20;
+/// As the bytes since the last event, it lifts that limit.
+const UNLIMITED: usize = usize::MAX;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// Some versions of PyTorch write numbers as strings, and threads as either.
@@ -113,14 +116,11 @@ fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
     })
 }
 
-/// Visits each event. Gives `false` if the file isn't JSON.
-pub(super) fn for_each_event(
-    path: &Path,
-    visit: &mut dyn FnMut(Event) -> Result<()>,
-) -> Result<bool> {
+/// `None` if the file isn't JSON.
+pub(super) fn read(path: &Path) -> Result<Option<Trace>> {
     // A pipe can be read only once, and so is left to the CSV reader.
     if !path.is_file() {
-        return Ok(false);
+        return Ok(None);
     }
     let ((text, is_compressed), mut start) = (open(path)?, Vec::new());
     decoded(text)
@@ -132,7 +132,7 @@ pub(super) fn for_each_event(
         (marks.next(), marks.next()),
         (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']'))
     ) {
-        return Ok(false);
+        return Ok(None);
     }
     // Unpacking is many times as fast as parsing, so a trace that could be too long is measured first.
     let mut size = path.metadata()?.len();
@@ -154,14 +154,21 @@ pub(super) fn for_each_event(
     let since_event = &Cell::new(0);
     let text = BufReader::with_capacity(BUFFER_BYTES, Limited { text, since_event });
     let mut json = serde_json::Deserializer::from_reader(text);
-    match (&mut Events { visit, since_event })
-        .deserialize(&mut json)
-        .and_then(|()| json.end())
-    {
+    let mut readers = Readers {
+        chrome: chrome::Reader::new(),
+        rocprof: rocprof::Reader::new(),
+        since_event,
+    };
+    let outcome = Part(Place::Events, &mut readers).deserialize(&mut json);
+    match outcome.and_then(|()| json.end()) {
         Err(error) if error.is_eof() => bail!("the trace was cut short: {error}"),
         Err(error) if error.is_syntax() => bail!("it is not valid JSON: {error}"),
-        outcome => Ok(outcome.map(|()| true)?),
+        outcome => outcome?,
     }
+    let Readers {
+        chrome, rocprof, ..
+    } = readers;
+    Ok(Some(rocprof.finish().unwrap_or_else(|| chrome.finish())))
 }
 
 struct Limited<'a, R> {
@@ -172,8 +179,8 @@ struct Limited<'a, R> {
 impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.text.read(buffer)?;
-        self.since_event.update(|bytes| bytes + len);
-        if self.since_event.get() > MOST_EVENT_BYTES {
+        self.since_event.update(|bytes| bytes.saturating_add(len));
+        if (MOST_EVENT_BYTES..UNLIMITED).contains(&self.since_event.get()) {
             return Err(io::Error::other(
                 "it goes on for more than 64 MiB without a whole event",
             ));
@@ -182,13 +189,26 @@ impl<R: Read> Read for Limited<'_, R> {
     }
 }
 
-/// A list of events, or an object that has one under `traceEvents`.
-struct Events<'a> {
-    visit: &'a mut dyn FnMut(Event) -> Result<()>,
+struct Readers<'a> {
+    chrome: chrome::Reader,
+    rocprof: rocprof::Reader,
     since_event: &'a Cell<usize>,
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Events<'_> {
+/// What a value in the file is.
+#[derive(Clone, Copy)]
+enum Place {
+    /// A list of Chrome's events, or the object that has it or rocprofv3's processes.
+    Events,
+    /// One of those processes, or the list of them.
+    Process,
+    BufferRecords,
+    List(&'static str),
+}
+
+struct Part<'a, 'b>(Place, &'a mut Readers<'b>);
+
+impl<'de> DeserializeSeed<'de> for Part<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
@@ -196,29 +216,58 @@ impl<'de> DeserializeSeed<'de> for &mut Events<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Events<'_> {
+impl<'de> Visitor<'de> for Part<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of trace events")
+        f.write_str("a list of a trace's events or records")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let Self(place, readers) = self;
         while let Some(name) = fields.next_key::<String>()? {
-            if name == "traceEvents" {
-                fields.next_value_seed(&mut *self)?;
-            } else {
-                fields.next_value::<IgnoredAny>()?;
+            let inner = match (place, &*name) {
+                (Place::Events, "traceEvents") => Some(Place::Events),
+                (Place::Events, "rocprofiler-sdk-tool") => Some(Place::Process),
+                (Place::Process, "buffer_records") => Some(Place::BufferRecords),
+                (Place::Process | Place::BufferRecords, name) => {
+                    let list = rocprof::LISTS.into_iter().find(|it| *it == name);
+                    list.map(Place::List)
+                }
+                _ => None,
+            };
+            match (inner, place) {
+                (Some(inner), _) => fields.next_value_seed(Part(inner, readers))?,
+                (None, Place::Events) => _ = fields.next_value::<IgnoredAny>()?,
+                (None, _) => {
+                    // rocprofv3's other lists may be as long as those that are read, and take no memory.
+                    readers.since_event.set(UNLIMITED);
+                    fields.next_value::<IgnoredAny>()?;
+                    readers.since_event.set(0);
+                }
             }
         }
-        Ok(())
+        match place {
+            Place::Process => readers.rocprof.end_process().map_err(de::Error::custom),
+            _ => Ok(()),
+        }
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
-        while let Some(event) = events.next_element()? {
-            self.since_event.set(0);
-            (self.visit)(event).map_err(de::Error::custom)?;
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Self(place, readers) = self;
+        loop {
+            let added = match place {
+                Place::Events => items.next_element()?.map(|it| readers.chrome.add(&it)),
+                Place::List(list) => items
+                    .next_element()?
+                    .map(|it| readers.rocprof.add(list, &it)),
+                _ => items.next_element_seed(Part(place, readers))?.map(Ok),
+            };
+            let Some(added) = added else {
+                return Ok(());
+            };
+            readers.since_event.set(0);
+            added.map_err(de::Error::custom)?;
         }
-        Ok(())
     }
 }
