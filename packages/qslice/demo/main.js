@@ -1,6 +1,7 @@
 // Wires the controls to the model.
 
 import { install } from "qslice";
+import { showOverlay } from "qslice/overlay";
 import { describeAdapter } from "/example/adapter.js";
 import { Frames } from "/example/frames.js";
 import { loadModel } from "./model.js";
@@ -26,14 +27,25 @@ async function main() {
   element("bound").disabled = !isOn;
   const frames = await Frames.start(element("frames"), element("frame-time"));
   const gpu = isOn ? await install({ stopWithin: 16 }) : undefined;
-  const model = await loadModel();
+  const model = await loadModel((step) => say("status", step));
+  if (gpu) showOverlay(gpu);
   const rows = JSON.parse(sessionStorage.getItem("runs") ?? "[]");
   rows.forEach(addRow);
 
-  let hasRun = false;
+  let [hasRun, doing] = [false, ""];
+  /** Says what the page is waiting for, with the share of it that is done. */
+  const waitFor = (text) => say("status", (doing = text));
+  let shownAt = 0;
+  gpu?.onProgress(({ submits, submitsDone }) => {
+    if (!doing || performance.now() < shownAt + 250) return;
+    shownAt = performance.now();
+    say("status", `${doing} The GPU has done ${Math.floor(submitsDone)} of the ${submits} submits that the model has made so far.`);
+  });
+
   async function search(lines, signal) {
     let scores;
     for (let pass = 0; pass < element("passes").valueAsNumber; pass++) {
+      waitFor(`Running pass ${pass + 1} of ${element("passes").valueAsNumber}.${hasRun ? "" : " The first also compiles the shaders."}`);
       // Without qslice, an abort can only take effect between passes.
       scores = await (gpu ? gpu.run(() => model.similarities(lines), { signal }) : model.similarities(lines));
       signal.throwIfAborted();
@@ -51,12 +63,13 @@ async function main() {
     let [abortedAt, how] = [undefined, ""];
     const stopper = (word, more) => (event) => {
       [abortedAt, how] = [abortedAt ?? event.timeStamp, `, ${word}`];
+      waitFor("Stopping. Without qslice that waits for the pass in hand.");
       controller.abort();
       more?.();
     };
     element("abort").onclick = stopper("stopped");
     element("discard").onclick = stopper("discarded", () => gpu.discard(model.device));
-    say("status", "Running…");
+    waitFor("Waiting for the next frame.");
     const { value: times, p99FrameMs, worstFrameMs } = await frames.during(async () => {
       const start = performance.now();
       const since = (moment) => moment && performance.now() - moment;
@@ -65,8 +78,9 @@ async function main() {
       const status = await search(lines, controller.signal).catch((error) => (abortedAt ? "Stopped." : Promise.reject(error)));
       const [wall, toStop] = [since(start), since(abortedAt)];
       element("abort").disabled = true;
-      say("status", "Stopped. The pass in hand is finishing in the background…");
+      waitFor("Stopped. The pass in hand is finishing in the background.");
       await gpu?.run(() => undefined);
+      doing = "";
       say("status", status);
       return { wall, toStop, toBeFree: since(abortedAt) };
     });
@@ -81,6 +95,7 @@ async function main() {
     element("run").disabled = true;
     say("error", "");
     await run().catch(fail);
+    doing = "";
     element("run").disabled = false;
     element("abort").disabled = element("discard").disabled = true;
   };

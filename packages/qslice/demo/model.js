@@ -5,10 +5,15 @@ import * as ort from "onnxruntime-web";
 
 const MOST_TOKENS = 256;
 
-export async function loadModel() {
+/** @param {(step: string) => void} show */
+export async function loadModel(show) {
+  show("Loading the tokenizer…");
   const json = async (file) => (await fetch(`/model/${file}`)).json();
   const tokenizer = new Tokenizer(await json("tokenizer.json"), await json("tokenizer_config.json"));
-  const session = await ort.InferenceSession.create("/model/onnx/model.onnx", { executionProviders: ["webgpu"] });
+  show("Loading the model's weights…");
+  const weights = await (await fetch("/model/onnx/model.onnx")).arrayBuffer();
+  show("Starting ONNX Runtime, and giving the weights to the GPU…");
+  const session = await ort.InferenceSession.create(weights, { executionProviders: ["webgpu"] });
 
   /** Gives each line's similarity to the first. @param {string[]} lines */
   async function similarities(lines) {

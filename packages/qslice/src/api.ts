@@ -12,6 +12,21 @@ export interface Options {
    * their workgroups waits for another.
    */
   allowSlices?: readonly string[];
+  /** Gets each warning once, in place of the console. */
+  onWarning?: (message: string) => void;
+  /** Lets `install` succeed where there is no WebGPU. Without a device, `discard` then does nothing, and `saveCosts` and `timeline` give "". */
+  optional?: boolean;
+}
+
+/** A batch that is done. Times are milliseconds. */
+export interface Progress {
+  /** The label of its first pipeline or pass. */
+  label: string;
+  stopTime: number;
+  stopWithin: number;
+  /** The device's submits since it last held none, and how many are done. One that is under way counts as a fraction. */
+  submits: number;
+  submitsDone: number;
 }
 
 /**
@@ -39,6 +54,8 @@ export interface Handle {
   configure(policy: Partial<Pick<Options, "stopWithin" | "duty">>): void;
   /** With `reset`, the next report and the timeline start from here. */
   report(options?: { reset?: boolean }): Report;
+  /** Calls the listener after each batch. It gives a function that ends this. */
+  onProgress(listener: (progress: Progress) => void): () => void;
   /** The latest 10,000 batches, as CSV for `qslice gaps`. */
   timeline(device?: GPUDevice): string;
   /** What has been learned, for the `costs` option of a later visit. */

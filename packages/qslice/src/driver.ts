@@ -8,6 +8,13 @@ import type { Policy } from "./options.js";
 /** The events, as the core numbers them. */
 const [WOKEN, TIMER, ECHO, COMPLETION] = [0, 1, 2, 3];
 
+/**
+ * Deno's `onSubmittedWorkDone` blocks the thread until the GPU is idle, and resolves 10 ms after that. So there a call
+ * that took this long has seen the completion.
+ */
+const MAY_BLOCK = "Deno" in globalThis;
+const BLOCKED_MS = 1;
+
 export interface Timing {
   readonly submitStart: number;
   readonly submitEnd: number;
@@ -84,11 +91,15 @@ export class Driver {
     if (client) this.#putFirst(client);
     const observer = client?.submit(stream, position);
     if (!client) this.#clients[0]?.realQueue.submit([]);
-    const done = this.#roundTrip();
     const batch: InFlight = { start, end: performance.now(), observer };
+    const done = this.#roundTrip();
     this.#inFlight.push(batch);
+    if (MAY_BLOCK && performance.now() > batch.end + BLOCKED_MS) {
+      for (const earlier of this.#inFlight) earlier.knownAt ??= performance.now();
+      nextTask(() => this.#report());
+    }
     void done.then(() => {
-      batch.knownAt = performance.now();
+      batch.knownAt ??= performance.now();
       this.#report();
     });
   }

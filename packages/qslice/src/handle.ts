@@ -1,6 +1,6 @@
 // What `attach` and `install` give.
 
-import type { BackgroundQueue, FrameJob, Handle, Job, JobDescriptor, Options, Report } from "./api.js";
+import type { BackgroundQueue, FrameJob, Handle, Job, JobDescriptor, Options, Progress, Report } from "./api.js";
 import { Background } from "./background.js";
 import { Driver } from "./driver.js";
 import { earlyCheck } from "./early-check.js";
@@ -8,9 +8,10 @@ import { invoke } from "./hooks.js";
 import { StreamJob } from "./job.js";
 import { Layer } from "./layer.js";
 import { layerOf, register } from "./layers.js";
+import { Listeners } from "./listeners.js";
 import { Log } from "./log.js";
 import { watchCreations } from "./objects.js";
-import { checkKeys, checkPolicy, checkSignal, type Policy, show } from "./options.js";
+import { checkFunction, checkKeys, checkPolicy, checkSignal, type Policy, show } from "./options.js";
 import { hookQueue } from "./queue.js";
 import { hookResources } from "./resources.js";
 import { Runs } from "./runs.js";
@@ -42,11 +43,16 @@ export class LayerSet implements Handle {
   /** One for each GPU. */
   readonly #drivers = new Map<string, Driver>();
   readonly #runs = new Runs();
+  readonly #listeners: Listeners;
+  readonly #isOptional: boolean;
   #isPaused = false;
   #isDetached = false;
 
   constructor(options: Options) {
-    checkKeys(options, ["stopWithin", "duty", "costs", "allowSlices"]);
+    checkKeys(options, ["stopWithin", "duty", "costs", "allowSlices", "onWarning", "optional"]);
+    if (options.onWarning !== undefined) checkFunction("onWarning", options.onWarning);
+    this.#listeners = new Listeners(options.onWarning);
+    this.#isOptional = Boolean(options.optional);
     this.#policy = checkPolicy(options);
     this.#costs = options.costs ?? undefined;
     if (!["string", "undefined"].includes(typeof this.#costs)) {
@@ -66,15 +72,15 @@ export class LayerSet implements Handle {
     const known = this.#drivers.get(gpu);
     const driver = known ?? new Driver(gpu, this.#policy);
     this.#drivers.set(gpu, driver);
-    const layer = new Layer(device, driver, this.#allowSlices, this.#runs);
+    const layer = new Layer(device, driver, this.#allowSlices, this.#runs, this.#listeners);
     const weak = register(layer);
     this.#devices = this.#devices.filter((earlier) => earlier.layer.deref()?.isLost === false);
     this.#devices.push({ layer: weak, log: layer.log, kept: this.onDetach ? undefined : layer });
     this.#setPaused(this.#isPaused);
     try {
-      if (this.#costs !== undefined && !known) driver.loadCosts(this.#costs);
+      if (this.#costs && !known) driver.loadCosts(this.#costs);
     } catch (error) {
-      layer.log.warn(`The saved costs were not loaded: ${(error as Error).message}`);
+      layer.warn(`The saved costs were not loaded: ${(error as Error).message}`);
     }
     watchCreations(layer.deviceHooks, layer, () => (layer.marks.any ? earlyCheck(layer) : undefined));
     hookResources(layer);
@@ -101,6 +107,11 @@ export class LayerSet implements Handle {
     throw new Error(device ? "qslice: this handle doesn't bound that device" : "qslice: no device has been requested since install");
   }
 
+  /** Whether the program may be running on a library's fallback. */
+  get #isIdle(): boolean {
+    return this.#open.length === 0 && this.#isOptional;
+  }
+
   get devices(): GPUDevice[] {
     return this.#open.map((layer) => layer.device);
   }
@@ -114,7 +125,7 @@ export class LayerSet implements Handle {
   }
 
   discard(device: GPUDevice): void {
-    void this.#open;
+    if (this.#isIdle) return;
     if (!device) throw new TypeError("qslice: discard takes the device whose work is to be dropped, such as one of `devices`");
     this.#runs.discard(this.#layerOf(device));
   }
@@ -155,12 +166,18 @@ export class LayerSet implements Handle {
     return report;
   }
 
+  onProgress(listener: (progress: Progress) => void): () => void {
+    checkFunction("the listener", listener);
+    this.#listeners.progress.add(listener);
+    return () => void this.#listeners.progress.delete(listener);
+  }
+
   timeline(device?: GPUDevice): string {
-    return this.#layerOf(device).log.timeline();
+    return this.#isIdle ? "" : this.#layerOf(device).log.timeline();
   }
 
   saveCosts(device?: GPUDevice): string {
-    return this.#layerOf(device).driver.scheduler.saveCosts();
+    return this.#isIdle ? "" : this.#layerOf(device).driver.scheduler.saveCosts();
   }
 
   createJob(descriptor: JobDescriptor = {}, device?: GPUDevice): Job {

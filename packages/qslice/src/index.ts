@@ -28,8 +28,9 @@ export async function attach(device: GPUDevice, options: Options): Promise<Handl
 export async function install(options: Options): Promise<Handle> {
   const handle = new LayerSet(options);
   if (typeof GPUAdapter !== "function") {
+    if (options.optional) return handle;
     throw new Error("qslice: there is no WebGPU here. A page needs a browser that has it, and HTTPS or localhost. In Node, " +
-      'first do `Object.assign(globalThis, globals)` with the globals of the "webgpu" package');
+      'first do `Object.assign(globalThis, globals)` with the globals of the "webgpu" package. To go on without, pass `optional: true`');
   }
   if (isInstalled) throw new Error("qslice: it is installed already. Use that handle, or detach it first");
   isInstalled = true;

@@ -6,6 +6,7 @@ import { CanvasSubmits } from "./canvas.js";
 import type { Client, Driver, Timing } from "./driver.js";
 import { History } from "./history.js";
 import { Interceptor } from "./hooks.js";
+import type { Listeners } from "./listeners.js";
 import { Log } from "./log.js";
 import { Marks } from "./marks.js";
 import { creators } from "./objects.js";
@@ -46,8 +47,10 @@ export class Layer implements Client, SubmissionContext {
   readonly #ready = new Set<Stream>();
   /** The quanta of the batch that is being submitted. */
   #batch?: Issued[];
+  /** The submits since it last held none, and those of them that the real queue has. */
+  #submits = { all: 0, issued: 0 };
 
-  constructor(readonly device: GPUDevice, readonly driver: Driver, allowSlices: readonly string[], readonly runs: Runs) {
+  constructor(readonly device: GPUDevice, readonly driver: Driver, allowSlices: readonly string[], readonly runs: Runs, readonly listeners: Listeners) {
     const { queue } = device;
     this.deviceHooks = new Interceptor(device);
     this.queueHooks = new Interceptor(queue);
@@ -55,7 +58,7 @@ export class Layer implements Client, SubmissionContext {
     if (device.queue !== queue) this.deviceHooks.ownHooks.define(device, "queue", { value: queue });
     this.real = this.deviceHooks.real;
     this.realQueue = this.queueHooks.real;
-    this.twins = new Twins(this, device, allowSlices, (message) => this.log.warn(message));
+    this.twins = new Twins(this, device, allowSlices, (message) => this.warn(message));
     this.scopes = ErrorScopes.of(device, () => this.force());
     this.main = this.open("normal");
   }
@@ -66,6 +69,7 @@ export class Layer implements Client, SubmissionContext {
 
   warn(message: string): void {
     this.log.warn(message);
+    this.listeners.warn(message);
   }
 
   wake(stream?: Stream): void {
@@ -102,7 +106,8 @@ export class Layer implements Client, SubmissionContext {
     const batch: Issued[] = (this.#batch = []);
     this.#streams.get(stream)?.issue(position);
     this.#batch = undefined;
-    const [first] = batch;
+    const [[first], submits] = [batch, this.#submits];
+    const submitsDone = submits.issued + (batch.at(-1)?.share ?? 0) % 1;
     return first && ((timing) => {
       const bound = this.driver.policy.stopWithin;
       const ran = timing.knownAt - Math.max(timing.submitStart, timing.previousKnownAt);
@@ -111,6 +116,8 @@ export class Layer implements Client, SubmissionContext {
       }
       this.log.add(batch, timing, bound);
       if (stream === this.background?.stream.id) this.background.log.add(batch, timing, bound);
+      const label = first.kind.replace(/ #[^#]*$/, "");
+      this.listeners.batchDone({ label, stopTime: timing.knownAt - timing.submitStart, stopWithin: bound, submits: submits.all, submitsDone });
     });
   }
 
@@ -141,6 +148,8 @@ export class Layer implements Client, SubmissionContext {
     const stream = given ?? needs.find(attracts)?.stream ?? this.main;
     for (const need of needs) if (need.stream !== stream && need.stream === background?.stream) background?.need(need.serial);
     this.wake(stream);
+    if (operation.offer && this.#submits.issued === this.#submits.all) this.#submits = { all: 0, issued: 0 };
+    if (operation.offer) this.#submits.all++;
     stream.append(operation);
     operation.hold(needs);
     this.order.add(operation);
@@ -149,12 +158,13 @@ export class Layer implements Client, SubmissionContext {
     if (operation.offer && !stream.isPumped) stream.offer(false);
     while (this.order.bytes > MOST_HELD_MIB << 20) {
       const [oldest = operation] = this.order.held;
-      this.log.warn(`Over ${MOST_HELD_MIB} MiB of work was held, so the oldest went to the GPU unbounded. Await a result now and then`);
+      this.warn(`Over ${MOST_HELD_MIB} MiB of work was held, so the oldest went to the GPU unbounded. Await a result now and then`);
       this.#issueNow([oldest]);
     }
   }
 
   released(operation: Operation): void {
+    if (operation.offer) this.#submits.issued++;
     this.order.delete(operation);
     operation.stream?.delete(operation);
     for (const follower of operation.followers) if (--follower.blockers === 0) this.wake(follower.stream);

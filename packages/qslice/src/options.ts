@@ -30,6 +30,10 @@ export function checkPolicy({ stopWithin, duty = 1 }: Partial<Policy>): Policy {
   };
 }
 
+export function checkFunction(name: string, value: unknown): void {
+  if (typeof value !== "function") throw new TypeError(`qslice: ${name} must be a function, and is ${show(value)}`);
+}
+
 export function checkSignal(signal: unknown): void {
   if (signal !== undefined && !(signal instanceof AbortSignal)) {
     throw new TypeError("qslice: signal must be an AbortSignal, such as an AbortController's `signal`");

@@ -126,5 +126,7 @@ export function encodePassSlice(encoder: GPUCommandEncoder, calls: readonly Call
       draw(() => invoke(pass, name, args));
     }
   }
+  // On OpenGL wgpu, which Deno uses, resolves only within the last scissor, so that must be the program's own.
+  if (isLast) invoke(pass, "setScissorRect", calls.findLast(({ name }) => name === "setScissorRect")?.args ?? [0, 0, ...sizeOfPass(calls)]);
   pass.end();
 }

@@ -44,7 +44,9 @@ const DEEPEST = 6;
 
 /** The name of an object's class, if it belongs to the platform. */
 export function tagOf(value: object): string | undefined {
-  return (value as { [Symbol.toStringTag]?: string })[Symbol.toStringTag];
+  const { [Symbol.toStringTag]: tag, constructor } = value as { [Symbol.toStringTag]?: string; constructor?: { name: string } };
+  // Deno's classes for WebGPU have no tag.
+  return tag ?? (constructor?.name.startsWith("GPU") && constructor === Reflect.get(globalThis, constructor.name) ? constructor.name : undefined);
 }
 
 export function isGpuObject(value: object): boolean {

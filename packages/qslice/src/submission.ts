@@ -40,6 +40,8 @@ export interface Issued {
   readonly signature: number;
   readonly isOneStep: boolean;
   readonly isSlice: boolean;
+  /** The share of its submit that ends with it, in which each step counts the same. */
+  readonly share: number;
 }
 
 export class Submission extends Operation {
@@ -225,7 +227,7 @@ export class Submission extends Operation {
     if (this.#isValid !== false) this.#steps.forEach((step) => this.#follow(step));
     if (!wasScheduled) return;
     if (this.#isWhole === false) context.history.fitted(this.signature);
-    context.issued({ kind: this.#wholeCost.kind, signature: this.signature, isOneStep: this.#steps.length === 1, isSlice: false });
+    context.issued({ kind: this.#wholeCost.kind, signature: this.signature, isOneStep: this.#steps.length === 1, isSlice: false, share: 1 });
   }
 
   #issuePart(last: number, end: number): void {
@@ -235,7 +237,8 @@ export class Submission extends Operation {
     [this.#step, this.#start] = end < Infinity ? [last, end] : [last + 1, 0];
     steps.forEach((step) => this.#follow(step));
     const kept = pieces.filter(({ step }) => !(this.#isDropped && step.pass));
-    for (const piece of kept) this.context.issued({ kind: piece.step.kind, signature: this.signature, isOneStep: true, isSlice: isSlice(piece) });
+    const share = (this.#step + this.#start / (this.#steps[this.#step]?.plan?.items ?? Infinity)) / this.#steps.length;
+    for (const piece of kept) this.context.issued({ kind: piece.step.kind, signature: this.signature, isOneStep: true, isSlice: isSlice(piece), share });
     encodePart(this.context, kept);
   }
 }

@@ -1,37 +1,19 @@
 // The packed tarball in a fresh project, and the demo.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { findModel, MINILM } from "../tools/models.js";
 import { launch } from "../tools/site.js";
-import { useSwiftShader } from "../tools/swiftshader.js";
-
-useSwiftShader();
-
-const here = fileURLToPath(new URL("..", import.meta.url));
-const project = mkdtempSync(path.join(tmpdir(), "qslice-fresh-"));
-const write = (file, text) => writeFileSync(path.join(project, file), text);
-const run = (program, args, cwd = project) => execFileSync(program, args, { cwd, encoding: "utf8", timeout: 300_000 });
-
-// The package has been built, so this skips `prepack`.
-const tarball = path.join(project, run("npm", ["pack", "--silent", "--ignore-scripts", "--pack-destination", project], here).trim());
-write("package.json", '{ "type": "module" }');
-run("npm", ["install", "--offline", "--no-audit", "--no-fund", tarball]);
+import { here, project, run, snippetsOf, tarball, write } from "./project.js";
 
 const { browser, open } = await launch({ "/project/": project, "/model/": await findModel(MINILM) });
 const timeout = 600_000;
-after(async () => {
-  await browser.close();
-  rmSync(project, { recursive: true });
-});
+after(() => browser.close());
 
-const snippets = [...readFileSync(path.join(here, "README.md"), "utf8").matchAll(/```js\n(.*?)```/gs)].map((match) => match[1]);
+const snippets = snippetsOf("README.md");
 
 test("it is small, and has no dependency", (t) => {
   t.diagnostic(`${statSync(tarball).size} bytes`);
@@ -86,6 +68,18 @@ test("without WebGPU, install says so", () => {
   assert.match(run(process.execPath, ["--eval", script]), /there is no WebGPU here/);
 });
 
+test("without WebGPU, an optional handle does nothing", () => {
+  write("idle.js", `import { install } from "qslice";
+    const gpu = await install({ stopWithin: 16, optional: true });
+    await gpu.pause();
+    gpu.resume();
+    gpu.configure({ duty: 0.5 });
+    gpu.discard(gpu.devices.at(-1));
+    console.log(JSON.stringify([await gpu.run(() => 7), gpu.report().batches, gpu.saveCosts(), gpu.timeline()]));
+    gpu.detach();`);
+  assert.equal(run(process.execPath, ["idle.js"]).trim(), '[7,0,"",""]');
+});
+
 test("the demo finds the nearest line, also after a stop and after a discard", { timeout }, async () => {
   const { page, errors } = await open("demo/index.html");
   page.setDefaultTimeout(timeout);
@@ -96,6 +90,7 @@ test("the demo finds the nearest line, also after a stop and after a discard", {
   for (const [round, button] of ["#abort", "#discard"].entries()) {
     await page.fill("#passes", "1000");
     await page.click("#run");
+    await page.waitForSelector("#status:has-text('Running pass')");
     await page.click(button);
     await page.fill("#passes", "1");
     await page.click("#run");
@@ -103,6 +98,7 @@ test("the demo finds the nearest line, also after a stop and after a discard", {
     assert.match(await page.textContent("#status"), /^Nearest.*A puppy howls/);
   }
   assert.match(await page.textContent("#runs tbody"), /With qslice at \d+ ms, stopped.*discarded/);
+  assert.match(await page.textContent("aside"), /^qslice: \d+ batches/);
   assert.deepEqual(errors, []);
 });
 

@@ -1,4 +1,4 @@
-// Builds dist: one module with the Rust core inside it as WebAssembly, and its types.
+// Builds dist: one module with the Rust core inside it as WebAssembly, two small ones, and their types. It also builds the check page.
 
 import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
@@ -19,8 +19,10 @@ writeFileSync(here("src/generated/wasm.ts"), `export default "${gzipped}" as str
 
 run(process.execPath, here("node_modules/typescript/bin/tsc"), "--project", here());
 for (const file of readdirSync(here("dist"))) {
-  if (!["index.d.ts", "api.d.ts"].includes(file)) rmSync(here("dist", file), { recursive: true });
+  if (!["index.d.ts", "api.d.ts", "overlay.d.ts", "worker.d.ts"].includes(file)) rmSync(here("dist", file), { recursive: true });
 }
 const { build } = await import("esbuild");
-await build({ entryPoints: [here("src/index.ts")], outfile: here("dist/index.js"), bundle: true, format: "esm", minify: true });
+const entryPoints = ["index", "overlay", "worker"].map((name) => here("src", `${name}.ts`));
+await build({ entryPoints, outdir: here("dist"), bundle: true, format: "esm", minify: true });
 for (const file of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(path.join(ROOT, file), here("dist", file));
+await import("./check-page.js");

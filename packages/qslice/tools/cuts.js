@@ -33,7 +33,7 @@ for (const kind of kinds) {
     continue;
   }
   const results = await arms((call, stopWithin) => call("long-work.measure", kind, load, stopWithin, 3));
-  assert.equal(new Set(results.flat(2).map((run) => run.bits)).size, 1, `${kind} gives other bits`);
+  assert.equal(new Set(results.flat().map((runs) => runs.map((run) => run.bits).join())).size, 1, `${kind} gives other bits`);
   const figures = (from, to) => {
     const [plain, bounded] = results.map((arm) => arm.flatMap((runs) => runs.slice(from, to)));
     return `plain ${spread(plain, "wallMs")} ms, wall ${wallRatio(bounded, plain)}, longest stop ${spread(bounded, "longest")} ms`;

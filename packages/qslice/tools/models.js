@@ -7,7 +7,7 @@ import path from "node:path";
 import { pipeline } from "node:stream/promises";
 
 export const MINILM = "Xenova/all-MiniLM-L6-v2";
-const FILES = ["onnx/model.onnx", "tokenizer.json", "tokenizer_config.json"];
+const FILES = ["config.json", "onnx/model.onnx", "tokenizer.json", "tokenizer_config.json"];
 
 /** Gives the folder that holds the model. @param {string} model */
 export async function findModel(model) {

@@ -56,9 +56,8 @@ pub fn plot(figures: &Figures) -> Result<String, fmt::Error> {
         percent(figures.plain_frames_on_time)
     );
     let wrapped = format!(
-        "With a background queue: {}% are on time, and the work gets {}% of the time that they leave",
-        percent(figures.frames_on_time),
-        percent(figures.share_of_free_time)
+        "With a background queue: {}% are on time",
+        percent(figures.frames_on_time)
     );
     panel(
         &mut svg,

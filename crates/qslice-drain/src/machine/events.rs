@@ -69,8 +69,8 @@ impl Machine {
             }
         }
         own.outstanding += 1;
-        // The submit may have waited for an earlier buffer, whose end a poll would now catch.
-        self.poll_at = if self.in_flight.is_empty() {
+        // The submit may have waited for an earlier buffer, or as on OpenGL for its own, whose end a poll would now catch.
+        self.poll_at = if self.in_flight.is_empty() && span.end < self.next_poll(span.start) {
             self.next_poll(span.end)
         } else {
             Duration::ZERO

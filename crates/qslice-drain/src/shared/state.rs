@@ -30,10 +30,10 @@ pub(super) struct State<B> {
     /// For an event loop: when a job or the driver last ran, and when to prompt for completions.
     pub(super) active_at: Duration,
     pub(super) empty_submits: EmptySubmits,
-    /// The jobs' alarms, with their slots.
-    alarms: BTreeSet<(Duration, usize)>,
+    /// The jobs' alarms in nanoseconds, with their slots. The machine has a set of this type too, which keeps the WebAssembly small.
+    alarms: BTreeSet<(u64, usize)>,
     /// The slots of jobs that wait for a completion which is not their own.
-    waiting: BTreeSet<usize>,
+    waiting: Vec<usize>,
     pub(super) to_wake: Vec<Arc<AtomicWaker>>,
     driver: Arc<AtomicWaker>,
     /// Whether no handle and no job is left.
@@ -50,7 +50,9 @@ pub(super) struct OpenJob<B> {
     pub(super) buffer: Option<B>,
     pub(super) progress: VecDeque<Progress>,
     /// When to wake the job, whatever happens.
-    alarm: Option<Duration>,
+    alarm: Option<u64>,
+    /// Whether it is among those that wait.
+    is_waiting: bool,
     /// Where each of its buffers begins that is handed over, and that the queue has not taken.
     pub(super) unsent: VecDeque<Position>,
     /// Why the queue refused one of them. Nothing of the job may follow that one.
@@ -75,7 +77,7 @@ impl<B> State<B> {
             active_at: Duration::ZERO,
             empty_submits: EmptySubmits::default(),
             alarms: BTreeSet::new(),
-            waiting: BTreeSet::new(),
+            waiting: Vec::new(),
             to_wake: Vec::new(),
             driver,
             unused: false,
@@ -100,6 +102,7 @@ impl<B> State<B> {
             buffer: None,
             progress: VecDeque::new(),
             alarm: None,
+            is_waiting: false,
             unsent: VecDeque::new(),
             refusal: None,
         });
@@ -146,8 +149,10 @@ impl<B> State<B> {
             }
             Ok(Step::Idle { until }) if entry.buffer.is_none() => self.set_alarm(job, until),
             Ok(Step::Wait { .. }) if entry.buffer.is_none() => {
-                if !self.machine.has_outstanding(job) {
-                    self.waiting.insert(job.slot);
+                if !self.machine.has_outstanding(job)
+                    && !std::mem::replace(&mut entry.is_waiting, true)
+                {
+                    self.waiting.push(job.slot);
                 }
             }
             Err(_) => entry.buffer = None,
@@ -159,7 +164,8 @@ impl<B> State<B> {
     /// Wakes the job at `moment`, unless it is due to be woken before.
     pub(super) fn set_alarm(&mut self, job: JobId, moment: Duration) {
         let alarm = &mut self.entry(job).alarm;
-        if moment >= alarm.unwrap_or(Duration::MAX) {
+        let moment = moment.as_nanos().try_into().unwrap_or(u64::MAX);
+        if moment >= alarm.unwrap_or(u64::MAX) {
             return;
         }
         if let Some(later) = alarm.replace(moment) {
@@ -202,6 +208,7 @@ impl<B> State<B> {
     pub(super) fn fire_alarms(&mut self, now: Duration) -> Duration {
         let next = self.machine.deadline().unwrap_or(Duration::MAX);
         while let Some(&(alarm, slot)) = self.alarms.first() {
+            let alarm = Duration::from_nanos(alarm);
             if alarm > now {
                 return next.min(self.submit_at).min(alarm);
             }
@@ -272,10 +279,13 @@ impl<B> State<B> {
             self.close_down();
         } else if ended {
             self.sent.pop_front();
-            let slots = std::mem::take(&mut self.waiting).into_iter();
-            slots
-                .chain(oldest.map(|job| job.slot))
-                .for_each(|slot| self.wake(slot));
+            for slot in std::mem::take(&mut self.waiting) {
+                self.jobs[slot]
+                    .iter_mut()
+                    .for_each(|it| it.is_waiting = false);
+                self.wake(slot);
+            }
+            oldest.inspect(|job| self.wake(job.slot));
         }
     }
 

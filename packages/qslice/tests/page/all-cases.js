@@ -5,8 +5,9 @@ import { cases as general } from "./cases.js";
 import { cases as cuts } from "./cuts.js";
 import { cases as fidelity } from "./fidelity.js";
 import { cases as stopping } from "./stopping.js";
+import { cases as watching } from "./watching.js";
 
-export const cases = { ...general, ...background, ...cuts, ...fidelity, ...stopping };
+export const cases = { ...general, ...watching, ...background, ...cuts, ...fidelity, ...stopping };
 
 export const run = (name) => cases[name]();
 

@@ -96,10 +96,13 @@ impl RecordedPass {
     /// `None` if it is sure to be short.
     #[doc(hidden)]
     pub fn plan(&self) -> Option<PassPlan> {
+        PassPlan::new(self.size()?, &self.draws)
+    }
+
+    fn size(&self) -> Option<[u32; 2]> {
         let texture = self.attachments.views().next()?.texture();
-        let size = [texture.width(), texture.height()]
-            .map(|len| len.checked_shr(self.mip_level).unwrap_or(0).max(1));
-        PassPlan::new(size, &self.draws)
+        let at_level = |len: u32| len.checked_shr(self.mip_level).unwrap_or(0).max(1);
+        Some([texture.width(), texture.height()].map(at_level))
     }
 
     /// Encodes all of it.
@@ -130,6 +133,11 @@ impl RecordedPass {
                 pass.set_scissor_rect(x, y, width, height);
                 call(&mut pass, Some(part.instances));
             }
+        }
+        // On OpenGL wgpu resolves only within the last scissor, so that must be the program's own.
+        let whole = self.size().map(|[width, height]| [0, 0, width, height]);
+        if let Some([x, y, width, height]) = self.scissor.or(whole) {
+            pass.set_scissor_rect(x, y, width, height);
         }
     }
 }
