@@ -104,8 +104,8 @@ test("the demo finds the nearest line, also after a stop and after a discard", {
 
 test("three.js draws the same pixels, and the model beside it gives the same bits, with a background queue", { timeout }, async () => {
   const runs = [];
-  for (const search of ["?off", ""]) {
-    const { page, call, errors } = await open(`demo/three.html${search}`);
+  for (const search of ["&off", ""]) {
+    const { page, call, errors } = await open(`demo/three.html?side=40${search}`);
     page.setDefaultTimeout(timeout);
     await page.fill("#seconds", "1");
     await page.click("#run");

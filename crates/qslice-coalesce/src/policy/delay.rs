@@ -27,9 +27,11 @@ const RECENT: f64 = 3.0;
 pub struct Delay {
     probes: Vec<f64>,
     probed_mean: f64,
+    /// The running mean of the stop times since the last probe. Each of them includes a delay.
+    recent_stop_time: f64,
     /// How far batches have beaten the probes' fixed part, as they do on a tick.
     undercut: f64,
-    /// Whether the last probe was far from the others, or the window passes the bound only because of one.
+    /// Whether the last probe or the recent stop times were far from the probes, or the window passes the bound only because of one.
     is_doubtful: bool,
     /// The probes since the last batch. Enough of them replace any outlier, and so end the doubt.
     in_a_row: usize,
@@ -120,6 +122,8 @@ impl Delay {
     pub(super) fn completed(&mut self, span: Range<f64>, stop_time: f64, lateness: f64) {
         self.worked += span.end - span.start;
         (self.completions, self.in_a_row) = (self.completions + 1.0, 0);
+        self.recent_stop_time += (stop_time - self.recent_stop_time) / 8.0;
+        self.is_doubtful |= self.is_far_above(self.probed_mean, self.recent_stop_time);
         if stop_time < self.floor {
             self.undercut += self.floor - stop_time;
             self.fit();
@@ -174,9 +178,14 @@ impl Delay {
         let others = (self.probed_mean * count - longest) / (count - 1.0).max(1.0);
         let rests_on_one =
             self.is_long(self.cover_of(self.probed_mean)) && !self.is_long(self.cover_of(others));
-        self.in_a_row += 1;
+        (self.in_a_row, self.recent_stop_time) = (self.in_a_row + 1, self.probed_mean);
         self.is_doubtful =
-            (rests_on_one || more > TAIL * less + self.bound / 8.0) && self.in_a_row < 2 * PROBES;
+            (rests_on_one || self.is_far_above(more, less)) && self.in_a_row < 2 * PROBES;
+    }
+
+    /// Whether two times are too far apart to come from the same delay.
+    fn is_far_above(&self, more: f64, less: f64) -> bool {
+        more > TAIL * less + self.bound / 8.0
     }
 
     /// The work that covers a delay with this mean.
@@ -212,5 +221,30 @@ impl Delay {
         self.tail = fixed + TAIL * self.spread - self.floor + self.absence;
         self.cover = self.cover_of(mean) + COVER.0 * self.absence;
         self.measured = Some((sorted[(sorted.len() - 1) / 2], longest + self.absence));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The batches with this stop time until a probe is wanted, after three probes of a second.
+    fn batches_until_probe(stop_time: f64) -> Option<usize> {
+        let mut delay = Delay {
+            bound: 0.1,
+            ..Delay::default()
+        };
+        (0..3).for_each(|_| delay.probed(1.0..1.0));
+        (0..100).position(|index| {
+            let now = 3.0 + 0.02 * f64::from(index);
+            delay.completed(now..now + 0.02, stop_time, 0.0);
+            delay.wants_probe(false)
+        })
+    }
+
+    #[test]
+    fn probes_that_met_a_stall_are_repeated_once_batches_return_quickly() {
+        assert!(batches_until_probe(0.03).is_some_and(|batches| batches < 16));
+        assert_eq!(batches_until_probe(0.5), None);
     }
 }

@@ -55,6 +55,10 @@ pub(super) struct Backlog {
     has_surface: AtomicBool,
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "it is returned, and never stored"
+)]
 pub(super) enum Pushed {
     Held(u64),
     /// The caller gives it to the real queue, and then calls [`Backlog::set_sent`].

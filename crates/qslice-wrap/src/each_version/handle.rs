@@ -33,11 +33,13 @@ impl Drop for Controls {
     }
 }
 
+type Endings = Arc<PerQueue<Mutex<Ending>>>;
+
 #[derive(Debug, Default)]
 pub(super) struct Devices {
     all: Mutex<Vec<Weak<Context>>>,
     /// Its endings outlive it.
-    latest: Mutex<(Weak<Context>, Arc<PerQueue<Mutex<Ending>>>)>,
+    latest: Mutex<(Weak<Context>, Endings)>,
     /// It stays locked while the devices are told.
     is_paused: Mutex<bool>,
 }

@@ -132,7 +132,9 @@ impl Drop for Surface {
 
 /// A texture that has been acquired, until it is presented or dropped.
 #[derive(Debug, Default)]
-pub(super) struct Output(Mutex<Option<(Arc<Context>, Arc<Resource>, wgpu::SurfaceTexture)>>);
+pub(super) struct Output(Mutex<Option<Presentable>>);
+
+type Presentable = (Arc<Context>, Arc<Resource>, wgpu::SurfaceTexture);
 
 impl Output {
     pub(super) fn present(

@@ -7,7 +7,8 @@ import { startScene } from "./scene.js";
 
 const element = (id) => document.getElementById(id);
 const say = (id, text) => (element(id).textContent = text);
-const isOn = location.search !== "?off";
+const search = new URLSearchParams(location.search);
+const isOn = !search.has("off");
 
 element("switch").checked = isOn;
 element("switch").onchange = () => (location.search = isOn ? "?off" : "");
@@ -16,7 +17,7 @@ async function start() {
   say("adapter", `Adapter: ${await describeAdapter()}.`);
   const device = await (await navigator.gpu.requestAdapter()).requestDevice();
   const queue = isOn ? (await attach(device, { stopWithin: 16 })).backgroundQueue() : device.queue;
-  const infer = await loadNetwork(device, queue);
+  const infer = await loadNetwork(device, queue, Number(search.get("side") ?? 128));
   await infer();
   return { infer, queue, scene: await startScene(element("scene"), device) };
 }
