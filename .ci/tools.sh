@@ -1,7 +1,7 @@
 # What .ci/run and .ci/release share. It is sourced from the repository's root.
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/qslice-ci
-export PATH="$tools/deny/bin:$tools/bindgen/bin:$PATH"
+export PATH="$tools/actionlint/bin:$tools/deny/bin:$tools/bindgen/bin:$PATH"
 # A test that finds no adapter fails here, where elsewhere it is skipped.
 export QSLICE_REQUIRE_GPU=1
 export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$(mktemp -d)}
