@@ -71,10 +71,10 @@ pub use qslice_trial as trial;
 pub use qslice_tune as tune;
 #[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
 pub use qslice_wgpu as wgpu;
+#[cfg(all(feature = "wrap", not(target_family = "wasm")))]
+pub use qslice_wgpu::wrap;
 #[cfg(feature = "wgsl")]
 pub use qslice_wgsl as wgsl;
-#[cfg(feature = "wrap")]
-pub use qslice_wrap as wrap;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]

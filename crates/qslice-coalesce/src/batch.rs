@@ -1,59 +1,4 @@
-use std::{
-    ops::{Add, AddAssign},
-    time::Duration,
-};
-
-use crate::{kind_names::KindNames, policy::Term};
-
-/// What a run of quanta adds up to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Tally {
-    /// Whole quanta. A divisible one counts with its last slice.
-    pub quanta: u64,
-    /// Declared dispatches. Each slice of a divisible quantum counts that quantum's again.
-    pub dispatches: u64,
-    /// The sum of the work figures.
-    pub work: u128,
-    /// Bytes of staging memory.
-    pub upload_bytes: u64,
-}
-
-impl Tally {
-    /// The larger of each count.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn max_each(self, other: Self) -> Self {
-        Self {
-            quanta: self.quanta.max(other.quanta),
-            dispatches: self.dispatches.max(other.dispatches),
-            work: self.work.max(other.work),
-            upload_bytes: self.upload_bytes.max(other.upload_bytes),
-        }
-    }
-}
-
-impl Add for Tally {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            // Only declared bytes can overflow within a lifetime of real quanta.
-            quanta: self.quanta.wrapping_add(other.quanta),
-            dispatches: self.dispatches.wrapping_add(other.dispatches),
-            work: self.work.wrapping_add(other.work),
-            upload_bytes: self.upload_bytes.saturating_add(other.upload_bytes),
-        }
-    }
-}
-
-impl AddAssign for Tally {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
+use crate::{Tally, kind_names::KindNames, term::Term};
 
 /// Consecutive quanta that are submitted together.
 #[derive(Clone, Debug, Default)]
@@ -94,13 +39,11 @@ impl Batch {
     }
 
     /// Whether it has kinds that [`kinds`](Self::kinds) leaves out.
-    #[doc(hidden)]
     pub fn has_more_kinds(&self) -> bool {
         self.names.as_ref().is_some_and(|names| names.overflowed)
     }
 
     /// Takes in what the cost model knows of another batch, to learn from the time of both together.
-    #[doc(hidden)]
     pub fn absorb(&mut self, other: &Self) {
         Term::merge(&mut self.terms, &other.terms);
         self.pieces += other.pieces;
@@ -119,27 +62,13 @@ impl Batch {
 
     /// Whether it is the first run of a kind, which should meet an empty queue and be timed
     /// before anything else is decided.
-    #[doc(hidden)]
     pub fn runs_alone(&self) -> bool {
         self.alone
     }
 
     /// Whether no schedule could have made it shorter: it is one quantum, or one slice that a finer
     /// cut would not have brought within the time limit.
-    #[doc(hidden)]
     pub fn is_minimal(&self) -> bool {
         self.pieces == 1 && !self.cuttable
     }
-}
-
-/// How long a batch should run. All zero where costs aren't learned.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Forecast {
-    /// It seldom takes less.
-    pub low: Duration,
-    /// The best estimate.
-    pub expected: Duration,
-    /// It very seldom takes more.
-    pub high: Duration,
 }

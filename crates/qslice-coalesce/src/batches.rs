@@ -11,16 +11,23 @@ pub struct Batches<I: Iterator, F> {
     unobserved: Option<Batch>,
 }
 
-impl<I: Iterator, F> Batches<I, F> {
-    pub(crate) fn new(rule: Rule, items: I, describe: F) -> Self {
-        Self {
-            items: items.peekable(),
+impl Rule {
+    /// Groups `items` into batches. `describe` gives each item's descriptor.
+    pub fn batches<I, F>(self, items: I, describe: F) -> Batches<I::IntoIter, F>
+    where
+        I: IntoIterator,
+        F: FnMut(&I::Item) -> Quantum<'_>,
+    {
+        Batches {
+            items: items.into_iter().peekable(),
             describe,
-            coalescer: Coalescer::new(rule),
+            coalescer: Coalescer::new(self),
             unobserved: None,
         }
     }
+}
 
+impl<I: Iterator, F> Batches<I, F> {
     /// Says how long the latest batch took. Under a time limit, batches grow only through this.
     pub fn observe(&mut self, took: Duration) {
         if let Some(batch) = self.unobserved.take() {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Batch, Forecast, Quantum, Rule, SavedCosts, Slices, Tally,
+    Batch, Quantum, Rule, SavedCosts, Slices, Tally,
     policy::{CostModel, Cut, Estimate, Limits, Observation, Query, Sizing, Sums, last_that_fits},
 };
 
@@ -74,7 +74,6 @@ impl Coalescer {
     }
 
     /// Takes these costs as its first guess of the kinds that it has not seen.
-    #[doc(hidden)]
     pub fn start_from(&mut self, saved: Option<Arc<SavedCosts>>) {
         if let Some(sizing) = &mut self.sizing {
             sizing.model.start_from(saved.clone());
@@ -83,7 +82,6 @@ impl Coalescer {
     }
 
     /// The costs that it has measured.
-    #[doc(hidden)]
     pub fn learned_costs(&self) -> SavedCosts {
         let learned = self
             .sizing
@@ -93,7 +91,6 @@ impl Coalescer {
     }
 
     /// Moves the time limit. It does nothing if the rule has none.
-    #[doc(hidden)]
     pub fn set_limits(&mut self, limits: Limits) {
         if let Some(sizing) = &mut self.sizing {
             sizing.limits = limits;
@@ -206,7 +203,6 @@ impl Coalescer {
     }
 
     /// Hears that the program has waited for all that it pushed.
-    #[doc(hidden)]
     pub fn end_burst(&mut self) {
         self.sizing
             .iter_mut()
@@ -214,7 +210,6 @@ impl Coalescer {
     }
 
     /// Hears that the program has left the queue empty for this long.
-    #[doc(hidden)]
     pub fn idled(&mut self, time: Duration) {
         self.sizing
             .iter_mut()
@@ -285,21 +280,8 @@ impl Coalescer {
         mem::replace(&mut self.open, self.spare.pop().unwrap_or_default())
     }
 
-    /// How long a batch of this coalescer should run, by what is known now.
-    pub fn forecast(&self, batch: &Batch) -> Forecast {
-        let estimate = self.estimate(batch).unwrap_or_default();
-        // A year is as good as for ever, and leaves room to add forecasts up.
-        let time = |seconds: f64| Duration::from_nanos((seconds.min(3e7) * 1e9) as u64);
-        Forecast {
-            low: time(estimate.low()),
-            expected: time(estimate.mean),
-            high: time(estimate.high()),
-        }
-    }
-
-    /// The figures behind a forecast. `None` unless the batch was filled under a time limit, and there
+    /// How long a batch of this coalescer should run, by what is known now. `None` unless the batch was filled under a time limit, and there
     /// still is one.
-    #[doc(hidden)]
     pub fn estimate(&self, batch: &Batch) -> Option<Estimate> {
         let model = &self.sizing.as_ref()?.model;
         (!batch.terms.is_empty()).then(|| model.estimate(&batch.terms))
@@ -307,7 +289,6 @@ impl Coalescer {
 
     /// The expected seconds of the open batch. This takes constant time.
     #[inline]
-    #[doc(hidden)]
     pub fn expected_of_open(&self) -> f64 {
         self.sizing.as_ref().map_or(0.0, |sizing| sizing.sums.mean)
     }
@@ -320,7 +301,6 @@ impl Coalescer {
     }
 
     /// [`observe`](Self::observe), for a completion that comes with a random delay.
-    #[doc(hidden)]
     pub fn learn(&mut self, batch: &Batch, observation: &Observation) {
         if let Some(sizing) = &mut self.sizing
             && !batch.terms.is_empty()

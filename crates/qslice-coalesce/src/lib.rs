@@ -43,25 +43,28 @@
 //! assert!(largest >= 80);
 //! # Ok::<(), qslice_coalesce::Error>(())
 //! ```
+//!
+//! A scheduler that keeps several batches in flight also needs [`policy`], which sets that limit from a stop time.
 
 mod batch;
 mod batches;
 mod coalescer;
 mod error;
 mod kind_names;
-#[doc(hidden)]
 pub mod policy;
 mod quantum;
 mod rule;
 mod saved;
 mod slices;
+mod tally;
+mod term;
 
-pub use batch::{Batch, Forecast, Tally};
+pub use batch::Batch;
 pub use batches::Batches;
 pub use coalescer::Coalescer;
 pub use error::Error;
 pub use quantum::Quantum;
 pub use rule::Rule;
-#[doc(hidden)]
 pub use saved::SavedCosts;
 pub use slices::Slices;
+pub use tally::Tally;

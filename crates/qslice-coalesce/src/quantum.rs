@@ -76,7 +76,6 @@ impl<'a> Quantum<'a> {
     /// It covers the whole descriptor and the order, and is the same on every platform.
     /// It is a check against accidents, not a cryptographic hash.
     #[inline]
-    #[doc(hidden)]
     pub fn digest_after(&self, before: u64) -> u64 {
         let counts = u64::from(self.dispatches) ^ self.upload_bytes.rotate_left(32);
         mix(before.rotate_left(23) ^ mix(mix(self.kind_id ^ counts) ^ self.work))

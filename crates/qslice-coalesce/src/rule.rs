@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Batches, Error, Quantum, Tally};
+use crate::{Error, Tally};
 
 /// When a batch closes: at the first of its limits that the next quantum would pass.
 ///
@@ -80,15 +80,6 @@ impl Rule {
     /// The limit on time.
     pub fn time(&self) -> Option<Duration> {
         self.time
-    }
-
-    /// Groups `items` into batches. `describe` gives each item's descriptor.
-    pub fn batches<I, F>(self, items: I, describe: F) -> Batches<I::IntoIter, F>
-    where
-        I: IntoIterator,
-        F: FnMut(&I::Item) -> Quantum<'_>,
-    {
-        Batches::new(self, items.into_iter(), describe)
     }
 
     /// Whether a batch with these counts keeps the caps on dispatches, work and uploads.

@@ -2,11 +2,13 @@
 
 use nohash_hasher::IntMap;
 
-use crate::{Quantum, policy::CAPACITY};
+use crate::Quantum;
+
+/// The most costs that are kept. Past that, a new one in the cost table replaces one that hasn't been used lately.
+pub(crate) const CAPACITY: usize = 1 << 14;
 
 /// For each kind, the seconds that some of its sizes took.
 #[derive(Clone, Debug, Default)]
-#[doc(hidden)]
 pub struct SavedCosts {
     kinds: IntMap<u64, Vec<(f64, f64)>>,
     rows: usize,

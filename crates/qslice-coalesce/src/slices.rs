@@ -61,7 +61,6 @@ impl Slices {
     }
 
     /// A range that fits an empty batch waits for one, and isn't cut to fill the open batch.
-    #[doc(hidden)]
     pub fn prefer_whole(mut self) -> Self {
         self.prefer_whole = true;
         self
@@ -102,13 +101,11 @@ impl Slices {
     }
 
     /// The offset that it was told to resume at, if that lies past its end.
-    #[doc(hidden)]
     pub fn offset_past_end(&self) -> Option<u64> {
         self.past_end
     }
 
     /// How many items the whole range has.
-    #[doc(hidden)]
     pub fn items(&self) -> u64 {
         self.len
     }
@@ -129,8 +126,7 @@ impl Slices {
     }
 
     /// How many granules cover `items` items.
-    #[doc(hidden)]
-    pub fn granules_in(&self, items: u64) -> u64 {
+    pub(crate) fn granules_in(&self, items: u64) -> u64 {
         items.div_ceil(self.granularity)
     }
 

@@ -29,7 +29,7 @@ fn teach(coalescer: &mut Coalescer, quantum: Quantum<'_>, micros: u64, times: us
 
 fn expected_micros(coalescer: &mut Coalescer, quantum: Quantum<'_>) -> u128 {
     let batch = batch_of(coalescer, quantum);
-    coalescer.forecast(&batch).expected.as_micros()
+    Duration::from_secs_f64(coalescer.estimate(&batch).unwrap().mean).as_micros()
 }
 
 #[test]
@@ -127,7 +127,7 @@ proptest! {
     }
 
     #[test]
-    fn forecasts_stay_ordered_whatever_is_observed(
+    fn estimates_stay_ordered_whatever_is_observed(
         runs in prop::collection::vec((0..3_usize, any::<u64>(), 0..64_u32, any::<u32>(), 0..32_u32), 1..300),
     ) {
         let mut coalescer = timed();
@@ -136,8 +136,8 @@ proptest! {
             let micros = u64::from(micros >> micros_shift);
             teach(&mut coalescer, quantum, micros, 1);
             let batch = batch_of(&mut coalescer, quantum);
-            let forecast = coalescer.forecast(&batch);
-            prop_assert!(forecast.low <= forecast.expected && forecast.expected <= forecast.high);
+            let estimate = coalescer.estimate(&batch).unwrap();
+            prop_assert!(estimate.low() <= estimate.mean && estimate.mean <= estimate.high());
         }
         // It can still learn.
         teach(&mut coalescer, Quantum::new("a"), 500, 60);

@@ -72,15 +72,9 @@ pub enum Fault {
 impl Fault {
     /// A [`Fault::Panic`] with the message of a panic that was caught.
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
-        Self::Panic(Self::panic_message(payload))
-    }
-
-    /// The message of a panic that was caught.
-    #[doc(hidden)]
-    pub fn panic_message(payload: &(dyn Any + Send)) -> String {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        text.unwrap_or("a panic with no message").trim().to_owned()
+        Self::Panic(text.unwrap_or("a panic with no message").trim().to_owned())
     }
 
     pub(crate) fn is_fatal(&self) -> bool {

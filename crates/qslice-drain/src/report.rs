@@ -94,7 +94,11 @@ impl Report {
     pub(crate) fn record(&mut self, batch: &Progress, first_kind: &str) {
         self.position = batch.positions.end;
         self.tally += batch.tally;
-        self.largest_batch = self.largest_batch.max_each(batch.tally);
+        let (most, tally) = (&mut self.largest_batch, batch.tally);
+        most.quanta = most.quanta.max(tally.quanta);
+        most.dispatches = most.dispatches.max(tally.dispatches);
+        most.work = most.work.max(tally.work);
+        most.upload_bytes = most.upload_bytes.max(tally.upload_bytes);
         self.drains += 1;
         self.submit_through_drain += batch.stop_time;
         self.stop_times.record(batch.stop_time);

@@ -1,18 +1,14 @@
+use crate::{CostsError, Machine, Policy, Tracer, WorkQueue};
 use std::time::Duration;
-
-use crate::{
-    AsyncJob, CancelToken, CostsError, Job, Machine, Policy, Tracer, WorkQueue,
-    job::{Inline, Link},
-};
 
 /// Runs jobs on a queue, one after another, and keeps what it learns.
 ///
-/// It acts only inside the calls of its [`Job`]s, and blocks the caller when it must wait.
+/// It acts only inside the calls of its [`Job`](crate::Job)s, and blocks the caller when it must wait.
 /// For async code, frame loops and several jobs at once, see [`SharedScheduler`](crate::SharedScheduler).
 #[derive(Debug)]
 pub struct Scheduler<Q> {
-    queue: Q,
-    machine: Machine,
+    pub(crate) queue: Q,
+    pub(crate) machine: Machine,
 }
 
 impl<Q: WorkQueue> Scheduler<Q> {
@@ -36,13 +32,6 @@ impl<Q: WorkQueue> Scheduler<Q> {
         self.queue.time_all();
         self.machine.set_tracer(tracer, self.queue.now());
         self
-    }
-
-    /// Begins a job that `cancel` can stop.
-    pub fn job(&mut self, cancel: &CancelToken) -> Job<'_, Q> {
-        let id = self.machine.begin(self.queue.now());
-        let link = Link::Inline(Inline::new(&self.queue, &mut self.machine));
-        AsyncJob::new(link, id, cancel).blocking()
     }
 
     /// Its queue.

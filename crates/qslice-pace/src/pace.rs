@@ -75,7 +75,6 @@ impl Pace {
     }
 
     /// Whether it never lets two batches overlap.
-    #[doc(hidden)]
     pub fn drains_every_batch(&self) -> bool {
         self.rests() && self.every == Every::Batches(1)
     }

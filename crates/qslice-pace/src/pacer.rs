@@ -70,7 +70,6 @@ impl Pacer {
 
     /// The last drain was noticed late, and the queue had probably been empty for `time` by
     /// then. A duty cycle counts that as idle already paid. A fixed idle is paid in full.
-    #[doc(hidden)]
     pub fn was_empty_for(&mut self, time: Duration) {
         if let Rest::Duty(_) = self.pace.rest() {
             self.busy = self.busy.saturating_sub(time);

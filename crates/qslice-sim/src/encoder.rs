@@ -2,7 +2,7 @@ use std::{fmt, time::Duration};
 
 use qslice_drain::{Fault, Purpose};
 
-use crate::{SimQueue, device::capped};
+use crate::device::capped;
 
 /// What one quantum really costs. The scheduler never sees this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,32 +39,6 @@ impl Cost {
 
     pub(crate) fn on_host(&self, encode: Duration) -> Duration {
         capped(self.host) + capped(encode.saturating_mul(self.dispatches))
-    }
-}
-
-/// A modelled command buffer that is being filled.
-#[derive(Debug)]
-pub struct SimEncoder {
-    pub(crate) queue: SimQueue,
-    pub(crate) buffer: SimBuffer,
-}
-
-impl SimEncoder {
-    /// Encodes one quantum or slice, which moves the clock on by its time on the host.
-    pub fn run(&mut self, cost: Cost) {
-        self.queue.advance(cost.on_host(self.queue.device().encode));
-        self.buffer.gpu += capped(cost.gpu);
-        self.buffer.pieces += 1;
-    }
-
-    /// Has `effect` called when the buffer completes, after those added before it.
-    pub fn then(&mut self, effect: impl FnOnce() + Send + 'static) {
-        self.buffer.effects.push(Box::new(effect));
-    }
-
-    /// Makes the whole buffer invalid, as one bad dispatch does on a real device.
-    pub fn invalidate(&mut self, message: &str) {
-        self.buffer.fault = Some(Fault::Invalid(message.to_owned()));
     }
 }
 

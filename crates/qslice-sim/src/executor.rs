@@ -14,7 +14,7 @@ use qslice_drain::{Driver, Policy, SharedScheduler, WorkQueue};
 
 use crate::SimQueue;
 
-#[doc(hidden)]
+/// A task for [`Executor::run`].
 pub type Task<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 
 /// The indices of the tasks that have been woken.
@@ -28,9 +28,10 @@ impl Wake for Wakeup {
     }
 }
 
+/// Runs async jobs and their scheduler on the simulator's clock. A task is polled only once it is woken.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Executor {
+    /// The queue, which has the clock.
     pub queue: SimQueue,
     driver: Driver<SimQueue>,
     driver_woken: Woken,
@@ -39,6 +40,7 @@ pub struct Executor {
 }
 
 impl Executor {
+    /// A scheduler on this queue, and the executor that drives it.
     pub fn new(queue: &SimQueue, policy: Policy) -> (SharedScheduler<SimQueue>, Self) {
         let (scheduler, driver) = SharedScheduler::with_driver(queue.clone(), policy);
         let driver_woken = Woken::default();
@@ -74,6 +76,7 @@ impl Executor {
         }
     }
 
+    /// Lets the scheduler work until this moment.
     pub fn sleep_until(&mut self, moment: Duration) {
         loop {
             self.turn_if_due();
@@ -85,6 +88,9 @@ impl Executor {
     }
 
     /// Runs each task from its moment on, until all are done.
+    ///
+    /// # Panics
+    /// If all that are left wait for something that can never come.
     pub fn run<T>(&mut self, tasks: Vec<(Duration, Task<'_, T>)>) -> Vec<T> {
         let woken = Woken::default();
         let mut starts: BTreeSet<_> = tasks.iter().map(|task| task.0).zip(0..).collect();
@@ -122,6 +128,7 @@ impl Executor {
         tasks.into_iter().filter_map(|task| task.2).collect()
     }
 
+    /// Runs one task.
     pub fn block_on<T>(&mut self, task: impl Future<Output = T>) -> T {
         self.run(vec![(Duration::ZERO, Box::pin(task))]).remove(0)
     }

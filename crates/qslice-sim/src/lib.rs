@@ -34,12 +34,14 @@ mod mishap;
 mod profile;
 mod queue;
 mod replay;
+mod submission;
 mod workload;
 
 pub use device::Device;
-pub use encoder::{Cost, SimBuffer, SimEncoder};
+pub use encoder::{Cost, SimBuffer};
 pub use executor::{Executor, Task};
 pub use mishap::Mishap;
-pub use queue::{SimQueue, Submission};
+pub use queue::{SimEncoder, SimQueue};
 pub use replay::{JobReplay, Replay};
+pub use submission::Submission;
 pub use workload::{Row, Workload, WorkloadJob};

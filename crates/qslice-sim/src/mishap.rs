@@ -21,16 +21,16 @@ pub enum Mishap {
     ReportsEvery(Duration),
 }
 
-/// What the planted mishaps have in store.
+/// The mishaps that have been planted.
 #[derive(Debug, Default)]
-pub(crate) struct Fate {
+pub(crate) struct Mishaps {
     lost_at: Option<Duration>,
     watchdog: Option<Duration>,
     hangs_at: Option<Duration>,
     tick: Duration,
 }
 
-impl Fate {
+impl Mishaps {
     pub(crate) fn plant(&mut self, mishap: Mishap) {
         match mishap {
             Mishap::LostAt(moment) => self.lost_at = Some(moment),
@@ -51,7 +51,7 @@ impl Fate {
     }
 
     /// Moves the moment at which a buffer's end is known, and says whether it ends well.
-    pub(crate) fn befall(&mut self, buffer: &mut Submission) -> Result<(), Fault> {
+    pub(crate) fn apply(&mut self, buffer: &mut Submission) -> Result<(), Fault> {
         let reset = self.watchdog.map(|limit| buffer.gpu.start + limit);
         let reset = reset.filter(|&moment| moment < buffer.gpu.end);
         self.lost_at = self.lost_at.into_iter().chain(reset).min();

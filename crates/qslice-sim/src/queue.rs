@@ -5,47 +5,35 @@ use qslice_drain::{CancelToken, Completion, Fault, GpuSpan, PauseToken, Purpose,
 use rand::SeedableRng;
 
 use crate::{
-    Device, Mishap, SimBuffer, SimEncoder,
+    Cost, Device, Mishap, SimBuffer, Submission,
     device::{capped, round_down, round_up, within},
     gpu::Gpu,
-    mishap::Fate,
+    mishap::Mishaps,
 };
 
-/// The true times of one command buffer.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Submission {
-    /// What it was for.
-    pub purpose: Purpose,
-    /// The quanta and slices in it.
-    pub pieces: u64,
-    /// The span of its submit.
-    pub submit: Range<Duration>,
-    /// Its span on the GPU.
-    pub gpu: Range<Duration>,
-    /// When a waiting host would know that it is complete.
-    pub known_at: Duration,
-    /// How many earlier buffers were not known to be complete at its submit.
-    pub ahead: usize,
-    /// Whether a replay put a slice of several items in it.
-    pub(crate) cuttable: bool,
+/// A modelled command buffer that is being filled.
+#[derive(Debug)]
+pub struct SimEncoder {
+    pub(crate) queue: SimQueue,
+    pub(crate) buffer: SimBuffer,
 }
 
-impl Submission {
-    /// Whether it is a batch, and not a probe or a readback.
-    pub fn is_batch(&self) -> bool {
-        matches!(self.purpose, Purpose::Batch | Purpose::TimedBatch)
+impl SimEncoder {
+    /// Encodes one quantum or slice, which moves the clock on by its time on the host.
+    pub fn run(&mut self, cost: Cost) {
+        self.queue.advance(cost.on_host(self.queue.device().encode));
+        self.buffer.gpu += capped(cost.gpu);
+        self.buffer.pieces += 1;
     }
 
-    /// From the start of its submit until a waiting host would know that it is complete.
-    pub fn stop_time(&self) -> Duration {
-        self.known_at - self.submit.start
+    /// Has `effect` called when the buffer completes, after those added before it.
+    pub fn then(&mut self, effect: impl FnOnce() + Send + 'static) {
+        self.buffer.effects.push(Box::new(effect));
     }
 
-    /// Whether it was one quantum or slice on an empty queue. In a replay, a slice that could have
-    /// been cut finer doesn't count.
-    pub fn ran_alone(&self) -> bool {
-        self.pieces == 1 && self.ahead == 0 && !self.cuttable
+    /// Makes the whole buffer invalid, as one bad dispatch does on a real device.
+    pub fn invalidate(&mut self, message: &str) {
+        self.buffer.fault = Some(Fault::Invalid(message.to_owned()));
     }
 }
 
@@ -69,7 +57,7 @@ struct State {
     submit_blocks: bool,
     timestamp_step: Option<Duration>,
     times_all: bool,
-    fate: Fate,
+    mishaps: Mishaps,
     /// The slowdown at first and in the end, and the time constant between them.
     heating: Option<(Range<f64>, Duration)>,
     busy: Duration,
@@ -157,7 +145,7 @@ impl SimQueue {
     /// Plants a fault. It spares buffers that are already submitted.
     #[must_use]
     pub fn with_mishap(self, mishap: Mishap) -> Self {
-        self.with(|state| state.fate.plant(mishap))
+        self.with(|state| state.mishaps.plant(mishap))
     }
 
     /// Keeps every [`Submission`] for [`log`](Self::log).
@@ -270,7 +258,7 @@ impl WorkQueue for SimQueue {
     fn submit(&self, mut buffer: SimBuffer) -> Result<(), Fault> {
         let (device, mut state) = (self.device, self.state.lock());
         let start = state.now;
-        state.fate.check(start)?;
+        state.mishaps.check(start)?;
         let unblocked = if state.submit_blocks {
             start.max(state.gpu.free_at + device.notice)
         } else {
@@ -295,7 +283,7 @@ impl WorkQueue for SimQueue {
             known_at: state.gpu.notice(&device),
             ahead: state.running.len() - known,
         };
-        buffer.fault = state.fate.befall(&mut submission).err();
+        buffer.fault = state.mishaps.apply(&mut submission).err();
         if let Some(log) = &mut state.log {
             log.push(submission.clone());
         }

@@ -35,6 +35,8 @@
 //! The features `wgpu-29`, `wgpu-30` and `wgpu-31` each add a module, `v29`, `v30` or `v31`, with
 //! the same items. Any of them can be on together, and none is by default. They turn on no backend.
 //!
+//! The feature `wrap` adds the module `wrap`, for a library or an engine that makes its own submits.
+//!
 //! # Kinds of job
 //! | To run jobs from | Use |
 //! |---|---|
@@ -54,6 +56,8 @@
 #[cfg(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))]
 mod panics;
 mod versions;
+#[cfg(all(feature = "wrap", not(target_family = "wasm")))]
+pub mod wrap;
 
 pub use qslice_drain as drain;
 pub use qslice_drain::{

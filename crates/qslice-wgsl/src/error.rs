@@ -1,11 +1,12 @@
-use crate::Shader;
+/// The longest source that is read.
+pub(crate) const MAX_BYTES: usize = 4 << 20;
 
 /// Why a shader can't be sliced. Its dispatches can still run whole.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The source has this many bytes, which is past [`Shader::MAX_BYTES`].
-    #[error("the shader has {0} bytes, and the limit is {max}", max = Shader::MAX_BYTES)]
+    /// The source has this many bytes, which is past the limit of 4 MiB.
+    #[error("the shader has {0} bytes, and the limit is {MAX_BYTES}")]
     TooLarge(usize),
     /// The source is not WGSL.
     #[error("line {line}: expected {expected}")]

@@ -1,5 +1,6 @@
 //! The declarations at a shader's module scope.
 
+use crate::error::MAX_BYTES;
 use crate::{
     Error,
     tokens::{Cursor, Token, tokenize},
@@ -49,15 +50,12 @@ pub(crate) fn literal(text: &str) -> Option<u32> {
 }
 
 impl<'a> Shader<'a> {
-    /// The longest source that is read: 4 MiB.
-    pub const MAX_BYTES: usize = 4 << 20;
-
     /// Finds the declarations of a shader.
     ///
     /// # Errors
     /// If the source is too long, or its declarations can't be told apart.
     pub fn parse(source: &'a str) -> Result<Self, Error> {
-        if source.len() > Self::MAX_BYTES {
+        if source.len() > MAX_BYTES {
             return Err(Error::TooLarge(source.len()));
         }
         let tokens = tokenize(source)?;

@@ -78,7 +78,7 @@ fn a_refusal_names_its_reason() {
         (entry("") + "\n/* /* */", None, "line 3: expected an end"),
         ("#import x".into(), None, "line 1: expected a declaration"),
         ("@compute fn main() {}".into(), None, "@workgroup_size"),
-        (" ".repeat(Shader::MAX_BYTES + 1), None, "limit is 4194304"),
+        (" ".repeat((4 << 20) + 1), None, "limit is 4194304"),
     ] {
         let error = rewrite(&source, name).unwrap_err().to_string();
         assert!(error.contains(reason), "{error}");
@@ -93,7 +93,7 @@ fn the_longest_source_is_read_without_recursion_however_it_nests() {
         ("/*", false),
         ("alias a=b;", true),
     ] {
-        let tail = piece.repeat((Shader::MAX_BYTES - 100) / piece.len());
+        let tail = piece.repeat(((4 << 20) - 100) / piece.len());
         let source = format!("@compute @workgroup_size(1) fn main() {{}} {tail}");
         assert_eq!(rewrite(&source, None).is_ok(), is_shader);
         assert!(rewrite(&format!("fn main() {tail}"), None).is_err());

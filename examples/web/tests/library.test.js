@@ -58,8 +58,8 @@ for (const policy of ["batch=4", "batch=4,depth=3", "batch=all", "bound=16ms"]) 
     call(page, "destroyed_device", policy));
 }
 
-// The first two batches leave two witnesses to reuse, so a new one is due at the third after them.
-for (const [buffer, good] of [["staging", 8], ["witness", 16], ["readback", 49]]) {
+// The first two batches leave two completion buffers to reuse, so a new one is due at the third after them.
+for (const [buffer, good] of [["staging", 8], ["completion", 16], ["readback", 49]]) {
   check(`no memory for a ${buffer} buffer fails that job alone`, async (page) =>
     call(page, "denied_memory", await page.evaluateHandle(denyMemory, `qslice ${buffer}`), good));
 }

@@ -13,7 +13,7 @@ use cubecl::{
     zspace::Tiling,
 };
 use qslice_workloads::rounds::{interleave, ms, percentile};
-use qslice_wrap::{Policy, v30::Wrapper};
+use qslice_wgpu::{Policy, wrap::v30::Wrapper};
 use wgpu_30 as wgpu;
 
 const TILE: u32 = 8;

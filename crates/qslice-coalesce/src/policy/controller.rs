@@ -20,16 +20,24 @@ const BLOCKING: f64 = 0.6;
 const FIRST_FLIGHT: usize = 10;
 /// No GPU is known to take longer for an empty buffer. The rest of a longer floor is delay, which batches overlap.
 const LONGEST_BUFFER_TIME: f64 = 2e-3;
+/// Scales the size at which a batch closes early. Theory gives 2, and a batch costs the host
+/// about six times its `submit` call, with its encoder, its pass and its completion.
+const PATIENCE: f64 = 12.0;
+/// A producer is slow if one push takes as long as this many submits, or a batch this many.
+const SLOW_PRODUCER: (f64, f64) = (40.0, 200.0);
 
+/// Decides how long a batch may be, and when it is submitted.
 #[derive(Debug, Default)]
 pub struct Controller {
+    /// What is known of the queue.
     pub queue: Queue,
     /// Under a fixed rule it is 16 ms, and only gives the measurements a scale.
     bound: f64,
-    pub(super) pipelined: bool,
+    pipelined: bool,
 }
 
 impl Controller {
+    /// Sets the bound, and whether several batches may be in flight.
     pub fn set_policy(&mut self, bound: Option<Duration>, pipelined: bool) {
         // A year is as good as for ever, and leaves room for arithmetic.
         self.bound = bound.map_or(0.016, |bound| bound.as_secs_f64().min(3e7));
@@ -38,6 +46,7 @@ impl Controller {
         self.queue.delay.fit();
     }
 
+    /// The bound.
     pub fn bound(&self) -> f64 {
         self.bound
     }
@@ -102,12 +111,12 @@ impl Controller {
     }
 
     /// How long before the GPU needs a batch it should be submitted.
-    pub(super) fn lead(&self) -> f64 {
+    fn lead(&self) -> f64 {
         (0.075 * self.room()).min(2e-3)
     }
 
     /// The moment from which a submit may reach a GPU that has nothing left to do.
-    pub(super) fn starves_at(&self) -> f64 {
+    fn starves_at(&self) -> f64 {
         self.queue.end.mean - self.queue.end.deviation() - self.queue.delay.cover
     }
 
@@ -131,10 +140,35 @@ impl Controller {
             let latest_start = self.with_margin(*end + cost) - room;
             latest_start.min(self.with_margin(*end)) - delay.floor
         };
-        let needed_at = self.starves_at() - self.lead() - producer.longest_gap();
+        let needed_at = self.starves_at() - self.lead() - producer.longest_gap;
         // The clock is trusted for one batch past the last completion, so a queue that falls behind gets no more.
         let moment = fits_at.max(needed_at).min(covers_at);
         (moment <= queue.oldest_end.mean && !queue.is_overdue()).then_some(moment)
+    }
+
+    /// Whether an open batch should close before it is full, so that the GPU isn't kept waiting.
+    pub fn closes_early(
+        &self,
+        now: f64,
+        (pieces, expected): (u64, f64),
+        producer: &Producer,
+    ) -> bool {
+        let (submit, waited) = (self.queue.submits.cost, now - producer.began_at);
+        let worth_a_submit = if self.pipelined {
+            // Each submit costs the host a little, and work that is held back ends the job later
+            // by its own length, once. The sum is least where batches grow as this square root.
+            let least = PATIENCE * submit;
+            // Behind a long delay, a few batches must also fill the window.
+            let enough = (least * producer.horizon().max(least)).sqrt();
+            expected >= enough.max(self.queue.delay.cover / 8.0)
+                || producer.gap >= SLOW_PRODUCER.0 * submit
+                || waited >= SLOW_PRODUCER.1 * submit
+        } else {
+            waited >= self.bound().max(SLOW_PRODUCER.1 * self.queue.delay.floor)
+        };
+        let closing = producer.close_per_piece * pieces as f64;
+        let next_chance = now + producer.recent_gap + closing + self.lead() / 4.0;
+        worth_a_submit && (self.queue.is_empty() || next_chance >= self.starves_at())
     }
 
     /// The stop time that results, if the delay leaves less than half the bound.

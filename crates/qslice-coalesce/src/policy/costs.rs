@@ -5,42 +5,17 @@
 
 use super::{
     Estimate,
-    jumps::Precautions,
+    jumps::{Precautions, Reading, Trend},
     newcomers::Newcomers,
     plateau::Plateau,
     table::{CostTable, Entry, Query, State},
 };
+use crate::term::Term;
 
 /// How many batches before its kind's latest a slice's measurement may be.
 const SLICE_MEMORY: u64 = 8;
 /// The relative variance that each batch adds to the common factor, and to each cost.
 pub(super) const DRIFT: (f64, f64) = (0.025 * 0.025, 0.01 * 0.01);
-
-/// All the quanta of one batch that share an entry.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Term {
-    pub(super) slot: usize,
-    pub(super) key: u64,
-    /// The sum of their sizes, in units of the entry's size, and the sum of the squares.
-    pub(super) units: f64,
-    pub(super) squares: f64,
-}
-
-impl Term {
-    /// Adds one batch's terms to another's.
-    pub(crate) fn merge(terms: &mut Vec<Self>, others: &[Self]) {
-        let known = terms.len();
-        for other in others {
-            match terms[..known].iter_mut().find(|term| term.key == other.key) {
-                Some(term) => {
-                    (term.units, term.squares) =
-                        (term.units + other.units, term.squares + other.squares)
-                }
-                None => terms.push(*other),
-            }
-        }
-    }
-}
 
 /// The parts of a prediction that add up over the quanta of a batch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -159,6 +134,26 @@ impl CostModel {
         latest
             .saturating_sub(SLICE_MEMORY)
             .max(self.trend(kind).jumped_at)
+    }
+
+    pub(super) fn trend(&self, kind: u64) -> Trend {
+        let first = self.table.by_key(kind);
+        first.map_or_else(Trend::default, |slot| self.table.entries[slot].trend)
+    }
+
+    /// Takes in a reading of the kind whose first entry is in `slot`.
+    pub(super) fn follow_kind(&mut self, slot: usize, reading: Reading, alone: bool) {
+        let (first, job) = (&mut self.table.entries[slot], &mut self.precautions);
+        if reading.sample.is_some() {
+            job.pay_for_sample(&first.trend, first.plateau.waste(reading.size));
+        }
+        if first.trend.read(reading, first.plateau.cost, job) {
+            // Its slices begin again from one granule.
+            (first.trend.jumped_at, first.plateau) = (self.batch - 1, Default::default());
+        } else {
+            first.plateau.measured(reading.size, reading.cost, alone);
+        }
+        job.has_margins |= first.trend.worst() > 0.0;
     }
 
     /// What is known of this kind's sizes.

@@ -3,20 +3,21 @@
 /// How long some work should run, with the two kinds of error that add up differently.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
+    /// The best estimate.
     pub mean: f64,
     /// The deviation of the error that the next batches will share, such as that of a learned cost.
-    pub systematic: f64,
+    pub(super) systematic: f64,
     /// The variance of the error that is this batch's own.
-    pub random: f64,
+    pub(super) random: f64,
 }
 
 impl Estimate {
     /// The margin, in standard deviations. Costs have a longer right tail than a normal curve,
     /// and the deviation is itself an estimate, so three is a little short of one miss in 500.
-    pub const MARGIN: f64 = 3.3;
+    pub(crate) const MARGIN: f64 = 3.3;
 
     /// A time whose error is all its own.
-    pub fn new(mean: f64, variance: f64) -> Self {
+    pub(crate) fn new(mean: f64, variance: f64) -> Self {
         Self {
             mean,
             systematic: 0.0,
@@ -24,10 +25,11 @@ impl Estimate {
         }
     }
 
-    pub fn variance(&self) -> f64 {
+    pub(crate) fn variance(&self) -> f64 {
         self.systematic * self.systematic + self.random
     }
 
+    /// The standard deviation of both errors together.
     pub fn deviation(&self) -> f64 {
         self.variance().sqrt()
     }
@@ -58,14 +60,14 @@ impl std::ops::Add for Estimate {
 /// The evidence about how long some work ran: between `least` and `most`, give or take an error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Observation {
-    pub least: f64,
-    pub most: f64,
+    pub(super) least: f64,
+    pub(super) most: f64,
     /// The variance of an error that moves both limits.
-    pub variance: f64,
+    pub(super) variance: f64,
     /// The shortest time that this kind of reading can tell from none.
-    pub resolution: f64,
+    pub(super) resolution: f64,
     /// Whether the queue's delay hides what single kinds cost.
-    pub is_coarse: bool,
+    pub(super) is_coarse: bool,
 }
 
 /// What an [`Observation`] does to a prediction.
@@ -91,7 +93,7 @@ impl Correction {
 
 impl Observation {
     /// A time that is only known to lie in an interval.
-    pub fn between(least: f64, most: f64) -> Self {
+    pub(crate) fn between(least: f64, most: f64) -> Self {
         Self {
             least: least.min(most),
             most,

@@ -4,7 +4,7 @@
 //! alone. Other work that has jumped keeps the margin of the worst cost that it has shown. Both cost round trips,
 //! and are taken only as far as a credit pays for them.
 
-use super::{JITTER, costs::CostModel};
+use super::JITTER;
 
 /// A cost that rises by this factor has jumped. Heat and a busy machine do less.
 const JUMP: f64 = 4.0;
@@ -53,7 +53,7 @@ pub(super) struct Reading {
 
 impl Trend {
     /// Says whether the kind has jumped. Any slice costs `least`.
-    fn read(&mut self, reading: Reading, least: f64, model: &Precautions) -> bool {
+    pub(super) fn read(&mut self, reading: Reading, least: f64, model: &Precautions) -> bool {
         let Reading {
             size,
             cost,
@@ -148,48 +148,32 @@ impl Precautions {
         self.spent = (self.spent - SPARE_SHARE * (time - self.price).max(0.0)).max(0.0);
     }
 
-    pub(crate) fn end_burst(&mut self) {
-        if self.burst > 0.0 {
-            self.last_burst = std::mem::take(&mut self.burst);
-        }
-    }
-}
-
-impl CostModel {
     /// Whether a scattered quantum that should take `cost` begins with a sample, which would `waste` this much of the GPU.
     pub(super) fn wants_sample(
         &self,
-        kind: u64,
+        trend: &Trend,
         cost: f64,
         waste: f64,
         only_if_jumped: bool,
     ) -> bool {
-        let (trend, job) = (self.trend(kind), &self.precautions);
         let has_jumped = trend.credit > 0.0 || trend.is_erratic;
-        let is_cheap = job.price + waste < SAMPLE_SHARE * cost;
+        let is_cheap = self.price + waste < SAMPLE_SHARE * cost;
         // The savings go to what a program waits for by itself, such as a frame, and not to one layer of a model.
-        let stands_out = job.last_burst.max(job.burst) < 4.0 * (cost + job.price);
+        let stands_out = self.last_burst.max(self.burst) < 4.0 * (cost + self.price);
         has_jumped
-            || (!only_if_jumped && (is_cheap || (stands_out && job.spent < SAVINGS * job.budget)))
+            || (!only_if_jumped && (is_cheap || (stands_out && self.spent < SAVINGS * self.budget)))
     }
 
-    pub(super) fn trend(&self, kind: u64) -> Trend {
-        let first = self.table.by_key(kind);
-        first.map_or_else(Trend::default, |slot| self.table.entries[slot].trend)
+    /// A sample of a kind was run, which wasted this much of the GPU.
+    pub(super) fn pay_for_sample(&mut self, trend: &Trend, waste: f64) {
+        if trend.credit == 0.0 {
+            self.spent += self.price + waste;
+        }
     }
 
-    /// Takes in a reading of the kind whose first entry is in `slot`.
-    pub(super) fn follow_kind(&mut self, slot: usize, reading: Reading, alone: bool) {
-        let (first, job) = (&mut self.table.entries[slot], &mut self.precautions);
-        if reading.sample.is_some() && first.trend.credit == 0.0 {
-            job.spent += job.price + first.plateau.waste(reading.size);
+    pub(crate) fn end_burst(&mut self) {
+        if self.burst > 0.0 {
+            self.last_burst = std::mem::take(&mut self.burst);
         }
-        if first.trend.read(reading, first.plateau.cost, job) {
-            // Its slices begin again from one granule.
-            (first.trend.jumped_at, first.plateau) = (self.batch - 1, Default::default());
-        } else {
-            first.plateau.measured(reading.size, reading.cost, alone);
-        }
-        job.has_margins |= first.trend.worst() > 0.0;
     }
 }

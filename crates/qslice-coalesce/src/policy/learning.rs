@@ -6,11 +6,11 @@
 
 use super::{
     Estimate, Observation, SLOW_START,
-    costs::{Belief, CostModel, DRIFT, Term},
+    costs::{Belief, CostModel, DRIFT},
     jumps::Reading,
     table::State,
 };
-use crate::Batch;
+use crate::{Batch, term::Term};
 
 /// One fine reading, however wrong, leaves this share of a cost that several have shown. Two batches
 /// that are sized by what is left still fit twice the bound.

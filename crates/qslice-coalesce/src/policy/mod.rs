@@ -1,6 +1,11 @@
 //! The time-bound policy: how much a batch may hold, and when it may be submitted.
 //!
-//! | Read in this order | It answers |
+//! A scheduler tells the [`Controller`]'s [`Queue`] of each submit and completion. It gives
+//! [`Controller::batch_limits`] to [`Coalescer::set_limits`](crate::Coalescer::set_limits) before it fills a batch, asks
+//! [`Controller::submit_at`] when to submit that, and passes each [`Timing::sample`] to
+//! [`Coalescer::learn`](crate::Coalescer::learn).
+//!
+//! | Its files, in the order to read them | What each answers |
 //! |---|---|
 //! | `controller` | How long may a batch be, and how much work may be in flight? |
 //! | `delay` | How long does the queue take to report a completion? |
@@ -9,7 +14,7 @@
 //! | `newcomers`, `warm_start` | What does a kind cost that has never run? |
 //! | `jumps` | What if a cost changes all at once? |
 //! | `sizing`, `plateau` | Does this quantum fit the open batch, and how long is the next slice? |
-//! | `producer` | Should a batch close before it is full? |
+//! | `producer` | How fast does the program push? |
 //!
 //! Nothing here reads a clock. All times are seconds.
 
@@ -35,15 +40,16 @@ mod warm_start;
 
 pub use self::{
     controller::Controller,
+    delay::Delay,
     estimate::{Estimate, Observation},
     producer::Producer,
-    queue::{Load, Notice, Timing},
+    queue::{Load, Notice, Queue, Timing},
     sizing::Limits,
 };
 pub(crate) use self::{
-    costs::{CostModel, Sums, Term},
+    costs::{CostModel, Sums},
     sizing::{Cut, Sizing, last_that_fits},
-    table::{CAPACITY, Query},
+    table::Query,
 };
 
 /// No measurement is trusted beyond this: a woken thread is late by about as much.

@@ -32,6 +32,7 @@ pub enum Load {
 }
 
 impl Load {
+    /// The time to plan with.
     pub fn estimate(self) -> Estimate {
         match self {
             Self::Predicted(estimate) => estimate,
@@ -54,9 +55,11 @@ struct Buffer {
 /// A completion, as the queue gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Notice {
+    /// When the host learned of it.
     pub moment: f64,
     /// Whether the host saw it come, and didn't find it later.
     pub exact: bool,
+    /// How long the buffer ran, by the GPU's timestamps.
     pub gpu_time: Option<f64>,
 }
 
@@ -86,16 +89,19 @@ struct Sample {
     expected: Estimate,
 }
 
+/// The buffers in flight, and when they will end.
 #[derive(Debug, Default)]
 pub struct Queue {
+    /// How long completions take to be reported.
     pub delay: Delay,
     pub(super) submits: Submits,
     buffers: VecDeque<Buffer>,
     /// When the last completion came, and the estimate of that buffer's end.
     last_notice: Range<f64>,
     last_end: f64,
-    /// The ends of the oldest buffer in flight and of the newest.
+    /// The end of the oldest buffer in flight.
     pub(super) oldest_end: Estimate,
+    /// The end of the newest.
     pub end: Estimate,
     sample: Option<Sample>,
 }
@@ -176,6 +182,7 @@ impl Queue {
         self.sample = None;
     }
 
+    /// Whether a buffer has been discarded, and [`failure_seen`](Self::failure_seen) is still to come.
     #[inline]
     pub fn awaits_failure_time(&self) -> bool {
         self.last_notice.end == f64::MAX

@@ -94,10 +94,12 @@ impl Sizing {
         };
         let cost = self.model.consider(&[], Sums::default(), query).sums.mean;
         let only_if_jumped = slices.cuts_are_dear && cost <= self.limits.longest;
+        let (trend, waste) = (self.model.trend(kind), plateau.waste(size(sample)));
         if 2 * sample > all
             || !self
                 .model
-                .wants_sample(kind, cost, plateau.waste(size(sample)), only_if_jumped)
+                .precautions
+                .wants_sample(&trend, cost, waste, only_if_jumped)
         {
             return cut;
         }

@@ -5,10 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use nohash_hasher::IntMap;
 
 use super::{jumps::Trend, plateau::Plateau};
-use crate::{SavedCosts, quantum::mix};
-
-/// Past this many entries, a new one replaces one that hasn't been used lately.
-pub(crate) const CAPACITY: usize = 1 << 14;
+use crate::{SavedCosts, quantum::mix, saved::CAPACITY};
 
 /// The cost of one kind in one size class. Times are seconds, before the common factor.
 #[derive(Clone, Debug)]

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use super::{
     Estimate, Observation,
-    costs::{Belief, CostModel, Sums, Term},
+    costs::{Belief, CostModel, Sums},
     table::State,
 };
-use crate::SavedCosts;
+use crate::{SavedCosts, term::Term};
 
 /// The relative deviation of a saved cost. Its margin of 66 times keeps the work in flight within
 /// two bounds if the cost is a hundred times too low.

@@ -1,5 +1,4 @@
 use std::{
-    collections::VecDeque,
     fmt,
     future::poll_fn,
     ops::Range,
@@ -7,68 +6,22 @@ use std::{
     time::Duration,
 };
 
-use super::{Job, JobLocal, Link, MaybeSend, Readback, polls::Unfinished};
+use super::state::{AsyncJob, Link, Unfinished};
 use crate::{
-    CancelToken, Error, Fault, JobId, PauseToken, Policy, Position, Priority, Progress, Quantum,
+    Error, Fault, JobId, MaybeSend, PauseToken, Policy, Position, Priority, Progress, Quantum,
     Recording, Report, Slices, WorkQueue,
     pause::PauseWatch,
     recording::{Piece, Recorder},
 };
 
-/// A [`Job`] whose calls wait as futures, under any executor.
-///
-/// Any of its futures may be dropped. A push that didn't complete has pushed nothing, except that
-/// a divisible one keeps the slices that it had encoded: push that quantum again for the rest.
-#[must_use = "quanta are only certain to run once the job is finished"]
-pub struct AsyncJob<'a, Q: WorkQueue> {
-    pub(super) link: Link<'a, Q>,
-    pub(super) local: JobLocal<'a, Q>,
-    pub(super) unfinished: Option<Unfinished>,
-    /// Where its pushes stand, until they reach the position that it skips to.
-    pub(super) skipping: Option<Position>,
-    /// The latest readbacks, whose fate is open.
-    pub(super) readbacks: VecDeque<Readback>,
-    pub(super) readbacks_begun: u64,
-    /// Whether a call has given the error that stopped it.
-    pub(super) stopped: bool,
-}
-
 impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
-    pub(crate) fn new(link: Link<'a, Q>, id: JobId, cancel: &CancelToken) -> Self {
-        let local = JobLocal {
-            id,
-            cancel: cancel.clone(),
-            encoder: None,
-            encoding: false,
-            timeout_at: Duration::MAX,
-            observer: None,
-            recorder: None,
-        };
-        Self {
-            link,
-            local,
-            unfinished: None,
-            skipping: None,
-            readbacks: VecDeque::new(),
-            readbacks_begun: 0,
-            stopped: false,
-        }
-    }
-
-    pub(crate) fn blocking(mut self) -> Job<'a, Q> {
-        if let Link::Shared(member) = &mut self.link {
-            member.never_yield();
-        }
-        Job(self)
-    }
-
-    /// See [`Job::resume_at`].
+    /// See [`Job::resume_at`](crate::Job::resume_at).
     pub fn resume_at(mut self, position: Position) -> Self {
         self.start_at(position, None);
         self
     }
 
-    /// See [`Job::skip_to`].
+    /// See [`Job::skip_to`](crate::Job::skip_to).
     pub fn skip_to(mut self, position: Position) -> Self {
         let start = Position::default();
         self.start_at(position, (position > start).then_some(start));
@@ -97,13 +50,13 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         Ok(Some(next))
     }
 
-    /// See [`Job::on_progress`].
+    /// See [`Job::on_progress`](crate::Job::on_progress).
     pub fn on_progress(mut self, observer: impl FnMut(&Progress) + MaybeSend + 'a) -> Self {
         self.local.observer = Some(Box::new(observer));
         self
     }
 
-    /// See [`Job::with_recording`].
+    /// See [`Job::with_recording`](crate::Job::with_recording).
     pub fn with_recording(mut self, recording: &'a mut Recording) -> Self {
         if self.link.tell(|machine| machine.measure(self.local.id)) {
             let priority = self.link.ask(|machine| machine.priority(self.local.id));
@@ -112,7 +65,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self
     }
 
-    /// See [`Job::with_priority`].
+    /// See [`Job::with_priority`](crate::Job::with_priority).
     pub fn with_priority(mut self, priority: Priority) -> Self {
         self.link
             .tell(|machine| machine.set_priority(self.local.id, priority));
@@ -122,17 +75,17 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self
     }
 
-    /// See [`Job::with_pause`].
+    /// See [`Job::with_pause`](crate::Job::with_pause).
     pub fn with_pause(mut self, token: &PauseToken) -> Self {
         let watch = PauseWatch::new(token);
         match &mut self.link {
             Link::Inline(inline) => inline.pause = Some(watch),
-            Link::Shared(member) => member.watch(watch),
+            Link::Shared(job) => job.watch(watch),
         }
         self
     }
 
-    /// See [`Job::with_deadline`].
+    /// See [`Job::with_deadline`](crate::Job::with_deadline).
     pub fn with_deadline(mut self, from_now: Duration) -> Self {
         let moment = self.queue().now().saturating_add(from_now);
         self.link
@@ -140,14 +93,14 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         self
     }
 
-    /// See [`Job::with_total`].
+    /// See [`Job::with_total`](crate::Job::with_total).
     pub fn with_total(mut self, quanta: u64) -> Self {
         self.link
             .tell(|machine| machine.set_total(self.local.id, quanta));
         self
     }
 
-    /// See [`Job::push`].
+    /// See [`Job::push`](crate::Job::push).
     pub async fn push(
         &mut self,
         quantum: Quantum<'_>,
@@ -160,7 +113,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         .await
     }
 
-    /// See [`Job::try_push`].
+    /// See [`Job::try_push`](crate::Job::try_push).
     pub async fn try_push<E: From<Error>>(
         &mut self,
         quantum: Quantum<'_>,
@@ -176,7 +129,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         Ok(position)
     }
 
-    /// See [`Job::push_divisible`].
+    /// See [`Job::push_divisible`](crate::Job::push_divisible).
     pub async fn push_divisible(
         &mut self,
         quantum: Quantum<'_>,
@@ -190,7 +143,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         .await
     }
 
-    /// See [`Job::try_push_divisible`].
+    /// See [`Job::try_push_divisible`](crate::Job::try_push_divisible).
     pub async fn try_push_divisible<E: From<Error>>(
         &mut self,
         quantum: Quantum<'_>,
@@ -228,43 +181,42 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     }
 
     /// Gives up the rest of a half-pushed quantum, so that the next can be pushed.
-    #[doc(hidden)]
     pub fn drop_remaining_slices(&mut self) {
         self.unfinished = None;
         self.link
             .tell(|machine| machine.drop_remaining_slices(self.local.id));
     }
 
-    /// See [`Job::stop_point`].
+    /// See [`Job::stop_point`](crate::Job::stop_point).
     pub async fn stop_point(&mut self) -> Result<(), Error> {
         self.link
             .tell(|machine| machine.mark_stop_point(self.local.id));
         poll_fn(|cx| self.poll_check(cx.waker())).await
     }
 
-    /// See [`Job::flush`].
+    /// See [`Job::flush`](crate::Job::flush).
     pub async fn flush(&mut self) -> Result<(), Error> {
         poll_fn(|cx| {
             ready!(self.poll_close(cx.waker()))?;
             match &self.link {
-                Link::Shared(member) => member.poll_sent(),
+                Link::Shared(job) => job.poll_sent(),
                 Link::Inline(_) => Poll::Ready(Ok(())),
             }
         })
         .await
     }
 
-    /// See [`Job::drain`].
+    /// See [`Job::drain`](crate::Job::drain).
     pub async fn drain(&mut self) -> Result<(), Error> {
         poll_fn(|cx| self.poll_drain(cx.waker())).await
     }
 
-    /// See [`Job::wait_for`].
+    /// See [`Job::wait_for`](crate::Job::wait_for).
     pub async fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         self.wait_timeout(position, Duration::MAX).await.map(drop)
     }
 
-    /// See [`Job::wait_timeout`].
+    /// See [`Job::wait_timeout`](crate::Job::wait_timeout).
     pub async fn wait_timeout(
         &mut self,
         position: Position,
@@ -298,7 +250,7 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         Ok(self.is_done(position))
     }
 
-    /// See [`Job::read_back`].
+    /// See [`Job::read_back`](crate::Job::read_back).
     pub async fn read_back<T>(
         &mut self,
         encode: impl FnOnce(&mut Q::Encoder) -> T,
@@ -309,7 +261,6 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
 
     /// Stops the job for a fault that its queue met outside a command buffer, such as a failed
     /// map after a readback. It drains the job, and gives the error.
-    #[doc(hidden)]
     pub async fn fail(&mut self, fault: Fault) -> Error {
         self.link
             .tell(|machine| machine.refused(self.local.id, fault));
@@ -317,33 +268,32 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
         drained.expect_err("a job that has failed ends in an error")
     }
 
-    /// See [`Job::finish`].
+    /// See [`Job::finish`](crate::Job::finish).
     pub async fn finish(mut self) -> Result<Report, Error> {
         poll_fn(|cx| self.poll_finish(cx.waker())).await
     }
 
-    /// See [`Job::position`].
+    /// See [`Job::position`](crate::Job::position).
     pub fn position(&self) -> Position {
         let accepted = || self.link.ask(|machine| machine.accepted(self.local.id));
         self.skipping.or_else(accepted).unwrap_or_default()
     }
 
-    /// See [`Job::is_submitted`].
+    /// See [`Job::is_submitted`](crate::Job::is_submitted).
     pub fn is_submitted(&self, position: Position) -> bool {
         Some(position)
             <= match &self.link {
-                Link::Shared(member) => member.sent_to(),
+                Link::Shared(job) => job.sent_to(),
                 Link::Inline(inline) => inline.machine.submitted_to(self.local.id),
             }
     }
 
-    /// See [`Job::is_done`].
+    /// See [`Job::is_done`](crate::Job::is_done).
     pub fn is_done(&self, position: Position) -> bool {
         position <= self.with_report(|report| report.position)
     }
 
     /// Whether a call has given the error that stopped it. The queue then holds none of its work.
-    #[doc(hidden)]
     pub fn has_stopped(&self) -> bool {
         self.stopped
     }
@@ -360,13 +310,11 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     }
 
     /// What its scheduler knows it by.
-    #[doc(hidden)]
     pub fn id(&self) -> JobId {
         self.local.id
     }
 
     /// Its scheduler's policy.
-    #[doc(hidden)]
     pub fn policy(&self) -> Policy {
         self.link.ask(|machine| machine.policy())
     }
@@ -384,7 +332,7 @@ impl<Q: WorkQueue> Drop for AsyncJob<'_, Q> {
         }
         match &mut self.link {
             Link::Inline(inline) => drop(inline.machine.end(self.local.id)),
-            Link::Shared(member) => member.leave(),
+            Link::Shared(job) => job.leave(),
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::JobLocal;
 use crate::{
-    CancelToken, Error, Fault, JobId, Machine, Purpose, Step, WorkQueue, pause::PauseWatch,
+    CancelToken, Error, Fault, JobId, Machine, Purpose, Step, WorkQueue, job_local::JobLocal,
+    pause::PauseWatch,
 };
 
-pub(crate) struct Inline<'a, Q: WorkQueue> {
+pub(super) struct Inline<'a, Q: WorkQueue> {
     pub(super) queue: &'a Q,
     pub(super) machine: &'a mut Machine,
     buffer: Option<Q::Buffer>,
@@ -15,7 +15,7 @@ pub(crate) struct Inline<'a, Q: WorkQueue> {
 }
 
 impl<'a, Q: WorkQueue> Inline<'a, Q> {
-    pub(crate) fn new(queue: &'a Q, machine: &'a mut Machine) -> Self {
+    pub(super) fn new(queue: &'a Q, machine: &'a mut Machine) -> Self {
         Self {
             queue,
             machine,

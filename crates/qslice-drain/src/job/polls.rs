@@ -6,17 +6,8 @@ use std::{
     task::{Poll, Waker, ready},
 };
 
-use super::{AsyncJob, Link};
+use super::state::{AsyncJob, Link, Unfinished};
 use crate::{Error, Position, Quantum, Report, Slices, WorkQueue, recording::Piece};
-
-/// A divisible quantum of which only a part is pushed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unfinished {
-    /// By an earlier job, so nothing is known of it.
-    Resumed,
-    /// Its digest and the end of its range.
-    Pushed(u64, u64),
-}
 
 impl<Q: WorkQueue> AsyncJob<'_, Q> {
     /// Follows the machine's steps until it says to go on. Without a waker, only as far as that
@@ -27,7 +18,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
         local.record(|| link.queue().now(), |recorder, now| recorder.pause(now));
         let outcome = match link {
             Link::Inline(inline) => Poll::Ready(inline.run(local)),
-            Link::Shared(member) => member.poll_steps(local, waker),
+            Link::Shared(job) => job.poll_steps(local, waker),
         };
         if outcome.is_ready() || waker.is_none() {
             local.record(|| link.queue().now(), |recorder, now| recorder.unpause(now));
@@ -38,7 +29,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
             self.settle_readbacks();
         }
         match &self.link {
-            Link::Shared(member) if outcome.is_pending() && waker.is_some() => member.pending(),
+            Link::Shared(job) if outcome.is_pending() && waker.is_some() => job.pending(),
             _ => outcome,
         }
     }
@@ -67,7 +58,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
             ready!(self.poll_steps(Some(waker)))?;
         }
         match &mut self.link {
-            Link::Shared(member) => member.poll_yield(waker).map(Ok),
+            Link::Shared(job) => job.poll_yield(waker).map(Ok),
             Link::Inline(_) => Poll::Ready(Ok(())),
         }
     }
@@ -206,7 +197,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     /// [`finish`](Self::finish) for a caller that can't give the job away, such as a frame loop.
-    #[doc(hidden)]
     pub fn poll_finish(&mut self, waker: &Waker) -> Poll<Result<Report, Error>> {
         let was_stopped = self.stopped;
         let drained = ready!(self.poll_drain(waker));
@@ -220,7 +210,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
             return Poll::Ready(Err(Error::Abandoned(Box::new(self.report()))));
         }
         Poll::Ready(
-            self.excuse_late_cancel(was_stopped, drained)
+            self.ignore_cancel_after_last_submit(was_stopped, drained)
                 .map(|()| Report {
                     cancel_time: None,
                     ..self.report()
@@ -229,7 +219,7 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     }
 
     /// A cancel or a deadline that has dropped nothing and refused no call has not stopped the job yet.
-    pub(super) fn excuse_late_cancel(
+    pub(super) fn ignore_cancel_after_last_submit(
         &mut self,
         was_stopped: bool,
         result: Result<(), Error>,

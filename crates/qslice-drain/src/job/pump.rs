@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{AsyncJob, Link};
+use super::state::{AsyncJob, Link};
 use crate::{Error, WorkQueue};
 
 impl<Q: WorkQueue> AsyncJob<'_, Q> {
@@ -15,21 +15,19 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     ///
     /// # Errors
     /// If the job has stopped, and the queue holds none of its work.
-    #[doc(hidden)]
     pub fn begin_frame(&mut self, allowance: Duration) -> Result<(), Error> {
-        let Link::Shared(member) = &mut self.link else {
+        let Link::Shared(job) = &mut self.link else {
             return Err(Error::Argument(
                 "only a job of a SharedScheduler has frames".into(),
             ));
         };
-        member.mark_pumped();
-        let now = member.queue().now();
-        member.machine(|machine| machine.allow(self.local.id, now, allowance));
+        job.mark_pumped();
+        let now = job.queue().now();
+        job.machine(|machine| machine.allow(self.local.id, now, allowance));
         self.step_quietly()
     }
 
     /// Ends a frame's pushes, and never waits. Under a bound it closes the open batch.
-    #[doc(hidden)]
     pub fn end_frame(&mut self) -> Result<(), Error> {
         self.link.tell(|machine| machine.end_frame(self.local.id));
         self.step_quietly()
@@ -39,6 +37,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
     fn step_quietly(&mut self) -> Result<(), Error> {
         let was_stopped = self.stopped;
         let result = self.step_on();
-        self.excuse_late_cancel(was_stopped, result)
+        self.ignore_cancel_after_last_submit(was_stopped, result)
     }
 }

@@ -3,36 +3,14 @@
 use std::{
     future::poll_fn,
     ops::Range,
-    sync::{Arc, OnceLock},
     task::{Poll, ready},
 };
 
-use super::AsyncJob;
+use super::state::{AsyncJob, Readback};
 use crate::{Error, Purpose, Slices, WorkQueue};
-
-/// The fate of a readback that its job didn't wait for. The job settles it inside its calls, and
-/// at the latest when it ends.
-#[derive(Clone, Debug, Default)]
-#[doc(hidden)]
-pub struct Readback(Arc<OnceLock<Result<(), Error>>>);
-
-impl Readback {
-    /// Whether it has run, after all that came before it had succeeded.
-    ///
-    /// # Errors
-    /// If the job stopped first.
-    pub fn is_done(&self) -> Result<bool, Error> {
-        self.0.get().cloned().transpose().map(|done| done.is_some())
-    }
-
-    pub(super) fn settle(&self, outcome: Result<(), Error>) {
-        self.0.get_or_init(|| outcome);
-    }
-}
 
 impl<Q: WorkQueue> AsyncJob<'_, Q> {
     /// Like [`read_back`](Self::read_back), but it waits only for room.
-    #[doc(hidden)]
     pub async fn begin_read_back<T>(
         &mut self,
         encode: impl FnOnce(&mut Q::Encoder) -> T,
@@ -44,7 +22,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
 
     /// Like [`begin_read_back`](Self::begin_read_back), for the next slice of a long read. Its
     /// length is chosen like that of a divisible quantum's slice.
-    #[doc(hidden)]
     pub async fn begin_read_slice<T>(
         &mut self,
         slices: &mut Slices,
@@ -67,7 +44,6 @@ impl<Q: WorkQueue> AsyncJob<'_, Q> {
 
     /// Between two parts of long work on the host: takes the steps that are due, stops if the job
     /// is cancelled, and lets other tasks run.
-    #[doc(hidden)]
     pub async fn check_in(&mut self) -> Result<(), Error> {
         self.step_on()?;
         poll_fn(|cx| self.poll_check(cx.waker())).await

@@ -279,7 +279,7 @@ impl Machine {
         let stop_time = now - buffer.submit.start;
         let longest = duration(timing.ran.mean + 2.0 * timing.ran.deviation()).min(stop_time);
         let own = &mut slot.job;
-        let time_left = |total| own.outlook.time_left(now, closed.quanta_done(), total);
+        let time_left = |total| own.time_left.estimate(now, closed.quanta_done(), total);
         let time_left = own.total.and_then(time_left);
         let kind = closed.batch.kinds().next().unwrap_or_default();
         event!(

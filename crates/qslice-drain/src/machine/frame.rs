@@ -6,12 +6,11 @@
 
 use std::time::Duration;
 
-use qslice_coalesce::policy::{Load, Timing};
+use qslice_coalesce::policy::{Estimate, Load, Timing};
 
 use super::{
     JobId, Machine,
     buffers::{Closed, Role},
-    job::{Goal, Job},
 };
 
 /// Less than this share of an allowance is not worth another batch.
@@ -64,6 +63,12 @@ impl Frame {
         (room.min(self.headroom) > NEGLIGIBLE * self.allowance).then_some((room, self.headroom))
     }
 
+    /// Whether a batch with this cost may still go in this frame.
+    pub(super) fn admits(&self, cost: Estimate, now: f64) -> bool {
+        let fits = cost.mean <= self.left && cost.high().min(WORST * cost.mean) <= self.headroom;
+        (self.fresh || fits) && now <= self.deadline + self.allowance / 2.0 + self.grace
+    }
+
     pub(super) fn wants_marker(&self) -> bool {
         !self.marked
     }
@@ -94,23 +99,6 @@ impl Frame {
         } else if let (Load::Predicted(cost), false) = (closed.load, closed.batch.runs_alone()) {
             self.debt = (self.debt + timing.ran.mean - cost.mean).max(0.0);
         }
-    }
-}
-
-impl Job {
-    /// Whether its closed batch must wait for the next frame, or for a pause to end.
-    pub(super) fn is_held(&self, now: Duration) -> bool {
-        if self.is_paused() {
-            return true;
-        }
-        let (Some(frame), Some(Load::Predicted(cost))) =
-            (&self.frame, self.closed().map(|closed| closed.load))
-        else {
-            return false;
-        };
-        let fits = cost.mean <= frame.left && cost.high().min(WORST * cost.mean) <= frame.headroom;
-        let latest = frame.deadline + frame.allowance / 2.0 + frame.grace;
-        !(frame.fresh || fits) || now.as_secs_f64() > latest
     }
 }
 
@@ -167,17 +155,5 @@ impl Machine {
             foreign: frame.foreign,
         };
         own.suspend();
-    }
-
-    /// Ends a frame's pushes. Under a bound, the next steps submit what they have encoded.
-    pub(crate) fn end_frame(&mut self, job: JobId) {
-        let is_bounded = self.is_bounded();
-        let slot = &mut self.slots[job.slot];
-        if is_bounded {
-            slot.seal();
-        }
-        if slot.job.goal == Goal::Room {
-            slot.job.goal = Goal::None;
-        }
     }
 }

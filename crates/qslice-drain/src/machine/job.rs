@@ -10,10 +10,9 @@ use super::{
     background::Background,
     buffers::{Closed, Role},
     frame::Frame,
-    outlook::Outlook,
-    turns::Turn,
+    time_left::TimeLeft,
 };
-use crate::{Error, Failure, Fault, Position, Report, log::event};
+use crate::{Error, Failure, Fault, Position, Priority, Report, log::event};
 
 /// Where a job is in the cycle of one command buffer.
 #[derive(Debug, Default)]
@@ -74,6 +73,15 @@ pub(super) enum Cancel {
     Since(Duration),
 }
 
+/// A job's place in its line.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Turn {
+    pub(super) priority: Priority,
+    /// The least goes first. It is odd until the job's first turn.
+    pub(super) number: u64,
+    pub(super) served: Duration,
+}
+
 /// A slot outlives its job, and hands what it has learned to the next one.
 #[derive(Debug)]
 pub(super) struct Slot {
@@ -96,7 +104,7 @@ pub(super) struct Job {
     pub(super) read_buffers: u64,
     pub(super) began_at: Duration,
     pub(super) total: Option<u64>,
-    pub(super) outlook: Outlook,
+    pub(super) time_left: TimeLeft,
     /// The length of the divisible quantum that it has accepted a part of.
     pub(super) items: u64,
     pub(super) paused_at: Option<Duration>,
@@ -135,6 +143,17 @@ impl Job {
     /// A job that runs on to a stop point after a cancel is not held up by a pause.
     pub(super) fn is_paused(&self) -> bool {
         self.paused_at.is_some() && self.cancel == Cancel::None
+    }
+
+    /// Whether its closed batch must wait for the next frame, or for a pause to end.
+    pub(super) fn is_held(&self, now: Duration) -> bool {
+        self.is_paused()
+            || match (&self.frame, self.closed().map(|closed| closed.load)) {
+                (Some(frame), Some(Load::Predicted(cost))) => {
+                    !frame.admits(cost, now.as_secs_f64())
+                }
+                _ => false,
+            }
     }
 
     /// Takes the room away, and leaves the open batch open.

@@ -5,10 +5,10 @@ mod buffers;
 mod events;
 mod frame;
 mod job;
-mod outlook;
 mod reads;
 mod settings;
 mod steps;
+mod time_left;
 mod turns;
 mod verdict;
 
@@ -25,7 +25,7 @@ use self::{
     job::{Goal, Job, Slot, Stop, slot_of},
     turns::Turns,
 };
-use crate::{Fault, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, log::event};
+use crate::{Fault, JobId, Policy, Position, Purpose, Quantum, Report, Slices, Tracer, log::event};
 
 /// Upload bytes in flight, in batches' worth.
 const UPLOADS_IN_FLIGHT: u128 = 4;
@@ -34,14 +34,6 @@ const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(60);
 /// A time in seconds as a `Duration`. A negative one is zero.
 fn duration(seconds: f64) -> Duration {
     Duration::from_nanos((seconds * 1e9).round() as u64)
-}
-
-/// Names a job of a [`Machine`], from [`begin`](Machine::begin) until [`end`](Machine::end).
-/// After that, calls that name it change nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct JobId {
-    pub(crate) slot: usize,
-    serial: u64,
 }
 
 /// Every scheduling decision, for a runtime that keeps its own encoder and submits.
@@ -161,7 +153,7 @@ impl Machine {
     }
 
     /// Has `tracer` told of every command buffer from now on.
-    pub fn set_tracer(&mut self, mut tracer: impl Tracer, now: Duration) {
+    pub(crate) fn set_tracer(&mut self, mut tracer: impl Tracer, now: Duration) {
         tracer.attach(now);
         self.tracer = Some(Box::new(tracer));
     }
@@ -235,7 +227,7 @@ impl Machine {
     }
 
     /// Says how many quanta the job has in all. That only feeds its progress records.
-    pub fn set_total(&mut self, job: JobId, quanta: u64) {
+    pub(crate) fn set_total(&mut self, job: JobId, quanta: u64) {
         self.change(job, |slot| slot.job.total = Some(quanta));
     }
 
@@ -335,7 +327,7 @@ impl Machine {
 
     /// What the job's next command buffer is for: a timed batch while completions say
     /// little about costs, and a plain one otherwise.
-    pub fn purpose(&self, job: JobId) -> Purpose {
+    pub(crate) fn purpose(&self, job: JobId) -> Purpose {
         let Some(Slot { job, .. }) = self.slot(job) else {
             return Purpose::Batch;
         };
@@ -354,6 +346,18 @@ impl Machine {
             slot.seal();
             slot.job.goal = Goal::None;
         });
+    }
+
+    /// Ends a frame's pushes. Under a bound, the next steps submit what they have encoded.
+    pub(crate) fn end_frame(&mut self, job: JobId) {
+        let is_bounded = self.is_bounded();
+        let slot = &mut self.slots[job.slot];
+        if is_bounded {
+            slot.seal();
+        }
+        if slot.job.goal == Goal::Room {
+            slot.job.goal = Goal::None;
+        }
     }
 
     /// Makes the next steps wait until all before `position` is done. They submit the open
@@ -392,7 +396,7 @@ impl Machine {
     /// [`cancel`](Self::cancel) that would leave the job between two of them lets it run on to
     /// the next, with no idle. If the submitted work ends at one, the job stops there, and later
     /// quanta are dropped. Take a step after this call.
-    pub fn mark_stop_point(&mut self, job: JobId) {
+    pub(crate) fn mark_stop_point(&mut self, job: JobId) {
         self.change(job, Slot::mark_stop_point);
     }
 

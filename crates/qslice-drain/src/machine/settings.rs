@@ -17,7 +17,7 @@ const BOUNDED_DEPTH: usize = 64;
 
 impl Machine {
     /// Changes the policy between jobs. Learned costs are kept if the new one has a bound too.
-    /// A job that is still open is abandoned: to keep it, use [`change_policy`](Self::change_policy).
+    /// A job that is still open is abandoned.
     pub fn set_policy(&mut self, policy: Policy) {
         self.slots
             .iter_mut()
@@ -28,7 +28,7 @@ impl Machine {
 
     /// Changes the policy, also of the jobs that are open. Their next steps close their open
     /// batches, and every later batch follows the new policy.
-    pub fn change_policy(&mut self, policy: Policy) {
+    pub(crate) fn change_policy(&mut self, policy: Policy) {
         event!(DEBUG, %policy, "the policy is set");
         if self.pacer.is_none() || policy.pace() != self.policy.pace() {
             self.pacer = policy.pace().map(Pacer::new);
@@ -70,7 +70,7 @@ impl Machine {
 
     /// Pauses or resumes a job. Unless it is cancelled, a paused job submits nothing: where it
     /// would, its steps wait for its work in flight, and then idle until [`Duration::MAX`].
-    pub fn set_paused(&mut self, job: JobId, paused: bool, now: Duration) {
+    pub(crate) fn set_paused(&mut self, job: JobId, paused: bool, now: Duration) {
         let Some(own) = slot_of(&mut self.slots, job).map(|slot| &mut slot.job) else {
             return;
         };
@@ -79,7 +79,7 @@ impl Machine {
         }
         event!(DEBUG, job = job.serial, paused, "a pause begins or ends");
         if let Some(paused_at) = std::mem::replace(&mut own.paused_at, paused.then_some(now)) {
-            own.outlook.resumed(paused_at, now);
+            own.time_left.resumed(paused_at, now);
         }
     }
 

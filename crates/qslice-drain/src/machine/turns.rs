@@ -8,7 +8,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use qslice_coalesce::policy::Load;
 
-use super::{JobId, Machine, buffers::Closed, duration, job::State};
+use super::{
+    JobId, Machine,
+    buffers::Closed,
+    duration,
+    job::{State, Turn},
+};
 use crate::Priority;
 
 /// A job counts as short until it has run for this long since it last waited for a result.
@@ -21,15 +26,6 @@ const STARVED: (f64, u32) = (8.0, 8);
 const GRACE: (f64, f64) = (0.25, 4e-3);
 /// The share of lower jobs' time that they may lose to such waits.
 const WAIT_SHARE: f64 = 0.1;
-
-/// A job's place in its line.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Turn {
-    priority: Priority,
-    /// The least goes first. It is odd until the job's first turn.
-    number: u64,
-    served: Duration,
-}
 
 /// The jobs of one priority that have had a command buffer ready, each with its slot. One that no
 /// longer has is dropped when it comes to the front.
@@ -89,7 +85,7 @@ impl Turns {
 
 impl Machine {
     /// Sets which jobs this one goes ahead of, from its next command buffer on.
-    pub fn set_priority(&mut self, job: JobId, priority: Priority) {
+    pub(crate) fn set_priority(&mut self, job: JobId, priority: Priority) {
         self.change_turn(job, |turn| turn.priority = priority);
     }
 

@@ -32,7 +32,7 @@ impl Piece {
         };
         Self {
             work,
-            granules: slices.granules_in(len),
+            granules: len.div_ceil(slices.granule()),
             continues: slices.offset() > len,
         }
     }

@@ -8,28 +8,29 @@ use crate::Priority;
 /// One job of a [`Recording`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct RecordedJob<'a> {
+    /// Its priority.
     pub priority: Priority,
-    /// Counted from the first job's.
+    /// When it began, counted from the first job's start.
     pub arrival: Duration,
+    /// Its quanta, in order.
     pub quanta: Vec<RecordedQuantum<'a>>,
 }
 
 /// A whole quantum, with the sums of its slices.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct RecordedQuantum<'a> {
+    /// What its slices add up to.
     pub sums: Recorded<'a>,
     /// The granules that it can be cut into.
     pub items: u64,
+    /// Whether the program waited for it before it went on.
     pub waited_for: bool,
 }
 
 impl Recording {
     /// The jobs of which anything is known to have run.
-    #[doc(hidden)]
     pub fn jobs(&self) -> Vec<RecordedJob<'_>> {
         let pieces = self.quanta();
         let starts = self.jobs.iter().filter(|job| job.row < pieces.len());

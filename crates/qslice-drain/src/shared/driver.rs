@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use super::Hub;
+use super::Shared;
 use crate::{Fault, Purpose, WorkQueue, sleep::sleep};
 
 /// Nothing can interrupt a wait on a queue, so the thread checks its outbox this often. Work is
@@ -21,14 +21,14 @@ use crate::{Fault, Purpose, WorkQueue, sleep::sleep};
 const WAIT_SLICE: Duration = Duration::from_micros(500);
 
 thread_local! {
-    /// The address of the hub whose queue this thread is calling while its driver can't go on, or zero.
+    /// The address of the shared whose queue this thread is calling while its driver can't go on, or zero.
     static CALLING: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes a [`SharedScheduler`](crate::SharedScheduler)'s submits, watches its queue and keeps its
 /// timers. Call [`turn`](Self::turn) and [`wait`](Self::wait) alternately. If it is dropped while
 /// there are jobs, they fail.
-pub struct Driver<Q: WorkQueue>(pub(super) Arc<Hub<Q>>);
+pub struct Driver<Q: WorkQueue>(pub(super) Arc<Shared<Q>>);
 
 impl<Q: WorkQueue> Driver<Q> {
     /// Does all that is due, and gives the moment for the next turn, which may be
@@ -66,18 +66,18 @@ impl<Q: WorkQueue> Driver<Q> {
     /// Waits for a completion until `until`, and takes in all that there are. A moment in the
     /// past asks for a poll. It gives `false` at once if nothing is outstanding.
     pub fn wait(&mut self, mut until: Duration) -> bool {
-        let (hub, mut waited) = (&self.0, false);
-        while let Some(submit) = hub.with(|state| state.sent.front().cloned()) {
-            let now = hub.queue.now();
-            let outcome = submit.and_then(|()| hub.call(|queue| queue.wait(until)));
+        let (shared, mut waited) = (&self.0, false);
+        while let Some(submit) = shared.with(|state| state.sent.front().cloned()) {
+            let now = shared.queue.now();
+            let outcome = submit.and_then(|()| shared.call(|queue| queue.wait(until)));
             let running = matches!(outcome, Ok(None));
             // A thread can be held up after it polled, so only a failure reads the clock again.
             let end = if outcome.is_err() {
-                hub.queue.now()
+                shared.queue.now()
             } else {
                 until.max(now)
             };
-            hub.with(|state| state.wait_ended(outcome, now..end));
+            shared.with(|state| state.wait_ended(outcome, now..end));
             (until, waited) = (Duration::ZERO, true);
             if running {
                 break;
@@ -110,7 +110,7 @@ impl<Q: WorkQueue> Driver<Q> {
     }
 }
 
-impl<Q: WorkQueue> Hub<Q> {
+impl<Q: WorkQueue> Shared<Q> {
     /// Whether this thread is the driver or holds it up, inside a call to the queue, which may run
     /// the program's callbacks. A job that waited there would wait for this very thread.
     pub(super) fn is_in_callback(&self) -> bool {
@@ -128,13 +128,13 @@ impl<Q: WorkQueue> Hub<Q> {
         call(&self.queue)
     }
 
-    /// Submits the oldest handover, if there is one.
+    /// Submits the oldest pending submit, if there is one.
     fn send(&self) -> bool {
-        let Some(handover) = self.with(|state| state.outbox.pop_front()) else {
+        let Some(pending) = self.with(|state| state.outbox.pop_front()) else {
             return false;
         };
         let probe = || self.call(|queue| queue.close(queue.begin(Purpose::Probe)));
-        let buffer = handover
+        let buffer = pending
             .contents
             .and_then(|buffer| buffer.map_or_else(probe, Ok));
         // The time that the submit is held up is not its own.
@@ -143,7 +143,7 @@ impl<Q: WorkQueue> Hub<Q> {
         let outcome = buffer.and_then(|buffer| self.call(|queue| queue.submit(buffer)));
         let span = start..self.queue.now();
         drop(submitting);
-        self.with(|state| state.was_sent(handover.job, span, outcome));
+        self.with(|state| state.was_sent(pending.job, span, outcome));
         true
     }
 

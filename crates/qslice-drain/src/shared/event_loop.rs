@@ -140,14 +140,14 @@ impl<Q: WorkQueue> EventLoop<Q> {
 
     /// A poll that finds nothing says nothing here: that completion may be the very next task.
     fn take_completions(&mut self) {
-        let hub = &self.driver.0;
-        while let Some(submit) = hub.with(|state| state.sent.front().cloned()) {
-            let now = hub.queue.now();
-            let outcome = submit.and_then(|()| hub.queue.wait(Duration::ZERO));
+        let shared = &self.driver.0;
+        while let Some(submit) = shared.with(|state| state.sent.front().cloned()) {
+            let now = shared.queue.now();
+            let outcome = submit.and_then(|()| shared.queue.wait(Duration::ZERO));
             let Some(outcome) = outcome.transpose() else {
                 break;
             };
-            hub.with(|state| {
+            shared.with(|state| {
                 let outcome = outcome.map(|completion| {
                     state
                         .machine

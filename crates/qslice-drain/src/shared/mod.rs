@@ -7,9 +7,8 @@
 mod driver;
 mod empty_submits;
 mod event_loop;
-mod frames;
 mod guarded_tracer;
-mod member;
+mod job;
 mod state;
 
 use std::{
@@ -22,18 +21,14 @@ use std::{
 use atomic_waker::AtomicWaker;
 use parking_lot::{Mutex, ReentrantMutex};
 
-pub(crate) use self::member::Member;
+pub(crate) use self::job::SharedJob;
 pub use self::{
     driver::Driver,
     event_loop::{Event, EventLoop, Requests},
 };
 use self::{guarded_tracer::GuardedTracer, state::State};
-use crate::{
-    AsyncJob, CancelToken, CostsError, Error, Job, JobId, Policy, Quantum, Report, Tracer,
-    WorkQueue, costs, job::Link,
-};
-
-struct Hub<Q: WorkQueue> {
+use crate::{CostsError, Error, JobId, Policy, Quantum, Report, Tracer, WorkQueue, costs};
+struct Shared<Q: WorkQueue> {
     queue: Q,
     state: Mutex<State<Q::Buffer>>,
     driver: Arc<AtomicWaker>,
@@ -42,7 +37,7 @@ struct Hub<Q: WorkQueue> {
     submitting: ReentrantMutex<()>,
 }
 
-impl<Q: WorkQueue> Hub<Q> {
+impl<Q: WorkQueue> Shared<Q> {
     /// Wakers are the program's code, so they are called once the lock is released.
     fn with<T>(&self, call: impl FnOnce(&mut State<Q::Buffer>) -> T) -> T {
         let mut state = self.state.lock();
@@ -55,15 +50,15 @@ impl<Q: WorkQueue> Hub<Q> {
 }
 
 /// Keeps the driver going. Handles and jobs hold it, and the driver doesn't.
-struct Lease<Q: WorkQueue> {
-    hub: Arc<Hub<Q>>,
+struct DriverOwner<Q: WorkQueue> {
+    shared: Arc<Shared<Q>>,
     thread: OnceLock<JoinHandle<()>>,
 }
 
-impl<Q: WorkQueue> Drop for Lease<Q> {
+impl<Q: WorkQueue> Drop for DriverOwner<Q> {
     fn drop(&mut self) {
-        self.hub.state.lock().unused = true;
-        self.hub.driver.wake();
+        self.shared.state.lock().unused = true;
+        self.shared.driver.wake();
         // A thread that is still inside a graphics driver when the process exits can crash it.
         if let Some(driver) = self.thread.take()
             && driver.thread().id() != thread::current().id()
@@ -81,7 +76,7 @@ impl<Q: WorkQueue> Drop for Lease<Q> {
 /// [`Priority`](crate::Priority), and one bound covers them all.
 /// A [`Driver`] makes the submits and waits for completions, until the last clone and the last job
 /// are dropped.
-pub struct SharedScheduler<Q: WorkQueue>(Arc<Lease<Q>>);
+pub struct SharedScheduler<Q: WorkQueue>(Arc<DriverOwner<Q>>);
 
 impl<Q: WorkQueue> SharedScheduler<Q> {
     /// A scheduler with its driver on a thread of its own.
@@ -104,20 +99,22 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     pub fn with_driver(queue: Q, policy: Policy) -> (Self, Driver<Q>) {
         let driver = Arc::new(AtomicWaker::new());
         let state = Mutex::new(State::new(policy, driver.clone()));
-        let hub = Arc::new(Hub {
+        let shared = Arc::new(Shared {
             queue,
             state,
             driver,
             submitting: ReentrantMutex::default(),
         });
-        let (driver, thread) = (Driver(hub.clone()), OnceLock::new());
-        (Self(Arc::new(Lease { hub, thread })), driver)
+        let (driver, thread) = (Driver(shared.clone()), OnceLock::new());
+        (Self(Arc::new(DriverOwner { shared, thread })), driver)
     }
 
     /// See [`Scheduler::with_wait_limit`](crate::Scheduler::with_wait_limit). Clones share it.
     #[must_use]
     pub fn with_wait_limit(self, limit: Duration) -> Self {
-        self.0.hub.with(|state| state.machine.set_wait_limit(limit));
+        self.0
+            .shared
+            .with(|state| state.machine.set_wait_limit(limit));
         self
     }
 
@@ -125,7 +122,7 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     #[must_use]
     pub fn with_tracer(self, tracer: impl Tracer) -> Self {
         self.queue().time_all();
-        self.0.hub.with(|state| {
+        self.0.shared.with(|state| {
             let panic = state.tracer_panic.clone();
             let tracer = GuardedTracer { tracer, panic };
             state.machine.set_tracer(tracer, self.queue().now());
@@ -133,41 +130,48 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
         self
     }
 
-    /// Begins a job whose calls block.
-    pub fn job<'a>(&self, cancel: &CancelToken) -> Job<'a, Q> {
-        self.async_job(cancel).blocking()
-    }
-
-    /// Begins a job whose calls are futures.
-    pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a, Q> {
-        let (member, id) = Member::join(self.0.clone(), cancel);
-        AsyncJob::new(Link::Shared(member), id, cancel)
-    }
-
     /// The report so far of one of its jobs, while that is open.
-    #[doc(hidden)]
     pub fn report_of(&self, job: JobId) -> Option<Report> {
-        self.0.hub.with(|state| state.machine.report(job).cloned())
+        self.0
+            .shared
+            .with(|state| state.machine.report(job).cloned())
     }
 
     /// Whether this is a callback on its own thread, where no wait for a job could end.
-    #[doc(hidden)]
     pub fn is_in_callback(&self) -> bool {
-        self.0.hub.is_in_callback()
+        self.0.shared.is_in_callback()
     }
 
     /// Waits for a submit that is under way, and makes no other until `call` returns. Jobs lose
     /// nothing, and their batches go afterwards. One that would have to wait inside `call` gets an
     /// error, as in a callback.
-    #[doc(hidden)]
     pub fn without_submits<T>(&self, call: impl FnOnce(&Q) -> T) -> T {
-        let _submitting = self.0.hub.submitting.lock();
-        self.0.hub.call(call)
+        let _submitting = self.0.shared.submitting.lock();
+        self.0.shared.call(call)
+    }
+
+    /// With a duty, which is above 0 and at most 1, the job runs in the time that frames leave, and for at most that share
+    /// of all the time. With `None` it is like any other job.
+    pub fn set_background(&self, job: JobId, duty: Option<f64>) {
+        self.0.shared.with(|state| state.set_background(job, duty));
+    }
+
+    /// The program is about to submit the drawing of a window, around the scheduler. Background work waits until
+    /// [`drawing_ended`](Self::drawing_ended). Of the windows of one frame, the first `starts_frame`.
+    pub fn drawing_began(&self, starts_frame: bool) {
+        let (shared, now) = (&self.0.shared, self.queue().now());
+        shared.with(|state| state.machine.drawing_began(now, starts_frame));
+    }
+
+    /// That drawing has been presented.
+    pub fn drawing_ended(&self) {
+        let (shared, now) = (&self.0.shared, self.queue().now());
+        shared.with(|state| state.drawing_ended(now));
     }
 
     /// Its queue.
     pub fn queue(&self) -> &Q {
-        &self.0.hub.queue
+        &self.0.shared.queue
     }
 
     /// Changes the policy, also of the jobs that are open: every batch that they begin from now on
@@ -176,20 +180,20 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     /// # Errors
     /// None at present.
     pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
-        self.0.hub.with(|state| state.change_policy(policy));
+        self.0.shared.with(|state| state.change_policy(policy));
         Ok(())
     }
 
     /// See [`Scheduler::save_costs`](crate::Scheduler::save_costs).
     pub fn save_costs(&self) -> String {
-        let learned = self.0.hub.with(|state| state.machine.learned_costs());
+        let learned = self.0.shared.with(|state| state.machine.learned_costs());
         costs::write(&self.queue().identity(), &learned)
     }
 
     /// See [`Scheduler::load_costs`](crate::Scheduler::load_costs).
     pub fn load_costs(&self, text: &str) -> Result<(), CostsError> {
         let saved = costs::read(&self.queue().identity(), text)?;
-        self.0.hub.with(|state| state.machine.start_from(saved));
+        self.0.shared.with(|state| state.machine.start_from(saved));
         Ok(())
     }
 
@@ -198,14 +202,14 @@ impl<Q: WorkQueue> SharedScheduler<Q> {
     pub fn loaded_cost(&self, quantum: &Quantum<'_>) -> Option<Duration> {
         let seconds = self
             .0
-            .hub
+            .shared
             .with(|state| state.machine.saved.as_ref()?.of(quantum))?;
         Duration::try_from_secs_f64(seconds).ok()
     }
 
     /// Its policy.
     pub fn policy(&self) -> Policy {
-        self.0.hub.with(|state| state.machine.policy())
+        self.0.shared.with(|state| state.machine.policy())
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) struct State<B> {
     /// One for each of the machine's slots, while its job is open.
     jobs: Vec<Option<OpenJob<B>>>,
     /// What the machine counts as submitted and the queue doesn't have yet.
-    pub(super) outbox: VecDeque<Handover<B>>,
+    pub(super) outbox: VecDeque<PendingSubmit<B>>,
     /// What has left the outbox, and how its submit went.
     pub(super) sent: VecDeque<Result<(), Fault>>,
     /// When the buffer that is next in line may go.
@@ -59,7 +59,7 @@ pub(super) struct OpenJob<B> {
     pub(super) refusal: Option<Fault>,
 }
 
-pub(super) struct Handover<B> {
+pub(super) struct PendingSubmit<B> {
     pub(super) job: JobId,
     /// `None` for a probe.
     pub(super) contents: Result<Option<B>, Fault>,
@@ -144,7 +144,7 @@ impl<B> State<B> {
                 let contents = entry.refusal.clone().map_or(Ok(buffer), Err);
                 entry.unsent.extend(start);
                 self.machine.submitted(job, now..now);
-                self.outbox.push_back(Handover { job, contents });
+                self.outbox.push_back(PendingSubmit { job, contents });
                 self.to_wake.push(self.driver.clone());
             }
             Ok(Step::Idle { until }) if entry.buffer.is_none() => self.set_alarm(job, until),
@@ -221,7 +221,7 @@ impl<B> State<B> {
         next.min(self.submit_at)
     }
 
-    /// The submit of the oldest handover took `span`.
+    /// The submit of the oldest pending submit took `span`.
     pub(super) fn was_sent(
         &mut self,
         job: JobId,
@@ -242,12 +242,8 @@ impl<B> State<B> {
             }
         }
         if let Err(fault) = &outcome {
-            for handover in self
-                .outbox
-                .iter_mut()
-                .filter(|handover| handover.job == job)
-            {
-                handover.contents = Err(fault.clone());
+            for pending in self.outbox.iter_mut().filter(|pending| pending.job == job) {
+                pending.contents = Err(fault.clone());
             }
         }
         self.sent.push_back(outcome);

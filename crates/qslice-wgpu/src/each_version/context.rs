@@ -7,7 +7,7 @@ use super::{SliceUniform, indirect::Kernels, wgpu};
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
     slice_uniform: Arc<OnceLock<SliceUniform>>,
-    indirect_kernels: Arc<OnceLock<Kernels>>,
+    pub(crate) indirect_kernels: Arc<Kernels>,
     pub(crate) isolating: bool,
 }
 
@@ -19,11 +19,6 @@ impl Context {
             indirect_kernels: Arc::default(),
             isolating: false,
         }
-    }
-
-    pub(crate) fn indirect_kernels(&self) -> &Kernels {
-        self.indirect_kernels
-            .get_or_init(|| Kernels::new(&self.device))
     }
 
     pub(crate) fn slice_uniform(&self) -> &SliceUniform {

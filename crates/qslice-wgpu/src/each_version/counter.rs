@@ -6,6 +6,8 @@
 use qslice_drain::Fault;
 
 use super::{
+    grid::Grid,
+    kernel::{self, BoundKernel},
     mapped,
     scopes::Scopes,
     wgpu::{self, BufferUsages},
@@ -23,8 +25,7 @@ fn count() {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Counter {
-    pipeline: wgpu::ComputePipeline,
-    group: wgpu::BindGroup,
+    kernel: BoundKernel,
     /// The count, and then the mark.
     pub(crate) value: wgpu::Buffer,
     /// It holds the number 1.
@@ -38,33 +39,12 @@ impl Counter {
         let one = scopes.buffer(device, label, 4, usage)?;
         mapped(|| one.get_mapped_range_mut(..))?.copy_from_slice(&1_u32.to_le_bytes());
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let (value, label) = (scopes.buffer(device, label, 8, usage)?, Some(label));
+        let value = scopes.buffer(device, label, 8, usage)?;
         scopes.catching(device, || {
             one.unmap();
-            let source = wgpu::ShaderSource::Wgsl(SHADER.into());
-            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: None,
-                module: &device
-                    .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-                entry_point: None,
-                compilation_options: Default::default(),
-                cache: None,
-            });
-            let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label,
-                layout: &pipeline.get_bind_group_layout(0),
-                entries: &[wgpu::BindGroupEntry {
-                    binding: 0,
-                    resource: value.as_entire_binding(),
-                }],
-            });
-            Self {
-                pipeline,
-                group,
-                value,
-                one,
-            }
+            let pipeline = kernel::compile(device, label, SHADER, "count");
+            let kernel = BoundKernel::new(device, &pipeline, &[&value]);
+            Self { kernel, value, one }
         })
     }
 
@@ -74,8 +54,6 @@ impl Counter {
     }
 
     pub(crate) fn count(&self, pass: &mut wgpu::ComputePass<'_>) {
-        pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, &self.group, &[]);
-        pass.dispatch_workgroups(1, 1, 1);
+        self.kernel.run(pass, Grid::Direct([1; 3]));
     }
 }

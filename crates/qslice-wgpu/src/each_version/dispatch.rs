@@ -2,68 +2,41 @@
 
 use std::ops::Range;
 
-use qslice_drain::{Error, Fault, Position, Quantum, Slices};
+use qslice_drain::{Error, Fault, Position, Quantum};
 use qslice_wgsl::{GridPlan, IndirectPlan, Order};
 
 use super::{
-    AsyncJob, Bindings, Pipeline,
+    Bindings, Pipeline,
     context::Context,
     encoder::Encoder,
+    grid::Grid,
     indirect::IndirectState,
-    pipeline::{Twin, TwinGroup, TwinUse},
+    job::WgpuJob,
+    pipeline::{SlicedGroup, SlicedPipeline, SlicedUse},
     wgpu,
 };
 
-/// The workgroups of a dispatch.
-#[derive(Clone, Copy, Debug, Hash)]
-pub enum Grid<'a> {
-    /// Their number in each dimension.
-    Direct([u32; 3]),
-    /// The buffer that holds those three numbers, and their offset.
-    Indirect(&'a wgpu::Buffer, u64),
-}
-
-impl Grid<'_> {
-    /// The range to push, on a device that allows `limit` workgroups in each dimension.
-    #[inline]
-    pub fn slices(self, order: Order, limit: u32) -> Slices {
-        match self {
-            Self::Direct(grid) => GridPlan::new(grid, order, limit).slices(),
-            Self::Indirect(..) => IndirectPlan::new(order, limit).slices(),
-        }
-    }
-
-    /// Dispatches all of it.
-    #[inline]
-    pub fn launch(self, pass: &mut wgpu::ComputePass<'_>) {
-        match self {
-            Self::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-            Self::Indirect(buffer, offset) => pass.dispatch_workgroups_indirect(buffer, offset),
-        }
-    }
-}
-
-pub(super) struct Dispatch<'a> {
-    pub(super) context: &'a Context,
-    pub(super) kind: &'a str,
-    pub(super) pipeline: &'a Pipeline,
-    pub(super) groups: &'a [&'a Bindings],
-    pub(super) grid: Grid<'a>,
+pub(crate) struct Dispatch<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) kind: &'a str,
+    pub(crate) pipeline: &'a Pipeline,
+    pub(crate) groups: &'a [&'a Bindings],
+    pub(crate) grid: Grid<'a>,
 }
 
 impl Dispatch<'_> {
-    /// The twin and its group 0, if it may run and has all its groups.
-    pub(super) fn twin(&self) -> Option<(&Twin, &TwinGroup)> {
-        let twin = self.pipeline.compiled.twin.as_ref().ok();
-        let twin = twin.filter(|_| self.pipeline.refusal().is_none())?;
-        let mut first = twin.first_group.as_ref();
+    /// The sliced copy and its group 0, if it may run and has all its groups.
+    pub(crate) fn sliced(&self) -> Option<(&SlicedPipeline, &SlicedGroup)> {
+        let sliced = self.pipeline.compiled.sliced.as_ref().ok();
+        let sliced = sliced.filter(|_| self.pipeline.refusal().is_none())?;
+        let mut first = sliced.first_group.as_ref();
         for group in self.groups {
-            let twin_group = group.twin.as_ref()?;
+            let sliced_group = group.sliced.as_ref()?;
             if group.index == 0 {
-                first = Some(twin_group);
+                first = Some(sliced_group);
             }
         }
-        Some((twin, first?))
+        Some((sliced, first?))
     }
 
     fn whole(&self, batch: &mut Encoder) {
@@ -77,10 +50,10 @@ impl Dispatch<'_> {
     }
 
     /// The uniform is filled just ahead of each slice, so jobs can share a pipeline. `state` goes from one slice to the next.
-    pub(super) fn slice(
+    pub(crate) fn slice(
         &self,
         batch: &mut Encoder,
-        (twin, first): (&Twin, &TwinGroup),
+        (sliced, first): (&SlicedPipeline, &SlicedGroup),
         (order, state): (Order, &mut IndirectState),
         range: Range<u64>,
     ) -> Result<(), Fault> {
@@ -92,7 +65,7 @@ impl Dispatch<'_> {
                     slice.ok_or_else(|| Fault::Invalid("the grid is too large to slice".into()))?;
                 batch.write(&first.uniform, &slice.uniform())?;
                 let pass = batch.pass(self.kind, self.context.isolating);
-                self.bind(pass, twin);
+                self.bind(pass, sliced);
                 slice
                     .dispatches()
                     .for_each(|grid| Grid::Direct(grid).launch(pass));
@@ -102,12 +75,19 @@ impl Dispatch<'_> {
                     *state = IndirectState::default();
                 }
                 let plan = IndirectPlan::new(order, limit);
-                let planner =
-                    state.request(self, batch, &first.uniform, &plan.request(range.clone()))?;
+                let (kernels, request) =
+                    (&self.context.indirect_kernels, plan.request(range.clone()));
+                let planner = state.request(
+                    kernels,
+                    batch,
+                    (self.kind, self.grid),
+                    &first.uniform,
+                    &request,
+                )?;
                 let pass = batch.pass(self.kind, false);
                 for _ in 0..plan.rounds(range) {
                     planner.run(pass, Grid::Direct([1; 3]));
-                    self.bind(pass, twin);
+                    self.bind(pass, sliced);
                     Grid::Indirect(&first.uniform, IndirectPlan::ARGUMENTS_AT).launch(pass);
                 }
             }
@@ -115,15 +95,15 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn bind(&self, pass: &mut wgpu::ComputePass<'_>, twin: &Twin) {
-        pass.set_pipeline(&twin.pipeline);
-        if let Some(own) = &twin.first_group {
+    fn bind(&self, pass: &mut wgpu::ComputePass<'_>, sliced: &SlicedPipeline) {
+        pass.set_pipeline(&sliced.pipeline);
+        if let Some(own) = &sliced.first_group {
             pass.set_bind_group(0, &own.group, &[]);
         }
         for group in self.groups {
             pass.set_bind_group(
                 group.index,
-                group.twin.as_ref().map(|it| &it.group),
+                group.sliced.as_ref().map(|it| &it.group),
                 &group.offsets,
             );
         }
@@ -137,9 +117,8 @@ impl Dispatch<'_> {
     }
 }
 
-impl AsyncJob<'_> {
-    /// See [`Job::dispatch`](super::Job::dispatch).
-    pub async fn dispatch(
+impl WgpuJob<'_> {
+    pub(crate) async fn dispatch(
         &mut self,
         quantum: Quantum<'_>,
         pipeline: &Pipeline,
@@ -164,8 +143,7 @@ impl AsyncJob<'_> {
             .await
     }
 
-    /// See [`Job::dispatch_indirect`](super::Job::dispatch_indirect).
-    pub async fn dispatch_indirect(
+    pub(crate) async fn dispatch_indirect(
         &mut self,
         quantum: Quantum<'_>,
         pipeline: &Pipeline,
@@ -184,7 +162,7 @@ impl AsyncJob<'_> {
         groups: &[&Bindings],
         grid: Grid<'_>,
     ) -> Result<Position, Error> {
-        if pipeline.refusal().is_none() && groups.iter().any(|group| group.twin.is_none()) {
+        if pipeline.refusal().is_none() && groups.iter().any(|group| group.sliced.is_none()) {
             return Err(Error::Argument(
                 "a bind group is invalid, or was made by a pipeline that has a refusal".into(),
             ));
@@ -202,11 +180,11 @@ impl AsyncJob<'_> {
             grid,
             context: &self.context,
         };
-        let Some(twin) = dispatch.twin() else {
+        let Some(sliced) = dispatch.sliced() else {
             let pushed = self.inner.push(quantum, |batch| dispatch.whole(batch));
             return match (pushed.await, pipeline.refusal()) {
                 (Err(Error::Argument(error)), Some(reason))
-                    if self.report().position.offset() > 0 =>
+                    if self.inner.report().position.offset() > 0 =>
                 {
                     Err(Error::Argument(format!(
                         "{error}. This dispatch can only run whole: {reason}"
@@ -219,16 +197,16 @@ impl AsyncJob<'_> {
         let order = if self.inner.resumes_in_order() {
             Order::Grid
         } else {
-            twin.0.order
+            sliced.0.order
         };
         let slices = grid.slices(order, pipeline.compiled.max_per_dimension);
         let (all, state) = (slices.remaining(), &mut self.indirect);
         let encode = |batch: &mut Encoder, range| {
-            if range == all && pipeline.compiled.twin_use != TwinUse::All {
+            if range == all && pipeline.compiled.sliced_use != SlicedUse::All {
                 dispatch.whole(batch);
             } else if !Range::is_empty(&range) {
-                batch.attempt(|batch| dispatch.slice(batch, twin, (order, state), range));
-                // A quantum that forgot to set its pipeline would run the twin, with this slice's ids.
+                batch.attempt(|batch| dispatch.slice(batch, sliced, (order, state), range));
+                // A quantum that forgot to set its pipeline would run the sliced copy, with this slice's ids.
                 batch.retire_pass();
             }
         };

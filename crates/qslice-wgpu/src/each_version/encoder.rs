@@ -1,10 +1,12 @@
 //! One batch's command buffer while it is filled.
 
+use std::{collections::VecDeque, sync::Arc};
+
+use parking_lot::Mutex;
 use qslice_drain::Fault;
 
 use super::{
     counter::Counter,
-    escrow::Escrow,
     scopes::Scopes,
     staging::{Region, Staging},
     timestamps::Stopwatch,
@@ -15,14 +17,19 @@ use super::{
 /// device is lost once 4,096 of those are finished and not submitted.
 pub(crate) const MOST_PASSES: u32 = 256;
 
+/// A job's finished buffers, from their push until their submit. A batch only keeps their places,
+/// so one that is dropped takes none with it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HeldBuffers(pub(crate) Arc<Mutex<VecDeque<wgpu::CommandBuffer>>>);
+
 #[derive(Debug)]
 pub(crate) struct Encoder {
     /// Declared before `open`, so that it ends before that is dropped.
     pass: Option<wgpu::ComputePass<'static>>,
     open: Option<wgpu::CommandEncoder>,
-    /// What comes before `open`. `None` stands for the next buffer in the escrow.
+    /// What comes before `open`. `None` stands for the next of the held buffers.
     parts: Vec<Option<wgpu::CommandEncoder>>,
-    escrow: Option<Escrow>,
+    held: Option<HeldBuffers>,
     device: wgpu::Device,
     scopes: Scopes,
     staging: Staging,
@@ -50,7 +57,7 @@ pub(crate) struct Encoder {
 #[derive(Debug)]
 pub(crate) struct Finished {
     parts: Vec<Option<wgpu::CommandBuffer>>,
-    escrow: Option<Escrow>,
+    held: Option<HeldBuffers>,
     pub(crate) scopes: Scopes,
     /// The queue maps these two before it reports the completion.
     pub(crate) readback: Option<wgpu::Buffer>,
@@ -60,10 +67,10 @@ pub(crate) struct Finished {
 impl Finished {
     /// What to submit, in order.
     pub(crate) fn take_commands(&mut self) -> Vec<wgpu::CommandBuffer> {
-        let held = || self.escrow.as_ref()?.release();
+        let next_held = || self.held.as_ref()?.0.lock().pop_front();
         self.parts
             .drain(..)
-            .filter_map(|part| part.or_else(held))
+            .filter_map(|part| part.or_else(next_held))
             .collect()
     }
 
@@ -72,7 +79,7 @@ impl Finished {
     pub(crate) fn drop_part(&mut self, index: usize) {
         self.parts
             .remove(index)
-            .expect("it is a place in the escrow");
+            .expect("it stands for a held buffer");
     }
 }
 
@@ -93,7 +100,7 @@ impl Encoder {
             pass: None,
             open: None,
             parts: Vec::new(),
-            escrow: None,
+            held: None,
             device: device.clone(),
             scopes: Scopes::default(),
             staging: Staging::default(),
@@ -136,7 +143,7 @@ impl Encoder {
     }
 
     /// Whether [`pass`](Self::pass) would give one that already has a pipeline and bindings.
-    #[cfg(not(target_family = "wasm"))]
+    #[allow(dead_code, reason = "only the wrapped device calls it")]
     pub(crate) fn has_open_pass(&self) -> bool {
         self.pass.is_some() && !self.is_pass_retired
     }
@@ -227,12 +234,12 @@ impl Encoder {
         self.parts.extend(self.open.take().map(Some));
     }
 
-    /// Keeps a place for the buffer that was last put in `escrow`.
-    pub(crate) fn add_held(&mut self, escrow: &Escrow) {
+    /// Keeps a place for the buffer that was last put in `held`.
+    pub(crate) fn add_held(&mut self, held: &HeldBuffers) {
         self.hand_over();
         self.parts.extend(self.open.take().map(Some));
         self.parts.push(None);
-        self.escrow.get_or_insert_with(|| escrow.clone());
+        self.held.get_or_insert_with(|| held.clone());
     }
 
     pub(crate) fn stage(&mut self, size: u64, alignment: u64) -> Result<Region, Fault> {
@@ -251,8 +258,11 @@ impl Encoder {
     }
 
     /// Makes calls on the device, whose errors are this batch's.
-    pub(crate) fn catching<T>(&mut self, call: impl FnOnce() -> T) -> Result<T, Fault> {
-        self.scopes.catching(&self.device, call)
+    pub(crate) fn catching<T>(
+        &mut self,
+        call: impl FnOnce(&wgpu::Device) -> T,
+    ) -> Result<T, Fault> {
+        self.scopes.catching(&self.device, || call(&self.device))
     }
 
     /// Copies to a new buffer, which is mapped once this command buffer is done.
@@ -304,7 +314,7 @@ impl Encoder {
         })?;
         Ok(Finished {
             parts,
-            escrow: self.escrow,
+            held: self.held,
             scopes,
             readback: self.readback,
             stopwatch: self.stopwatch,

@@ -1,103 +1,47 @@
 //! The kernels that size the slices of an indirect dispatch on the GPU.
 
+use std::sync::OnceLock;
+
 use qslice_drain::Fault;
 use qslice_wgsl::IndirectPlan;
 
 use super::{
-    dispatch::{Dispatch, Grid},
     encoder::Encoder,
+    grid::Grid,
+    kernel::{self, BoundKernel},
     wgpu::{self, BufferUsages},
 };
 
-const LABEL: Option<&str> = Some("qslice indirect");
+const LABEL: &str = "qslice indirect";
 
-#[derive(Debug)]
-pub(crate) struct Kernels {
-    measure: wgpu::ComputePipeline,
-    plan: wgpu::ComputePipeline,
-}
-
-impl Kernels {
-    pub(crate) fn new(device: &wgpu::Device) -> Self {
-        let source = wgpu::ShaderSource::Wgsl(IndirectPlan::SOURCE.into());
-        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: LABEL,
-            source,
-        });
-        let [measure, plan] = ["measure", "plan"].map(|name| {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: LABEL,
-                layout: None,
-                module,
-                entry_point: Some(name),
-                compilation_options: Default::default(),
-                cache: None,
-            })
-        });
-        Self { measure, plan }
-    }
-}
-
-/// A kernel with its buffers.
-#[derive(Debug)]
-pub(super) struct BoundKernel(wgpu::ComputePipeline, wgpu::BindGroup);
-
-impl BoundKernel {
-    fn new(
-        device: &wgpu::Device,
-        pipeline: &wgpu::ComputePipeline,
-        buffers: &[&wgpu::Buffer],
-    ) -> Self {
-        let entry = |(binding, buffer)| wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::Buffer::as_entire_binding(buffer),
-        };
-        let entries: Vec<_> = (0..).zip(buffers.iter().copied()).map(entry).collect();
-        let layout = &pipeline.get_bind_group_layout(0);
-        Self(
-            pipeline.clone(),
-            device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: LABEL,
-                layout,
-                entries: &entries,
-            }),
-        )
-    }
-
-    pub(super) fn run(&self, pass: &mut wgpu::ComputePass<'_>, grid: Grid<'_>) {
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &self.1, &[]);
-        grid.launch(pass);
-    }
-}
+/// `measure` and `plan`, which are compiled at their first use.
+pub(crate) type Kernels = OnceLock<[wgpu::ComputePipeline; 2]>;
 
 /// What the slices of one indirect dispatch share, from the first on: the buffer with its grid, and the kernel that reads that.
 #[derive(Debug, Default)]
-pub struct IndirectState(Option<(wgpu::Buffer, BoundKernel)>);
+pub(crate) struct IndirectState(Option<(wgpu::Buffer, BoundKernel)>);
 
 impl IndirectState {
     /// Encodes the request for a slice, and gives the kernel that then fills `uniform`.
     pub(super) fn request(
         &mut self,
-        dispatch: &Dispatch<'_>,
+        kernels: &Kernels,
         batch: &mut Encoder,
+        (kind, grid): (&str, Grid<'_>),
         uniform: &wgpu::Buffer,
         request: &[u32],
     ) -> Result<&BoundKernel, Fault> {
-        let device = &dispatch.context.device;
-        let create = || {
-            let kernels = dispatch.context.indirect_kernels();
+        let create = |device: &wgpu::Device| {
+            let compile = |name| kernel::compile(device, LABEL, IndirectPlan::SOURCE, name);
+            let [measure, plan] = kernels.get_or_init(|| ["measure", "plan"].map(compile));
             let state = device.create_buffer(&wgpu::BufferDescriptor {
-                label: LABEL,
+                label: Some(LABEL),
                 size: IndirectPlan::STATE_SIZE,
                 usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
                 mapped_at_creation: false,
             });
-            let plan = BoundKernel::new(device, &kernels.plan, &[&state, uniform]);
-            (
-                BoundKernel::new(device, &kernels.measure, &[&state]),
-                (state, plan),
-            )
+            let plan = BoundKernel::new(device, plan, &[&state, uniform]);
+            (BoundKernel::new(device, measure, &[&state]), (state, plan))
         };
         let (measure, begun) = match self.0.take() {
             Some(begun) => (None, begun),
@@ -108,7 +52,7 @@ impl IndirectState {
         let (state, plan) = self.0.insert(begun);
         batch.write(state, request)?;
         if let Some(measure) = measure {
-            measure.run(batch.pass(dispatch.kind, false), dispatch.grid);
+            measure.run(batch.pass(kind, false), grid);
         }
         Ok(plan)
     }

@@ -1,58 +1,48 @@
 //! The source that is compiled once for each version of wgpu.
 
-mod async_job;
-mod context;
+pub(crate) mod context;
 mod counter;
-#[cfg_attr(
-    target_family = "wasm",
-    allow(unreachable_pub, reason = "only the wrapped device needs a type of it")
-)]
-mod dispatch;
-mod encoder;
-mod escrow;
-mod frame;
-#[cfg_attr(
-    target_family = "wasm",
-    allow(unreachable_pub, reason = "only the wrapped device needs a type of it")
-)]
-mod indirect;
-#[cfg(not(target_family = "wasm"))]
-mod job;
-mod pipeline;
+pub(crate) mod dispatch;
+mod divisible;
+pub(crate) mod encoder;
+mod finished;
+mod fronts;
+pub(crate) mod grid;
+pub(crate) mod indirect;
+pub(crate) mod job;
+pub(crate) mod kernel;
+pub(crate) mod pipeline;
 mod queue;
 mod read;
 mod render;
 #[cfg(not(target_family = "wasm"))]
-#[doc(hidden)]
-pub mod replay;
-#[cfg(not(target_family = "wasm"))]
 mod scheduler;
-mod scopes;
+pub(crate) mod scopes;
 mod shared;
-mod slice;
+mod slice_uniform;
 mod staging;
 #[cfg(feature = "trace")]
 mod submits;
 #[cfg(all(test, not(target_family = "wasm")))]
 mod testing;
 mod timestamps;
-mod transfer;
-mod upload;
+pub(crate) mod transfer;
+pub(crate) mod upload;
 
 #[cfg(not(target_family = "wasm"))]
 use super::WAITS_MAY_TIME_OUT;
 use super::{mapped, wgpu};
 
-pub use async_job::AsyncJob;
-pub use escrow::Refused;
-pub use frame::{Frame, FrameJob};
+pub use divisible::Slice;
+pub use finished::Refused;
+pub use fronts::{AsyncJob, Frame, FrameJob};
 pub use pipeline::{Bindings, Pipeline, PipelineBuilder};
 pub use read::Ticket;
 pub use render::RecordedPass;
 pub use shared::SharedScheduler;
-pub use slice::{Slice, SliceUniform};
+pub use slice_uniform::SliceUniform;
 #[cfg(feature = "trace")]
 pub use submits::TracedQueue;
 pub use transfer::Transfer;
 #[cfg(not(target_family = "wasm"))]
-pub use {job::Job, scheduler::Scheduler};
+pub use {fronts::Job, scheduler::Scheduler};

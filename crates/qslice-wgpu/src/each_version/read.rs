@@ -8,8 +8,8 @@ use bytemuck::Pod;
 use qslice_drain::{Error, Fault, Readback, Slices};
 
 use super::{
-    AsyncJob,
     encoder::Encoder,
+    job::WgpuJob,
     mapped,
     upload::check_range,
     wgpu::{self, BufferUsages},
@@ -76,14 +76,12 @@ fn zeroed<T: Pod>(bytes: u64) -> Result<Vec<T>, Error> {
     items.ok_or_else(|| Error::Argument(format!("the host has no memory for {bytes} bytes")))
 }
 
-impl AsyncJob<'_> {
-    /// See [`Job::read`](super::Job::read).
-    pub async fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
+impl WgpuJob<'_> {
+    pub(crate) async fn read<T: Pod>(&mut self, buffer: &wgpu::Buffer) -> Result<Vec<T>, Error> {
         self.read_range(buffer, 0..buffer.size()).await
     }
 
-    /// See [`Job::read_range`](super::Job::read_range).
-    pub async fn read_range<T: Pod>(
+    pub(crate) async fn read_range<T: Pod>(
         &mut self,
         buffer: &wgpu::Buffer,
         bytes: Range<u64>,
@@ -96,7 +94,7 @@ impl AsyncJob<'_> {
             return Ok(items);
         }
         let ticket = self.begin_read(buffer, bytes).await?;
-        self.drain().await?;
+        self.inner.drain().await?;
         let fault = match ticket.items() {
             Ok(items) => return Ok(items),
             Err(fault) => fault,
@@ -116,7 +114,7 @@ impl AsyncJob<'_> {
             let slice = |batch: &mut Encoder, bytes| encode(batch, buffer, bytes);
             begun.push_back(self.inner.begin_read_slice(&mut slices, slice).await?);
             if slices.remaining().is_empty() {
-                self.drain().await?;
+                self.inner.drain().await?;
             }
             while let Some((Some(copy), readback)) = begun.front()
                 && readback.is_done()?
@@ -189,7 +187,7 @@ mod tests {
         let mut scheduler = Scheduler::new(&device, &queue, "batch=1".parse().unwrap());
         let mut job = scheduler.job(&CancelToken::new());
         job.write_buffer(&buffer, 0, &[7_u32; 4]).unwrap();
-        let ticket = block_on(job.0.begin_read::<u32>(&buffer, 0..16)).unwrap();
+        let ticket = block_on(job.job.begin_read::<u32>(&buffer, 0..16)).unwrap();
         ticket.copy.as_ref().unwrap().destroy();
         let error = job
             .encode(Quantum::new("later"), |_| panic!("encoded"))

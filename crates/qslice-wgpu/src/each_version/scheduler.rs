@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use qslice_drain::{CancelToken, CostsError, Policy, Tracer};
 
-use super::{AsyncJob, Job, SliceUniform, context::Context, queue::WgpuQueue, wgpu};
+use super::{Job, SliceUniform, context::Context, job::WgpuJob, queue::WgpuQueue, wgpu};
 
 /// Runs jobs on a wgpu queue, one after another.
 ///
@@ -63,7 +63,9 @@ impl Scheduler {
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
         let inner = self.inner.job(cancel).into_async();
-        Job(AsyncJob::new(inner, &self.context))
+        Job {
+            job: WgpuJob::new(inner, &self.context),
+        }
     }
 
     /// The uniform through which a shader reads the bounds of its slice.

@@ -1,7 +1,11 @@
 //! Error scopes around qslice's own calls, so that their errors fail a batch and never reach the
 //! program's handler.
 
-use std::fmt;
+use std::{
+    fmt,
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
 
 use qslice_drain::Fault;
 
@@ -49,9 +53,7 @@ impl Scopes {
 
     #[cfg(not(target_family = "wasm"))]
     fn expect(&mut self, answer: impl Future<Output = Option<wgpu::Error>>) -> Result<(), Fault> {
-        super::frame::now_or_never(answer)
-            .flatten()
-            .map_or(Ok(()), fault_of)
+        now_or_never(answer).flatten().map_or(Ok(()), fault_of)
     }
 
     #[cfg(target_family = "wasm")]
@@ -131,6 +133,15 @@ fn fault_of(error: wgpu::Error) -> Result<(), Fault> {
 impl fmt::Debug for Scopes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scopes").finish_non_exhaustive()
+    }
+}
+
+/// Polls a future once.
+#[inline]
+pub(crate) fn now_or_never<T>(future: impl Future<Output = T>) -> Option<T> {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => Some(value),
+        Poll::Pending => None,
     }
 }
 

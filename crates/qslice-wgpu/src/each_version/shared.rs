@@ -5,6 +5,7 @@ use qslice_drain::{CancelToken, CostsError, Error, Policy, Tracer};
 use super::{
     AsyncJob, FrameJob, SliceUniform,
     context::Context,
+    job::WgpuJob,
     queue::{self, WgpuQueue},
     wgpu,
 };
@@ -21,7 +22,7 @@ use super::{
 /// [`configure_surface`](Self::configure_surface).
 #[derive(Clone, Debug)]
 pub struct SharedScheduler {
-    pub(super) inner: qslice_drain::SharedScheduler<WgpuQueue>,
+    pub(crate) inner: qslice_drain::SharedScheduler<WgpuQueue>,
     context: Context,
 }
 
@@ -62,17 +63,23 @@ impl SharedScheduler {
     #[cfg(not(target_family = "wasm"))]
     pub fn job<'a>(&self, cancel: &CancelToken) -> super::Job<'a> {
         let inner = self.inner.job(cancel).into_async();
-        super::Job(AsyncJob::new(inner, &self.context))
+        super::Job {
+            job: WgpuJob::new(inner, &self.context),
+        }
     }
 
     /// Begins a job whose calls are futures.
     pub fn async_job<'a>(&self, cancel: &CancelToken) -> AsyncJob<'a> {
-        AsyncJob::new(self.inner.async_job(cancel), &self.context)
+        AsyncJob {
+            job: WgpuJob::new(self.inner.async_job(cancel), &self.context),
+        }
     }
 
     /// Begins a job that a renderer pumps once a frame.
     pub fn frame_job<'a>(&self, cancel: &CancelToken) -> FrameJob<'a> {
-        FrameJob(self.async_job(cancel))
+        FrameJob {
+            job: self.async_job(cancel).job,
+        }
     }
 
     /// Configures a surface for this scheduler's device, as when its window is resized. Call it in

@@ -5,7 +5,7 @@ use std::ops::Range;
 use qslice_drain::{Error, Position, Quantum};
 use qslice_wgsl::{CopyPart, CopyPlan};
 
-use super::{AsyncJob, encoder::Encoder, wgpu};
+use super::{encoder::Encoder, job::WgpuJob, wgpu};
 
 /// A copy or a clear for [`Job::transfer`](super::Job::transfer), which cuts one that is too long into slices.
 ///
@@ -13,7 +13,7 @@ use super::{AsyncJob, encoder::Encoder, wgpu};
 #[derive(Clone, Debug)]
 pub struct Transfer(Command);
 
-type Texture = wgpu::TexelCopyTextureInfoBase<wgpu::Texture>;
+pub(crate) type Texture = wgpu::TexelCopyTextureInfoBase<wgpu::Texture>;
 type Texels = wgpu::TexelCopyBufferInfoBase<wgpu::Buffer>;
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ enum Command {
     Textures(Texture, Texture, wgpu::Extent3d),
 }
 
-fn texture(info: wgpu::TexelCopyTextureInfo<'_>) -> Texture {
+pub(crate) fn texture(info: wgpu::TexelCopyTextureInfo<'_>) -> Texture {
     Texture {
         texture: info.texture.clone(),
         mip_level: info.mip_level,
@@ -243,7 +243,7 @@ fn contains(side: &Texture, size: &wgpu::Extent3d) -> bool {
 }
 
 /// One side of a copy, from this row of blocks in this image.
-fn texture_from(side: &Texture, row: u64, image: u64) -> wgpu::TexelCopyTextureInfo<'_> {
+pub(crate) fn texture_from(side: &Texture, row: u64, image: u64) -> wgpu::TexelCopyTextureInfo<'_> {
     let y = side
         .origin
         .y
@@ -271,9 +271,8 @@ fn texels_from(side: &Texels, row: u64, image: u64) -> wgpu::TexelCopyBufferInfo
     }
 }
 
-impl AsyncJob<'_> {
-    /// See [`Job::transfer`](super::Job::transfer).
-    pub async fn transfer(&mut self, transfer: &Transfer) -> Result<Position, Error> {
+impl WgpuJob<'_> {
+    pub(crate) async fn transfer(&mut self, transfer: &Transfer) -> Result<Position, Error> {
         let (command, quantum) = (&transfer.0, Quantum::new(transfer.0.kind()).dispatches(0));
         let Some(plan) = command.plan() else {
             return self

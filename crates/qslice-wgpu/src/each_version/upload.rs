@@ -8,8 +8,8 @@ use bytemuck::NoUninit;
 use qslice_drain::{Error, Fault, Position, Quantum, Slices};
 
 use super::{
-    AsyncJob,
     encoder::Encoder,
+    job::WgpuJob,
     wgpu::{self, BufferUsages, COPY_BUFFER_ALIGNMENT, COPY_BYTES_PER_ROW_ALIGNMENT},
 };
 
@@ -37,9 +37,8 @@ pub(crate) fn check_range(
     )))
 }
 
-impl AsyncJob<'_> {
-    /// See [`Job::write_buffer`](super::Job::write_buffer).
-    pub async fn write_buffer<T: NoUninit>(
+impl WgpuJob<'_> {
+    pub(crate) async fn write_buffer<T: NoUninit>(
         &mut self,
         buffer: &wgpu::Buffer,
         offset: u64,
@@ -61,8 +60,7 @@ impl AsyncJob<'_> {
         .await
     }
 
-    /// See [`Job::write_texture`](super::Job::write_texture).
-    pub async fn write_texture(
+    pub(crate) async fn write_texture(
         &mut self,
         texture: wgpu::TexelCopyTextureInfo<'_>,
         data: &[u8],
@@ -160,9 +158,9 @@ fn check_target(
 }
 
 /// A texture upload as rows of blocks, numbered through all its images.
-pub(super) struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     texture: wgpu::TexelCopyTextureInfo<'a>,
-    pub(super) data: &'a [u8],
+    pub(crate) data: &'a [u8],
     width: u32,
     block_height: u32,
     count: u64,
@@ -176,7 +174,7 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         texture: wgpu::TexelCopyTextureInfo<'a>,
         data: &'a [u8],
         layout: wgpu::TexelCopyBufferLayout,

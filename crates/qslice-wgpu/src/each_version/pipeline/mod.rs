@@ -1,4 +1,4 @@
-//! Pipelines whose dispatches can be sliced: the shader as it was written, and a rewritten twin.
+//! Pipelines whose dispatches can be sliced: the shader as it was written, and a sliced copy.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use qslice_drain::Error;
 use qslice_wgsl::{IndirectPlan, Order, Shader, SliceConditions};
 
 use super::{
+    kernel::create_group,
     scopes::{Scopes, message_of},
     wgpu,
 };
@@ -30,33 +31,33 @@ pub(super) struct Compiled {
     pub(super) max_per_dimension: u32,
     pub(super) original: wgpu::ComputePipeline,
     /// Or why there is none.
-    pub(super) twin: Result<Twin, String>,
-    pub(super) twin_use: TwinUse,
+    pub(super) sliced: Result<SlicedPipeline, String>,
+    pub(super) sliced_use: SlicedUse,
 }
 
-/// Which dispatches run a pipeline's twin, if it has one.
+/// Which dispatches run a pipeline's sliced copy, if it has one.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum TwinUse {
+pub(super) enum SlicedUse {
     Slices,
     /// Whole ones too, since the original might get another subgroup size.
     All,
-    /// None, for this reason. The twin only serves to make groups that other pipelines can use.
+    /// None, for this reason. The sliced copy only serves to make groups that other pipelines can use.
     Never(String),
 }
 
 #[derive(Debug)]
-pub(super) struct Twin {
+pub(crate) struct SlicedPipeline {
     pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) order: Order,
+    pub(crate) order: Order,
     binding: u32,
     uniform: wgpu::Buffer,
     /// Present if the program has nothing in group 0.
-    pub(super) first_group: Option<TwinGroup>,
+    pub(super) first_group: Option<SlicedGroup>,
 }
 
-/// A bind group of a twin, and the uniform that it binds if it is group 0.
+/// A bind group of a sliced copy, and the uniform that it binds if it is group 0.
 #[derive(Clone, Debug, Hash)]
-pub(super) struct TwinGroup {
+pub(crate) struct SlicedGroup {
     pub(super) group: wgpu::BindGroup,
     pub(super) uniform: wgpu::Buffer,
 }
@@ -67,7 +68,7 @@ pub(super) struct TwinGroup {
 pub struct Bindings {
     pub(super) index: u32,
     pub(super) original: wgpu::BindGroup,
-    pub(super) twin: Option<TwinGroup>,
+    pub(super) sliced: Option<SlicedGroup>,
     pub(super) offsets: Vec<u32>,
 }
 
@@ -100,8 +101,8 @@ impl Pipeline {
 
     /// Why its dispatches always run whole, if they do.
     pub fn refusal(&self) -> Option<&str> {
-        match (&self.compiled.twin, &self.compiled.twin_use) {
-            (Err(reason), _) | (_, TwinUse::Never(reason)) => Some(reason),
+        match (&self.compiled.sliced, &self.compiled.sliced_use) {
+            (Err(reason), _) | (_, SlicedUse::Never(reason)) => Some(reason),
             _ => None,
         }
     }
@@ -117,20 +118,19 @@ impl Pipeline {
     }
 
     /// The same for a group that has been made already, from these entries.
-    #[doc(hidden)]
-    pub fn bind_group_around(
+    pub(crate) fn bind_group_around(
         &self,
         original: wgpu::BindGroup,
         index: u32,
         entries: &[wgpu::BindGroupEntry<'_>],
     ) -> Bindings {
-        let Compiled { device, twin, .. } = &*self.compiled;
+        let Compiled { device, sliced, .. } = &*self.compiled;
         Bindings {
             index,
             original,
             // It can only fail as the original has, and that error was raised already.
-            twin: twin.as_ref().ok().and_then(|twin| {
-                let create = || twin.group(device, index, entries);
+            sliced: sliced.as_ref().ok().and_then(|sliced| {
+                let create = || sliced.group(device, index, entries);
                 Scopes::default().catching(device, create).ok()
             }),
             offsets: Vec::new(),
@@ -158,27 +158,13 @@ impl Bindings {
     }
 }
 
-fn create_group(
-    device: &wgpu::Device,
-    pipeline: &wgpu::ComputePipeline,
-    index: u32,
-    entries: &[wgpu::BindGroupEntry<'_>],
-) -> wgpu::BindGroup {
-    let layout = &pipeline.get_bind_group_layout(index);
-    device.create_bind_group(&wgpu::BindGroupDescriptor {
-        label: None,
-        layout,
-        entries,
-    })
-}
-
-impl Twin {
+impl SlicedPipeline {
     fn group(
         &self,
         device: &wgpu::Device,
         index: u32,
         entries: &[wgpu::BindGroupEntry<'_>],
-    ) -> TwinGroup {
+    ) -> SlicedGroup {
         let mut entries = entries.to_vec();
         if index == 0 {
             let resource = self.uniform.as_entire_binding();
@@ -187,7 +173,7 @@ impl Twin {
                 resource,
             });
         }
-        TwinGroup {
+        SlicedGroup {
             group: create_group(device, &self.pipeline, index, &entries),
             uniform: self.uniform.clone(),
         }
@@ -264,8 +250,8 @@ impl<'a> PipelineBuilder<'a> {
 
     /// The same for a pipeline that has been made already, from this description. The caller runs
     /// that one for whole dispatches, so there is a refusal wherever the two might differ.
-    #[doc(hidden)]
-    pub async fn build_around(
+    #[allow(dead_code, reason = "only the wrapped device calls it")]
+    pub(crate) async fn build_around(
         self,
         device: &wgpu::Device,
         original: wgpu::ComputePipeline,
@@ -274,7 +260,7 @@ impl<'a> PipelineBuilder<'a> {
         self.pair(device, original, size_varies, false).await
     }
 
-    /// Gives `original` its twin. `may_replace` says whether that may run whole dispatches too.
+    /// Gives `original` its sliced copy. `may_replace` says whether that may run whole dispatches too.
     #[cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
     async fn pair(
         &self,
@@ -284,20 +270,20 @@ impl<'a> PipelineBuilder<'a> {
         may_replace: bool,
     ) -> Pipeline {
         let shader = Shader::parse(self.source).map_err(|error| error.to_string());
-        let twin_use = match &shader {
-            Ok(shader) => self.twin_use(shader, size_varies, may_replace),
-            Err(reason) => TwinUse::Never(reason.clone()),
+        let sliced_use = match &shader {
+            Ok(shader) => self.sliced_use(shader, size_varies, may_replace),
+            Err(reason) => SlicedUse::Never(reason.clone()),
         };
-        let twin = match (shader, &twin_use) {
+        let sliced = match (shader, &sliced_use) {
             (Err(reason), _) => Err(reason),
             // The groups of a derived layout serve no other pipeline.
-            (_, TwinUse::Never(reason)) if self.layout.is_none() => Err(reason.clone()),
-            (Ok(shader), _) => self.twin(device, &shader).await,
+            (_, SlicedUse::Never(reason)) if self.layout.is_none() => Err(reason.clone()),
+            (Ok(shader), _) => self.sliced(device, &shader).await,
         };
         let compiled = Compiled {
             original,
-            twin,
-            twin_use,
+            sliced,
+            sliced_use,
             max_per_dimension: device.limits().max_compute_workgroups_per_dimension,
             device: device.clone(),
         };
@@ -307,12 +293,12 @@ impl<'a> PipelineBuilder<'a> {
         }
     }
 
-    fn twin_use(
+    fn sliced_use(
         &self,
         shader: &Shader<'_>,
         size_varies: impl FnOnce() -> bool,
         may_replace: bool,
-    ) -> TwinUse {
+    ) -> SlicedUse {
         use qslice_wgsl::Error::{MayWait, SubgroupSize};
 
         let conditions = SliceConditions::new().allow_waits(self.allows_slices);
@@ -323,32 +309,36 @@ impl<'a> PipelineBuilder<'a> {
             checked => checked,
         };
         match checked {
-            Ok(()) => TwinUse::Slices,
-            Err(SubgroupSize) if may_replace => TwinUse::All,
+            Ok(()) => SlicedUse::Slices,
+            Err(SubgroupSize) if may_replace => SlicedUse::All,
             Err(error @ (MayWait | SubgroupSize)) if !self.allows_slices => {
-                TwinUse::Never(format!("{error} (see allow_slices)"))
+                SlicedUse::Never(format!("{error} (see allow_slices)"))
             }
-            Err(error) => TwinUse::Never(error.to_string()),
+            Err(error) => SlicedUse::Never(error.to_string()),
         }
     }
 
-    async fn twin(&self, device: &wgpu::Device, shader: &Shader<'_>) -> Result<Twin, String> {
+    async fn sliced(
+        &self,
+        device: &wgpu::Device,
+        shader: &Shader<'_>,
+    ) -> Result<SlicedPipeline, String> {
         let laid_out = self
             .layout
             .and_then(<[_]>::first)
             .copied()
             .unwrap_or_default();
         let laid_out: Vec<_> = laid_out.iter().map(|entry| entry.binding).collect();
-        let sliced = shader.sliced(
+        let rewritten = shader.sliced(
             self.entry_point,
             device.limits().max_bindings_per_bind_group,
             &laid_out,
         );
-        let sliced = sliced.map_err(|error| error.to_string())?;
-        let binding = sliced.binding;
+        let rewritten = rewritten.map_err(|error| error.to_string())?;
+        let binding = rewritten.binding;
         let refused = |cause| format!("the device refuses the rewritten shader: {cause}");
         let pipeline = self
-            .compile(device, &sliced.source, Some(binding))
+            .compile(device, &rewritten.source, Some(binding))
             .await
             .map_err(refused)?;
         let create = |more| {
@@ -365,18 +355,18 @@ impl<'a> PipelineBuilder<'a> {
             Err(_) => Scopes::checked(device, || create(wgpu::BufferUsages::empty())).await,
             uniform => uniform,
         };
-        let mut twin = Twin {
+        let mut sliced = SlicedPipeline {
             pipeline,
-            order: sliced.order,
+            order: rewritten.order,
             binding,
             uniform: uniform.map_err(message_of)?,
             first_group: None,
         };
         // Only the device knows what a derived layout holds.
-        twin.first_group = Scopes::checked(device, || twin.group(device, 0, &[]))
+        sliced.first_group = Scopes::checked(device, || sliced.group(device, 0, &[]))
             .await
             .ok();
-        Ok(twin)
+        Ok(sliced)
     }
 
     /// `slice_binding` is where the source has the uniform, if it is the rewritten one.
@@ -452,7 +442,7 @@ impl<'a> PipelineBuilder<'a> {
     }
 }
 
-fn subgroup_size_varies(device: &wgpu::Device) -> bool {
+pub(crate) fn subgroup_size_varies(device: &wgpu::Device) -> bool {
     let info = device.adapter_info();
     info.subgroup_min_size != info.subgroup_max_size
 }

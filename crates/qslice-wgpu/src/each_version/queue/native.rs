@@ -46,14 +46,15 @@ pub(crate) struct WgpuQueue {
     prover: OnceLock<Result<Prover, Fault>>,
     passes_ahead: PassesAhead,
     /// Buffers of four bytes that no batch uses. A check takes one out, since it runs callbacks.
-    witnesses: Mutex<Vec<wgpu::Buffer>>,
+    completion_buffers: Mutex<Vec<wgpu::Buffer>>,
 }
 
-fn witness(device: &wgpu::Device) -> Result<wgpu::Buffer, Fault> {
-    Scopes::default().buffer(device, "qslice witness", 4, BufferUsages::MAP_READ)
+fn completion_buffer(device: &wgpu::Device) -> Result<wgpu::Buffer, Fault> {
+    Scopes::default().buffer(device, "qslice completion", 4, BufferUsages::MAP_READ)
 }
 
 impl WgpuQueue {
+    #[allow(dead_code, reason = "only the wrapped device calls it")]
     pub(crate) fn handles(&self) -> (&wgpu::Device, &wgpu::Queue) {
         (&self.device, &self.queue)
     }
@@ -67,7 +68,7 @@ impl WgpuQueue {
             stopwatches: Stopwatches::new(device, queue),
             prover: OnceLock::new(),
             passes_ahead: PassesAhead::default(),
-            witnesses: Mutex::new(witness(device).into_iter().collect()),
+            completion_buffers: Mutex::new(completion_buffer(device).into_iter().collect()),
         };
         let runs_compute = device.limits().max_compute_workgroups_per_dimension > 0;
         if runs_compute && hides_killed_batches(device.adapter_info().backend) {
@@ -99,11 +100,11 @@ impl WgpuQueue {
     /// A lost or destroyed device reports its work as done and raises no error. What it can't
     /// do is map a buffer.
     fn check_alive(&self) -> Result<(), Fault> {
-        let spare = self.witnesses.lock().pop();
-        let witness = spare.map_or_else(|| witness(&self.device), Ok)?;
-        let mapped = polling::map(&self.device, &witness)
-            .and_then(|()| polling::unmap(&self.device, &witness));
-        self.witnesses.lock().push(witness);
+        let spare = self.completion_buffers.lock().pop();
+        let completion = spare.map_or_else(|| completion_buffer(&self.device), Ok)?;
+        let mapped = polling::map(&self.device, &completion)
+            .and_then(|()| polling::unmap(&self.device, &completion));
+        self.completion_buffers.lock().push(completion);
         mapped
     }
 

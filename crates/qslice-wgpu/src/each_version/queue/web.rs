@@ -24,7 +24,7 @@ use super::{
 type Outcome = Rc<Cell<Option<Result<Completion, Fault>>>>;
 
 /// The four bytes that show a command buffer's end.
-pub(crate) struct Witness {
+pub(crate) struct CompletionBuffer {
     buffer: wgpu::Buffer,
     /// Around its allocation, if it is new.
     scopes: Scopes,
@@ -38,7 +38,7 @@ struct Inner {
     queue: wgpu::Queue,
     origin: Instant,
     stopwatches: Stopwatches,
-    witnesses: RefCell<Vec<wgpu::Buffer>>,
+    completion_buffers: RefCell<Vec<wgpu::Buffer>>,
     outstanding: RefCell<VecDeque<Outcome>>,
     listener: RefCell<Option<Box<dyn Fn()>>>,
 }
@@ -50,7 +50,7 @@ impl WgpuQueue {
             queue: queue.clone(),
             origin: Instant::now(),
             stopwatches: Stopwatches::new(device, queue),
-            witnesses: RefCell::default(),
+            completion_buffers: RefCell::default(),
             outstanding: RefCell::default(),
             listener: RefCell::default(),
         }))
@@ -87,25 +87,25 @@ impl Inner {
     fn follow(
         self: Rc<Self>,
         mut buffer: Finished,
-        witness: Witness,
+        completion: CompletionBuffer,
     ) -> Result<impl Future<Output = Result<Completion, Fault>>, Fault> {
         let commands = buffer.take_commands();
         let (ran, read, timed) = buffer.scopes.catching(&self.device, || {
             submit(&self.queue, commands);
             let timed = buffer.stopwatch.as_ref().map(|watch| map(&watch.readable));
             let read = buffer.readback.as_ref().map(map);
-            (map(&witness.buffer), read, timed)
+            (map(&completion.buffer), read, timed)
         })?;
         Ok(async move {
             let ran = ran.await;
             let mut completion = Completion::at(self.origin.elapsed());
             // One that got no memory doesn't map either, on a device that is alive.
-            witness.scopes.answers().await?;
+            completion.scopes.answers().await?;
             if !ran {
                 return Err(Fault::Lost("it no longer maps buffers".into()));
             }
-            witness.buffer.unmap();
-            self.witnesses.borrow_mut().push(witness.buffer);
+            completion.buffer.unmap();
+            self.completion_buffers.borrow_mut().push(completion.buffer);
             buffer.scopes.answers().await?;
             if let Some(read) = read
                 && !read.await
@@ -126,7 +126,7 @@ impl Inner {
 
 impl WorkQueue for WgpuQueue {
     type Encoder = Encoder;
-    type Buffer = (Finished, Witness);
+    type Buffer = (Finished, CompletionBuffer);
 
     fn now(&self) -> Duration {
         self.0.origin.elapsed()
@@ -155,16 +155,21 @@ impl WorkQueue for WgpuQueue {
     fn close(&self, mut encoder: Encoder) -> Result<Self::Buffer, Fault> {
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
         let mut scopes = Scopes::default();
-        let new = || scopes.buffer(&self.0.device, "qslice witness", 4, usage);
-        let buffer = self.0.witnesses.borrow_mut().pop().map_or_else(new, Ok)?;
+        let new = || scopes.buffer(&self.0.device, "qslice completion", 4, usage);
+        let buffer = self
+            .0
+            .completion_buffers
+            .borrow_mut()
+            .pop()
+            .map_or_else(new, Ok)?;
         encoder.end_passes();
         encoder.commands().clear_buffer(&buffer, 0, None);
-        Ok((encoder.finish()?, Witness { buffer, scopes }))
+        Ok((encoder.finish()?, CompletionBuffer { buffer, scopes }))
     }
 
-    fn submit(&self, (buffer, witness): Self::Buffer) -> Result<(), Fault> {
+    fn submit(&self, (buffer, completion): Self::Buffer) -> Result<(), Fault> {
         let (inner, outcome) = (self.0.clone(), Outcome::default());
-        let end = inner.clone().follow(buffer, witness)?;
+        let end = inner.clone().follow(buffer, completion)?;
         inner.outstanding.borrow_mut().push_back(outcome.clone());
         wasm_bindgen_futures::spawn_local(async move {
             outcome.set(Some(end.await));

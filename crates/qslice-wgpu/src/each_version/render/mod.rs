@@ -9,7 +9,7 @@ use qslice_drain::{Error, Position, Quantum};
 use qslice_wgsl::{Draw, DrawPart, PassPlan, Rectangle};
 
 use self::attachments::{Attachments, Ends};
-use super::{AsyncJob, encoder::Encoder, wgpu};
+use super::{encoder::Encoder, job::WgpuJob, wgpu};
 
 /// It is given the instances to draw, if it is a draw in a slice.
 trait Encode: Fn(&mut wgpu::RenderPass<'_>, Option<Range<u32>>) + wgpu::WasmNotSendSync {}
@@ -62,8 +62,7 @@ impl RecordedPass {
     }
 
     /// Adds a call that draws nothing, and that every slice makes.
-    #[doc(hidden)]
-    pub fn add_state(
+    pub(crate) fn add_state(
         &mut self,
         call: impl Fn(&mut wgpu::RenderPass<'_>) + wgpu::WasmNotSendSync + 'static,
     ) {
@@ -73,8 +72,7 @@ impl RecordedPass {
         ));
     }
 
-    #[doc(hidden)]
-    pub fn add_draw(
+    pub(crate) fn add_draw(
         &mut self,
         mut draw: Draw,
         call: impl Fn(&mut wgpu::RenderPass<'_>, Option<Range<u32>>) + wgpu::WasmNotSendSync + 'static,
@@ -88,14 +86,13 @@ impl RecordedPass {
     }
 
     /// Says whether the vertex and the fragment shader of the next draws have loops.
-    #[doc(hidden)]
-    pub fn set_loops(&mut self, loops: Option<[bool; 2]>) {
+    #[allow(dead_code, reason = "only the wrapped device calls it")]
+    pub(crate) fn set_loops(&mut self, loops: Option<[bool; 2]>) {
         self.loops = loops;
     }
 
     /// `None` if it is sure to be short.
-    #[doc(hidden)]
-    pub fn plan(&self) -> Option<PassPlan> {
+    pub(crate) fn plan(&self) -> Option<PassPlan> {
         PassPlan::new(self.size()?, &self.draws)
     }
 
@@ -151,9 +148,8 @@ impl fmt::Debug for RecordedPass {
     }
 }
 
-impl AsyncJob<'_> {
-    /// See [`Job::render`](super::Job::render).
-    pub async fn render(
+impl WgpuJob<'_> {
+    pub(crate) async fn render(
         &mut self,
         quantum: Quantum<'_>,
         pass: &RecordedPass,
@@ -170,8 +166,7 @@ impl AsyncJob<'_> {
     }
 
     /// Without a plan the pass runs whole.
-    #[doc(hidden)]
-    pub async fn render_by(
+    pub(crate) async fn render_by(
         &mut self,
         quantum: Quantum<'_>,
         pass: &RecordedPass,
