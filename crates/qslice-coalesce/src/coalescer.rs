@@ -242,7 +242,7 @@ impl Coalescer {
         sizing.model.admit(&mut open.terms, &candidate);
         sizing.sums = candidate.sums;
         if alone {
-            sizing.model.newcomers.pay(sizing.isolation_price());
+            sizing.model.new_kinds.pay(sizing.isolation_price());
         }
         open.alone = alone;
         self.full = alone || !allowed || open.terms.len() == MOST_TERMS;

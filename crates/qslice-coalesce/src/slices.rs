@@ -24,7 +24,7 @@ pub struct Slices {
     max_granules: u64,
     prefer_whole: bool,
     pub(crate) is_scattered: bool,
-    pub(crate) cuts_are_dear: bool,
+    pub(crate) cuts_only_if_long: bool,
 }
 
 impl Slices {
@@ -43,7 +43,7 @@ impl Slices {
             max_granules: u64::MAX,
             prefer_whole: false,
             is_scattered: false,
-            cuts_are_dear: false,
+            cuts_only_if_long: false,
         }
     }
 
@@ -75,7 +75,7 @@ impl Slices {
 
     /// A scattered range that has always been short gets no such sample.
     pub fn cut_only_if_long(mut self) -> Self {
-        self.cuts_are_dear = true;
+        self.cuts_only_if_long = true;
         self
     }
 

@@ -112,7 +112,7 @@ impl Pacer {
     pub fn end_idle(&mut self, now: Duration) {
         if self.idle_end.take().is_some() {
             self.idle.observed += now.saturating_sub(self.drained_at);
-            self.forgive();
+            self.reset();
         }
     }
 
@@ -127,7 +127,7 @@ impl Pacer {
         self.idle = Idle::default();
         self.idle_end = None;
         if let (Rest::Fixed(_), Every::Batches(_)) = (self.pace.rest(), self.pace.every()) {
-            self.forgive();
+            self.reset();
         }
     }
 
@@ -136,7 +136,7 @@ impl Pacer {
         self.idle
     }
 
-    fn forgive(&mut self) {
+    fn reset(&mut self) {
         (self.batches, self.began, self.busy) = (0, None, Duration::ZERO);
     }
 }

@@ -5,29 +5,10 @@ use crate::{Error, Order, Shader, Stage, shader::Declaration, tokens::Cursor};
 /// What the user and the adapter say about an entry point, for [`Shader::check_slices`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SliceConditions {
-    allow_waits: bool,
-    subgroup_size_varies: bool,
-}
-
-impl SliceConditions {
-    /// The user has declared nothing, and the adapter has one subgroup size.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// Whether the user declares that no workgroup waits for another.
-    #[must_use]
-    pub fn allow_waits(mut self, allow: bool) -> Self {
-        self.allow_waits = allow;
-        self
-    }
-
+    pub allow_waits: bool,
     /// Whether the adapter's least and greatest subgroup sizes differ.
-    #[must_use]
-    pub fn subgroup_size_varies(mut self, varies: bool) -> Self {
-        self.subgroup_size_varies = varies;
-        self
-    }
+    pub subgroup_size_varies: bool,
 }
 
 /// What an entry point does, with all that it refers to.

@@ -6,7 +6,7 @@ use qslice_coalesce::Slices;
 
 use crate::{GridSlice, Order};
 
-/// How an indirect dispatch is cut. Its items are [`SHARES`](Self::SHARES) equal shares of whatever grid it has.
+/// How an indirect dispatch is cut. Its items are 4,096 equal shares of whatever grid it has.
 ///
 /// Two kernels of [`SOURCE`](Self::SOURCE) do the host's part on the GPU. Both have a new buffer of
 /// [`STATE_SIZE`](Self::STATE_SIZE) bytes at binding 0.
@@ -28,7 +28,7 @@ impl IndirectPlan {
     /// The WGSL of the kernels `measure` and `plan`.
     pub const SOURCE: &str = include_str!("indirect.wgsl");
     /// The number of items. The kernel has it too.
-    pub const SHARES: u64 = 4096;
+    pub(crate) const SHARES: u64 = 4096;
     /// The size of the state in bytes.
     pub const STATE_SIZE: u64 = 36;
     /// Where in the uniform's buffer `plan` leaves the arguments of a dispatch.

@@ -20,7 +20,7 @@
 //!      @compute @workgroup_size(8, 8)
 //!      fn fill(@builtin(global_invocation_id) id: vec3u) { rows[id.y][id.x] = id.x ^ id.y; }",
 //! )?;
-//! shader.check_slices(Some("fill"), SliceConditions::new())?;
+//! shader.check_slices(Some("fill"), SliceConditions::default())?;
 //! let sliced = shader.sliced(Some("fill"), 1000, &[])?;
 //! assert!(sliced.source.contains("@group(0) @binding(999) var<uniform>"));
 //!

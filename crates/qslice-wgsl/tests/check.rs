@@ -30,12 +30,18 @@ fn reading_a_storage_atomic_in_a_loop_may_wait() {
     ] {
         let main = format!("fn main() {{ {body} }}");
         assert_eq!(
-            check(&main, SliceConditions::new()),
+            check(&main, SliceConditions::default()),
             Err(Error::MayWait),
             "{body}"
         );
         assert_eq!(
-            check(&main, SliceConditions::new().allow_waits(true)),
+            check(
+                &main,
+                SliceConditions {
+                    allow_waits: true,
+                    ..Default::default()
+                }
+            ),
             Ok(())
         );
     }
@@ -49,15 +55,16 @@ fn other_uses_of_atomics_wait_for_no_workgroup() {
         "while atomicLoad(&near) == 0 { atomicStore(&flags[0], 1); }",
     ] {
         let main = format!("fn main() {{ {body} }}");
-        assert_eq!(check(&main, SliceConditions::new()), Ok(()), "{body}");
+        assert_eq!(check(&main, SliceConditions::default()), Ok(()), "{body}");
     }
 }
 
 #[test]
 fn subgroups_are_refused_only_where_their_size_can_vary() {
-    let varying = SliceConditions::new()
-        .subgroup_size_varies(true)
-        .allow_waits(true);
+    let varying = SliceConditions {
+        allow_waits: true,
+        subgroup_size_varies: true,
+    };
     for main in [
         "fn main() { _ = total(1); }",
         "fn main() { _ = quadSwapX(1); }",
@@ -65,7 +72,7 @@ fn subgroups_are_refused_only_where_their_size_can_vary() {
         "fn main(input: Aliased) {}",
     ] {
         assert_eq!(check(main, varying), Err(Error::SubgroupSize), "{main}");
-        assert_eq!(check(main, SliceConditions::new()), Ok(()));
+        assert_eq!(check(main, SliceConditions::default()), Ok(()));
         assert_eq!(
             check(&format!("@subgroup_size(32) {main}"), varying),
             Ok(())

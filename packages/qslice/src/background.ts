@@ -2,17 +2,17 @@
 
 import type { BackgroundQueue } from "./api.js";
 import { prototypeOf } from "./hooks.js";
-import type { Layer } from "./layer.js";
+import type { BackgroundStream, Layer } from "./layer.js";
 import { Log } from "./log.js";
 import { checkKeys, checkPolicy } from "./options.js";
 import { VirtualQueue } from "./queue.js";
 import type { Stream } from "./stream.js";
 
-export class Background {
+export class Background implements BackgroundStream {
   readonly stream: Stream;
   readonly log = new Log();
   readonly queue: BackgroundQueue;
-  readonly calls: VirtualQueue;
+  readonly owner = {};
   /** Whether it also takes the calls of the device's own queue. */
   takesAll = false;
   #duty = 1;
@@ -21,8 +21,8 @@ export class Background {
   #needed = 0;
 
   constructor(private readonly layer: Layer) {
-    const stream = (this.stream = layer.open("low"));
-    const calls = (this.calls = new VirtualQueue(layer, { stream, owner: {} }));
+    this.stream = layer.open("low");
+    const calls = new VirtualQueue(layer, this);
     const change = (set: () => void): void => {
       set();
       this.update();

@@ -2,8 +2,8 @@
 
 import type { Report } from "./api.js";
 import { Scheduler } from "./core.js";
-import type { Position } from "./operation.js";
 import type { Policy } from "./options.js";
+import type { Position } from "./stream.js";
 
 /** The events, as the core numbers them. */
 const [WOKEN, TIMER, ECHO, COMPLETION] = [0, 1, 2, 3];

@@ -5,12 +5,12 @@ import { invoke } from "./hooks.js";
 import { encodePassSlice, timestampsOf } from "./passes.js";
 import { replay } from "./recording.js";
 import type { Commands, ComputePass, Dispatch, Step } from "./steps.js";
-import type { Twins } from "./twins.js";
+import type { SlicedPipelines } from "./sliced-pipelines.js";
 
 interface Target {
   readonly real: GPUDevice;
   readonly realQueue: GPUQueue;
-  readonly twins: Twins;
+  readonly slicedPipelines: SlicedPipelines;
 }
 
 export interface Piece {
@@ -34,9 +34,9 @@ function sliceOf(piece: Piece): number[] | undefined {
   return isSlice(piece) ? piece.step.plan?.slice(piece.start, piece.end) : undefined;
 }
 
-function dispatch(twins: Twins, pass: GPUComputePassEncoder, step: Dispatch, piece: Piece): void {
+function dispatch(slicedPipelines: SlicedPipelines, pass: GPUComputePassEncoder, step: Dispatch, piece: Piece): void {
   const slice = sliceOf(piece);
-  if (slice) return twins.encodeSlice(pass, step, slice);
+  if (slice) return slicedPipelines.encodeSlice(pass, step, slice);
   pass.setPipeline(step.pipeline);
   for (const binding of step.bindings) if (binding) invoke(pass, "setBindGroup", binding);
   for (const { name, args } of [...step.immediates, step.call]) invoke(pass, name, args);
@@ -49,7 +49,7 @@ function encodeCommands(encoder: GPUCommandEncoder, { calls }: Commands, piece: 
   else encodeCopySlice(encoder, first, slice);
 }
 
-function submit({ real, realQueue, twins }: Target, pieces: readonly Piece[]): void {
+function submit({ real, realQueue, slicedPipelines }: Target, pieces: readonly Piece[]): void {
   if (pieces.length === 0) return;
   const encoder = real.createCommandEncoder({ label: pieces[0]?.step.kind });
   let open: GPUComputePassEncoder | undefined;
@@ -57,7 +57,7 @@ function submit({ real, realQueue, twins }: Target, pieces: readonly Piece[]): v
     const { step } = piece;
     if (!step.pass) return encodeCommands(encoder, step, piece);
     open ??= encoder.beginComputePass(describe(step.pass, pieces));
-    dispatch(twins, open, step, piece);
+    dispatch(slicedPipelines, open, step, piece);
     if (pieces[index + 1]?.step.pass === step.pass) return;
     open.end();
     open = undefined;

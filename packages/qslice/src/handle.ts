@@ -190,7 +190,7 @@ export class LayerSet implements Handle {
 
   #backgroundOf(device?: GPUDevice): Background {
     const layer = this.#layerOf(device);
-    return (layer.background ??= new Background(layer));
+    return layer.background instanceof Background ? layer.background : (layer.background = new Background(layer));
   }
 
   backgroundQueue(device?: GPUDevice): BackgroundQueue {

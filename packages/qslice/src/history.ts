@@ -3,7 +3,7 @@
 
 /** Past this many entries all is forgotten, and found again. */
 const MOST_ENTRIES = 16_384;
-/** A dispatch of so few workgroups is rarely worth a twin, so it gets one only once it has proved long. */
+/** A dispatch of so few workgroups is rarely worth a sliced copy, so it gets one only once it has proved long. */
 const FEW_WORKGROUPS = 8;
 /** Nor does one whose saved cost is under this share of the bound, which leaves room for a slower day. */
 const SHORT_SHARE = 1 / 8;
@@ -14,7 +14,7 @@ export const slicedKind = (kind: string): string => `${kind} sliced`;
 export class History {
   readonly #shortSubmits = new Set<number>();
   readonly #longKinds = new Set<string>();
-  /** The kinds that saved costs have spared a twin. Once one of them has been long, those costs spare no more. */
+  /** The kinds that saved costs have spared a sliced copy. Once one of them has been long, those costs spare no more. */
   #spared? = new Set<string>();
 
   /** `savedShare` gives the share of the bound that a quantum took on an earlier visit, or NaN. */
@@ -29,7 +29,7 @@ export class History {
     return this.#longKinds.has(kind);
   }
 
-  needsTwin(kind: string, workgroups: number): boolean {
+  needsSlicedCopy(kind: string, workgroups: number): boolean {
     if (this.#longKinds.has(kind)) return workgroups > 1;
     if (workgroups <= FEW_WORKGROUPS) return false;
     if (!this.#spared || ![kind, slicedKind(kind)].some((name) => this.savedShare(name, workgroups) < SHORT_SHARE)) return true;

@@ -2,10 +2,9 @@
 
 import type { FrameJob, JobDescriptor } from "./api.js";
 import type { Layer } from "./layer.js";
-import type { Owner } from "./operation.js";
 import { checkKeys, checkNumber, checkSignal, show } from "./options.js";
 import { VirtualQueue } from "./queue.js";
-import { PRIORITIES, type Stream } from "./stream.js";
+import { type Owner, PRIORITIES, type Stream } from "./stream.js";
 
 export class StreamJob implements FrameJob {
   readonly #layer: Layer;

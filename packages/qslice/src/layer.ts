@@ -1,7 +1,6 @@
 // One device's virtual queue: the streams, and the order between them.
 
 import type { Resource } from "./accesses.js";
-import type { Background } from "./background.js";
 import { CanvasSubmits } from "./canvas.js";
 import type { Client, Driver, Timing } from "./driver.js";
 import { History } from "./history.js";
@@ -10,16 +9,26 @@ import type { Listeners } from "./listeners.js";
 import { Log } from "./log.js";
 import { Marks } from "./marks.js";
 import { creators } from "./objects.js";
-import { ALL, type Operation, type Position } from "./operation.js";
 import { Order, type Uses } from "./order.js";
 import type { Runs } from "./runs.js";
 import { ErrorScopes } from "./scopes.js";
-import { type Priority, Stream } from "./stream.js";
+import { ALL, type Operation, type Owner, type Position, type Priority, Stream } from "./stream.js";
 import type { Issued, SubmissionContext } from "./submission.js";
-import { Twins } from "./twins.js";
+import { SlicedPipelines } from "./sliced-pipelines.js";
 
 /** No call of WebGPU's can be made to wait, so past this the oldest held work goes to the GPU. */
 const MOST_HELD_MIB = 128;
+
+/** What a layer needs of its background queue. */
+export interface BackgroundStream {
+  readonly stream: Stream;
+  readonly owner: Owner;
+  readonly log: Log;
+  /** Whether it also takes the calls of the device's own queue. */
+  readonly takesAll: boolean;
+  need(serial: number): void;
+  update(): void;
+}
 
 export class Layer implements Client, SubmissionContext {
   readonly deviceHooks: Interceptor<GPUDevice>;
@@ -32,12 +41,12 @@ export class Layer implements Client, SubmissionContext {
   readonly log = new Log();
   readonly order = new Order();
   readonly canvasSubmits = new CanvasSubmits(this);
-  readonly twins: Twins;
+  readonly slicedPipelines: SlicedPipelines;
   /** That of the device's own queue. */
   main: Stream;
   /** Those that were the device's own when a run was aborted, and still hold work. */
   readonly demoted = new Set<Stream>();
-  background?: Background;
+  background?: BackgroundStream;
   drawsToCanvas = false;
   isPaused = false;
   isLost = false;
@@ -58,7 +67,7 @@ export class Layer implements Client, SubmissionContext {
     if (device.queue !== queue) this.deviceHooks.ownHooks.define(device, "queue", { value: queue });
     this.real = this.deviceHooks.real;
     this.realQueue = this.queueHooks.real;
-    this.twins = new Twins(this, device, allowSlices, (message) => this.warn(message));
+    this.slicedPipelines = new SlicedPipelines(this, device, allowSlices, (message) => this.warn(message));
     this.scopes = ErrorScopes.of(device, () => this.force());
     this.main = this.open("normal");
   }

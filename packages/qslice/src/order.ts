@@ -1,7 +1,7 @@
 // The order between held operations, whichever streams they are in.
 
 import type { Resource } from "./accesses.js";
-import type { Operation } from "./operation.js";
+import type { Operation } from "./stream.js";
 
 /** Each resource that a call refers to, and whether it changes it. */
 export type Uses = Iterable<readonly [Resource, boolean]>;

@@ -4,11 +4,10 @@ import { type Access, access, isBuffer, isExpiring, isTexture, type Resource, te
 import { type Fallback, Interceptor, invoke, isObject, relay, slot } from "./hooks.js";
 import type { Layer } from "./layer.js";
 import { creators } from "./objects.js";
-import { ALL, Operation, type Owner } from "./operation.js";
 import { recordings } from "./recording.js";
 import { isDestroyed } from "./resources.js";
 import { bytesOf, snapshot, tagOf } from "./snapshot.js";
-import type { Stream } from "./stream.js";
+import { ALL, Operation, type Owner, type Stream } from "./stream.js";
 import { Submission } from "./submission.js";
 import { keepRows } from "./texture-writes.js";
 
@@ -158,7 +157,7 @@ const relayWorkDone: Fallback = (queue, args, real) => () => relay((follow) => f
 /** Sends the calls of the device's own queue through the layer. */
 export function hookQueue(layer: Layer): void {
   const own = new VirtualQueue(layer);
-  const virtual = (): VirtualQueue => (layer.background?.takesAll ? layer.background.calls : own);
+  const virtual = (): VirtualQueue => (layer.background?.takesAll ? new VirtualQueue(layer, layer.background) : own);
   const known: Record<string, (...args: never[]) => unknown> = {
     submit: (buffers: Iterable<GPUCommandBuffer>) => void virtual().submit(buffers),
     writeBuffer: (...args: Parameters<GPUQueue["writeBuffer"]>) => virtual().writeBuffer(...args),

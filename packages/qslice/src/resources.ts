@@ -4,8 +4,8 @@ import { access, isTexture, READ, type Resource, UNSEEN, viewDescriptors, viewed
 import { hookMethod, hookOnce, prototypeOf, relay, sharedHooks, slot } from "./hooks.js";
 import type { Layer } from "./layer.js";
 import { findLayer, layerOf } from "./layers.js";
-import { Operation } from "./operation.js";
 import { snapshot } from "./snapshot.js";
+import { Operation } from "./stream.js";
 
 /** `GPUMapMode.READ`, and `GPUTextureUsage.COPY_DST` or `GPUBufferUsage.MAP_WRITE`. */
 const MAP_READ = 1;

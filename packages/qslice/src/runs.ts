@@ -1,8 +1,15 @@
 // The calls of `run` whose functions have not returned, and what a discard does to them.
 
 import { DroppedWorkError } from "./api.js";
-import type { Layer } from "./layer.js";
-import { nextSerial } from "./operation.js";
+import { nextSerial, type Stream } from "./stream.js";
+
+/** What a discard needs of a device's layer. */
+interface Discardable {
+  readonly drawsToCanvas: boolean;
+  readonly main: Stream;
+  readonly demoted: Iterable<Stream>;
+  drop(stream: Stream, since?: number): void;
+}
 
 interface Run {
   /** The serial of the first operation that may be its own. */
@@ -11,13 +18,13 @@ interface Run {
   /** Rejects its promise at once. Its function goes on. */
   readonly stop: (reason: unknown) => void;
   /** The devices whose dispatches are dropped until its function returns. */
-  readonly discarded: WeakSet<Layer>;
+  readonly discarded: WeakSet<Discardable>;
 }
 
 export class Runs {
   readonly #open = new Set<Run>();
   readonly #stopped = new Set<Run>();
-  readonly #everDiscarded = new WeakSet<Layer>();
+  readonly #everDiscarded = new WeakSet<Discardable>();
 
   /** `onAbort` is called if the signal aborts while `work` is under way. */
   run<T>(work: () => T | Promise<T>, signal: AbortSignal | undefined, onAbort: () => void): Promise<T> {
@@ -55,7 +62,7 @@ export class Runs {
     return this.#open.size === 1 ? this.#open.values().next().value : undefined;
   }
 
-  discard(layer: Layer): void {
+  discard(layer: Discardable): void {
     const refuse = (reason: string): Error => new Error(`qslice: nothing was discarded, since ${reason}, so the held work may be someone else's`);
     if (this.#open.size > 1) throw refuse(`${this.#open.size} calls of run are open`);
     if (layer.drawsToCanvas) throw refuse("this device draws to a canvas, or to another texture that qslice didn't see created");
@@ -67,12 +74,12 @@ export class Runs {
   }
 
   /** Whether the function of a discarded run is still submitting to this device. It is let run to its end, on wrong data. */
-  isDiscarding(layer: Layer): boolean {
+  isDiscarding(layer: Discardable): boolean {
     return this.#sole?.discarded.has(layer) === true && !layer.drawsToCanvas;
   }
 
   /** Fails the run that has read dropped work, since some runtimes hang on a failed map, or hide its error. */
-  readDropped(layer: Layer): DroppedWorkError {
+  readDropped(layer: Discardable): DroppedWorkError {
     const error = new DroppedWorkError();
     if (this.#everDiscarded.has(layer)) this.#sole?.stop(error);
     return error;

@@ -7,13 +7,12 @@ import { encodePart, isSlice } from "./encoding.js";
 import { type History, slicedKind } from "./history.js";
 import { DroppedWorkError } from "./api.js";
 import { hashText } from "./objects.js";
-import { ALL, type Context, type Offer, Operation, type Owner, type Position } from "./operation.js";
 import { planPass } from "./passes.js";
 import type { Plan } from "./plans.js";
 import type { Recording } from "./recording.js";
 import { addCalls, type Contents, type Cost, type Step } from "./steps.js";
-import type { Stream } from "./stream.js";
-import type { Twins } from "./twins.js";
+import type { SlicedPipelines } from "./sliced-pipelines.js";
+import { ALL, type Context, type Offer, Operation, type Owner, type Position, type Stream } from "./stream.js";
 import { isValid } from "./validation.js";
 
 /** About what a recorded call takes of the heap. */
@@ -26,7 +25,7 @@ export interface SubmissionContext extends Context {
   /** These two have the device's and the queue's own methods. */
   readonly real: GPUDevice;
   readonly realQueue: GPUQueue;
-  readonly twins: Twins;
+  readonly slicedPipelines: SlicedPipelines;
   readonly history: History;
   warn(message: string): void;
   /** Asks for a turn of the scheduler, in which this stream goes on. */
@@ -89,17 +88,17 @@ export class Submission extends Operation {
     return this.#canBeCut && this.#steps.length === 1 && /^(copyBufferTo|clear)Buffer$/.test(step?.kind ?? "") && (step?.work ?? 0) <= SMALL_COPY_BYTES;
   }
 
-  /** How a step is cut. Null if it isn't, and undefined while its twin compiles. */
+  /** How a step is cut. Null if it isn't, and undefined while its sliced copy compiles. */
   #planOf(step: Step, retry?: () => void): Plan | null | undefined {
-    const { history, twins } = this.context;
+    const { history, slicedPipelines } = this.context;
     if (step.plan !== undefined) return step.plan;
-    if (step.pass) return !step.grid || history.needsTwin(step.kind, step.work) ? (step.plan = twins.plan(step, retry)) : null;
+    if (step.pass) return !step.grid || history.needsSlicedCopy(step.kind, step.work) ? (step.plan = slicedPipelines.plan(step, retry)) : null;
     const [first] = step.calls;
     if (first?.name === "beginRenderPass") return (step.plan = planPass(step.calls, (reason) => this.context.warn(`"${step.kind}" can't be sliced: ${reason}`)));
     return (step.plan = first && /^(copy|clear)/.test(first.name) ? planCopy(first) : null);
   }
 
-  /** It starts the twins that a cut would have to wait for. */
+  /** It starts the sliced copies that a cut would have to wait for. */
   #hasPlans(steps = this.#steps): boolean {
     return steps.filter((step) => this.#planOf(step) !== null).length > 0;
   }
@@ -108,11 +107,11 @@ export class Submission extends Operation {
     return this.#canBeCut && !this.context.history.isShort(this.signature) && (this.#hasPlans() || this.#steps.length > 1);
   }
 
-  /** Whether the scheduler wants a sample of work that has been short. No twin is compiled for that alone. */
+  /** Whether the scheduler wants a sample of work that has been short. No sliced copy is compiled for that alone. */
   #wantsSample(job: Job): boolean {
-    const { history, twins } = this.context;
+    const { history, slicedPipelines } = this.context;
     return this.#canBeCut && this.#steps.some((step) => {
-      const isAsked = history.isLong(step.kind) || (step.pass && this.#steps.length <= FEW_STEPS && twins.has(step.pipeline));
+      const isAsked = history.isLong(step.kind) || (step.pass && this.#steps.length <= FEW_STEPS && slicedPipelines.has(step.pipeline));
       const plan = isAsked && this.#planOf(step);
       return plan && job.wouldCut(slicedKind(step.kind), plan.list);
     });
@@ -123,7 +122,7 @@ export class Submission extends Operation {
     if (this.#mayNeedCut()) this.#validate();
   }
 
-  /** Compiles the twins that a later submit of the same calls will need. */
+  /** Compiles the sliced copies that a later submit of the same calls will need. */
   prepareNext(): void {
     this.#hasPlans();
   }

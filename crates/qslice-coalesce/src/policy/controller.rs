@@ -18,7 +18,7 @@ const PIPELINED: (f64, f64) = (0.465, 0.6);
 const BLOCKING: f64 = 0.6;
 /// The batches of unknown cost that may be in flight at once behind a long delay, as in TCP's initial window.
 const FIRST_FLIGHT: usize = 10;
-/// No GPU is known to take longer for an empty buffer. The rest of a longer floor is delay, which batches overlap.
+/// No GPU is known to take longer for an empty buffer. Batches overlap the rest of a longer fixed delay.
 const LONGEST_BUFFER_TIME: f64 = 2e-3;
 /// Scales the size at which a batch closes early. Theory gives 2, and a batch costs the host
 /// about six times its `submit` call, with its encoder, its pass and its completion.
@@ -54,19 +54,19 @@ impl Controller {
     /// The work that fits the bound if its completion is not late. Where the delay alone takes most of the bound,
     /// it is the work that fits by itself.
     pub fn span(&self) -> f64 {
-        let floor = self.queue.delay.floor;
-        PLANNED * (self.bound - if floor > 0.5 * self.bound { 0.0 } else { floor })
+        let fixed = self.queue.delay.fixed;
+        PLANNED * (self.bound - if fixed > 0.5 * self.bound { 0.0 } else { fixed })
     }
 
     /// The work that fits the bound if its completion is late. About half the bound always goes to work.
     fn room(&self) -> f64 {
         let delay = &self.queue.delay;
-        (PLANNED * (self.bound - delay.floor) - delay.tail).max(PLANNED * 0.5 * self.bound)
+        (PLANNED * (self.bound - delay.fixed) - delay.tail).max(PLANNED * 0.5 * self.bound)
     }
 
     /// Whether the work in flight must pass the room to cover the delay.
     pub fn is_starved(&self) -> bool {
-        self.pipelined && self.queue.delay.cover - self.queue.delay.floor > self.room()
+        self.pipelined && self.queue.delay.cover - self.queue.delay.fixed > self.room()
     }
 
     /// The margin for late completions that the room has given up.
@@ -83,7 +83,7 @@ impl Controller {
     pub fn batch_limits(&self) -> Limits {
         let delay = &self.queue.delay;
         let room = self.room();
-        let window = room.max(delay.cover - delay.floor);
+        let window = room.max(delay.cover - delay.fixed);
         // A longer batch gains under 2%, and makes a cancel slower.
         let long_enough = (50.0 * delay.round_trip()).max(8e-3);
         let one_of_several = (PIPELINED.0 * window).min(long_enough);
@@ -95,8 +95,8 @@ impl Controller {
             // A batch that overruns by less than the delay changes no stop time by much. Its cost may be a fifth too low.
             (one_of_several.min(0.8 * self.bound), window)
         } else {
-            // The floor may be the GPU's own time for each buffer. A batch that is allowed less would never hold a second quantum.
-            let least = (1.5 * delay.floor.min(LONGEST_BUFFER_TIME)).min(PIPELINED.1 * self.span());
+            // The fixed delay may be the GPU's own time for each buffer. A batch that is allowed less would never hold a second quantum.
+            let least = (1.5 * delay.fixed.min(LONGEST_BUFFER_TIME)).min(PIPELINED.1 * self.span());
             let worst = (PIPELINED.1 * room).max(least / PIPELINED.1).min(room);
             (one_of_several.max(least), worst)
         };
@@ -138,7 +138,7 @@ impl Controller {
             f64::MAX
         } else {
             let latest_start = self.with_margin(*end + cost) - room;
-            latest_start.min(self.with_margin(*end)) - delay.floor
+            latest_start.min(self.with_margin(*end)) - delay.fixed
         };
         let needed_at = self.starves_at() - self.lead() - producer.longest_gap;
         // The clock is trusted for one batch past the last completion, so a queue that falls behind gets no more.
@@ -164,7 +164,7 @@ impl Controller {
                 || producer.gap >= SLOW_PRODUCER.0 * submit
                 || waited >= SLOW_PRODUCER.1 * submit
         } else {
-            waited >= self.bound().max(SLOW_PRODUCER.1 * self.queue.delay.floor)
+            waited >= self.bound().max(SLOW_PRODUCER.1 * self.queue.delay.fixed)
         };
         let closing = producer.close_per_piece * pieces as f64;
         let next_chance = now + producer.recent_gap + closing + self.lead() / 4.0;

@@ -6,7 +6,7 @@
 use super::{
     Estimate,
     jumps::{Precautions, Reading, Trend},
-    newcomers::Newcomers,
+    new_kinds::NewKinds,
     plateau::Plateau,
     table::{CostTable, Entry, Query, State},
 };
@@ -21,12 +21,12 @@ pub(super) const DRIFT: (f64, f64) = (0.025 * 0.025, 0.01 * 0.01);
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sums {
     pub(crate) mean: f64,
-    /// The part of `mean` that comes from newcomers.
+    /// The part of `mean` that comes from new kinds.
     pub(super) unknown: f64,
     /// The part of that which comes from saved costs.
     pub(super) saved: f64,
-    /// Variance from doubt about the entries' costs.
-    pub(super) doubt: f64,
+    /// Variance from uncertainty about the entries' costs.
+    pub(super) uncertainty: f64,
     /// Variance from run to run, in units of the model's noise level.
     pub(super) scatter: f64,
     /// What it would take beyond `mean` if the kinds that have jumped had their worst costs.
@@ -35,11 +35,11 @@ pub(crate) struct Sums {
 
 /// One entry's cost now: with the common factor and the drift of one more batch.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Belief {
+pub(super) struct Prediction {
     pub(super) mean: f64,
     pub(super) variance: f64,
-    pub(super) newcomer: bool,
-    /// Whether it is a newcomer with a saved cost.
+    pub(super) is_new_kind: bool,
+    /// Whether it is a new kind with a saved cost.
     pub(super) saved: bool,
     pub(super) provisional: bool,
 }
@@ -47,18 +47,18 @@ pub(super) struct Belief {
 impl Sums {
     /// Adds `units` of an entry, of which the batch already holds `before`.
     #[inline]
-    fn plus(mut self, belief: Belief, before: f64, units: f64, squares: f64) -> Self {
-        self.mean += belief.mean * units;
-        if belief.newcomer {
-            self.unknown += belief.mean * units;
-            self.saved += if belief.saved {
-                belief.mean * units
+    fn plus(mut self, prediction: Prediction, before: f64, units: f64, squares: f64) -> Self {
+        self.mean += prediction.mean * units;
+        if prediction.is_new_kind {
+            self.unknown += prediction.mean * units;
+            self.saved += if prediction.saved {
+                prediction.mean * units
             } else {
                 0.0
             };
         }
-        self.doubt += belief.variance * units * (units + 2.0 * before);
-        self.scatter += squares * belief.mean * belief.mean;
+        self.uncertainty += prediction.variance * units * (units + 2.0 * before);
+        self.scatter += squares * prediction.mean * prediction.mean;
         self
     }
 }
@@ -79,9 +79,9 @@ pub(crate) struct Candidate {
 #[derive(Clone, Debug)]
 pub(crate) struct CostModel {
     pub(super) table: CostTable,
-    pub(crate) newcomers: Newcomers,
+    pub(crate) new_kinds: NewKinds,
     pub(crate) precautions: Precautions,
-    /// The mean and variance of a newcomer's cost.
+    /// The mean and variance of a new kind's cost.
     pub(super) prior: (f64, f64),
     pub(super) budget: f64,
     pub(super) factor: f64,
@@ -102,7 +102,7 @@ impl CostModel {
     pub(crate) fn new() -> Self {
         Self {
             table: CostTable::default(),
-            newcomers: Newcomers::default(),
+            new_kinds: NewKinds::default(),
             precautions: Precautions::default(),
             prior: (0.0, 0.0),
             budget: 0.0,
@@ -120,7 +120,7 @@ impl CostModel {
     pub(crate) fn set_budget(&mut self, budget: f64, isolation_price: f64) {
         self.budget = budget;
         (self.precautions.budget, self.precautions.price) = (budget, isolation_price);
-        self.prior = self.newcomers.prior(budget);
+        self.prior = self.new_kinds.prior(budget);
     }
 
     pub(crate) fn begin_batch(&mut self) {
@@ -163,41 +163,41 @@ impl CostModel {
     }
 
     #[inline]
-    pub(super) fn belief(&self, entry: Option<&Entry>) -> Belief {
+    pub(super) fn prediction(&self, entry: Option<&Entry>) -> Prediction {
         match entry {
-            Some(entry) if entry.state != State::Newcomer => {
+            Some(entry) if entry.state != State::NewKind => {
                 let mean = entry.mean * self.factor;
                 let age = (self.batch - entry.measured_at) as f64;
                 let drift = (DRIFT.1 * age).min(1.0) * mean * mean;
-                Belief {
+                Prediction {
                     mean,
                     variance: entry.variance * self.factor * self.factor + drift,
-                    newcomer: false,
+                    is_new_kind: false,
                     saved: false,
                     provisional: entry.provisional,
                 }
             }
-            Some(entry) if entry.mean > 0.0 => self.saved_belief(entry.mean),
-            _ => Belief {
+            Some(entry) if entry.mean > 0.0 => self.saved_prediction(entry.mean),
+            _ => Prediction {
                 mean: self.prior.0,
                 variance: self.prior.1,
-                newcomer: true,
+                is_new_kind: true,
                 saved: false,
                 provisional: false,
             },
         }
     }
 
-    /// How far an entry's worst cost lies above this belief of it.
+    /// How far an entry's worst cost lies above this prediction.
     #[inline]
-    fn surplus(&self, entry: &Entry, belief: Belief) -> f64 {
+    fn surplus(&self, entry: &Entry, prediction: Prediction) -> f64 {
         if !self.precautions.has_margins {
             return 0.0;
         }
-        (self.trend(entry.kind).worst() * entry.size - belief.mean).max(0.0)
+        (self.trend(entry.kind).worst() * entry.size - prediction.mean).max(0.0)
     }
 
-    /// A term whose entry was evicted counts as a newcomer.
+    /// A term whose entry was evicted counts as a new kind.
     #[inline]
     pub(super) fn entry(&self, term: &Term) -> Option<&Entry> {
         let entry = self.table.entries.get(term.slot)?;
@@ -218,17 +218,17 @@ impl CostModel {
         };
         let held = terms.get(entry.term).filter(|_| entry.batch == self.batch);
         let before = held.map_or(0.0, |term| term.units);
-        let belief = self.belief(Some(entry));
+        let prediction = self.prediction(Some(entry));
         let units = query.size / entry.size;
-        let surplus = sums.surplus + self.surplus(entry, belief) * units;
+        let surplus = sums.surplus + self.surplus(entry, prediction) * units;
         Candidate {
             query,
             slot,
-            unknown: belief.newcomer && !belief.saved,
+            unknown: prediction.is_new_kind && !prediction.saved,
             is_in_batch: slot.is_some() && held.is_some(),
             sums: Sums {
                 surplus,
-                ..sums.plus(belief, before, units, units * units)
+                ..sums.plus(prediction, before, units, units * units)
             },
         }
     }
@@ -261,12 +261,12 @@ impl CostModel {
 
     pub(crate) fn sums(&self, terms: &[Term]) -> Sums {
         terms.iter().fold(Sums::default(), |sums, term| {
-            let (entry, belief) = (self.entry(term), self.belief(self.entry(term)));
+            let (entry, prediction) = (self.entry(term), self.prediction(self.entry(term)));
             let surplus =
-                sums.surplus + entry.map_or(0.0, |it| self.surplus(it, belief) * term.units);
+                sums.surplus + entry.map_or(0.0, |it| self.surplus(it, prediction) * term.units);
             Sums {
                 surplus,
-                ..sums.plus(belief, 0.0, term.units, term.squares)
+                ..sums.plus(prediction, 0.0, term.units, term.squares)
             }
         })
     }
@@ -279,14 +279,14 @@ impl CostModel {
     #[inline]
     pub(crate) fn variance(&self, sums: &Sums) -> f64 {
         let shared = (self.saved_error * sums.saved).powi(2);
-        sums.doubt + self.common_variance(sums) + self.noise * sums.scatter + shared
+        sums.uncertainty + self.common_variance(sums) + self.noise * sums.scatter + shared
     }
 
     pub(crate) fn estimate(&self, terms: &[Term]) -> Estimate {
         let sums = &self.sums(terms);
-        // The more kinds a batch holds, the less of its doubt the next batch shares.
+        // The more kinds a batch holds, the less of its uncertainty the next batch shares.
         let shared = (terms.len().max(1) as f64).sqrt().recip();
-        let random = self.noise * sums.scatter + sums.doubt * (1.0 - shared);
+        let random = self.noise * sums.scatter + sums.uncertainty * (1.0 - shared);
         Estimate {
             mean: sums.mean,
             systematic: (self.variance(sums) - random)

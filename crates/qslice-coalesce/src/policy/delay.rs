@@ -32,8 +32,8 @@ pub struct Delay {
     /// How far batches have beaten the probes' fixed part, as they do on a tick.
     undercut: f64,
     /// Whether the last probe or the recent stop times were far from the probes, or the window passes the bound only because of one.
-    is_doubtful: bool,
-    /// The probes since the last batch. Enough of them replace any outlier, and so end the doubt.
+    needs_more_probes: bool,
+    /// The probes since the last batch. Enough of them replace any outlier, and so end the uncertainty.
     in_a_row: usize,
     /// Whether completions have come a little apart, as those on a tick never do.
     is_smooth: bool,
@@ -48,7 +48,7 @@ pub struct Delay {
     pub(super) bound: f64,
     /// The part that every completion is known to have. One of over half the bound counts as zero while
     /// it may be a tick, which some completions don't wait for.
-    pub floor: f64,
+    pub fixed: f64,
     /// The mean and the 99th percentile of the rest.
     pub(super) scatter: f64,
     pub(super) tail: f64,
@@ -62,13 +62,13 @@ pub struct Delay {
 
 impl Delay {
     pub(super) fn round_trip(&self) -> f64 {
-        self.floor + self.scatter
+        self.fixed + self.scatter
     }
 
-    /// Whether the floor is long enough to hide much work, and may be wrong. The first probes may all have been
+    /// Whether the fixed delay is long enough to hide much work, and may be wrong. The first probes may all have been
     /// slow by chance, or a tick, so it takes a dozen completions to bear them out.
     pub(super) fn is_unconfirmed(&self) -> bool {
-        (self.floor > self.bound / 8.0 || self.undercut > 0.0) && self.completions < 12.0
+        (self.fixed > self.bound / 8.0 || self.undercut > 0.0) && self.completions < 12.0
     }
 
     /// The fixed part of the probes' round trips, however long.
@@ -79,7 +79,7 @@ impl Delay {
     /// Whether there have been enough probes to size batches by: two if they agree.
     pub fn is_settled(&self) -> bool {
         let needed = 2 + usize::from(self.scatter > self.bound / 48.0);
-        self.probes.len() >= needed && !self.is_doubtful
+        self.probes.len() >= needed && !self.needs_more_probes
     }
 
     /// Whether covering the delay with this much work leaves little of the bound.
@@ -123,13 +123,13 @@ impl Delay {
         self.worked += span.end - span.start;
         (self.completions, self.in_a_row) = (self.completions + 1.0, 0);
         self.recent_stop_time += (stop_time - self.recent_stop_time) / 8.0;
-        self.is_doubtful |= self.is_far_above(self.probed_mean, self.recent_stop_time);
-        if stop_time < self.floor {
-            self.undercut += self.floor - stop_time;
+        self.needs_more_probes |= self.is_far_above(self.probed_mean, self.recent_stop_time);
+        if stop_time < self.fixed {
+            self.undercut += self.fixed - stop_time;
             self.fit();
         }
         self.is_suspect |= lateness > self.tail + self.bound / 8.0
-            || stop_time < self.floor.max(self.probed_mean / 8.0);
+            || stop_time < self.fixed.max(self.probed_mean / 8.0);
         if self.absence > 0.0 && span.end - self.last_absence.end > 2.0 * RECENT * self.absence {
             self.absence = 0.0;
             self.fit();
@@ -179,7 +179,7 @@ impl Delay {
         let rests_on_one =
             self.is_long(self.cover_of(self.probed_mean)) && !self.is_long(self.cover_of(others));
         (self.in_a_row, self.recent_stop_time) = (self.in_a_row + 1, self.probed_mean);
-        self.is_doubtful =
+        self.needs_more_probes =
             (rests_on_one || self.is_far_above(more, less)) && self.in_a_row < 2 * PROBES;
     }
 
@@ -209,16 +209,16 @@ impl Delay {
         let mean = sorted.iter().sum::<f64>() / sorted.len() as f64;
         // The least of n exponential delays is on average 1/n of their mean.
         let spread = (mean - least) * sorted.len() as f64 / (sorted.len() as f64 - 1.0).max(1.0);
-        let fixed = (mean - spread).max(0.5 * least);
-        self.floor = if least <= self.bound / 2.0 || self.is_smooth {
-            (fixed - self.undercut).max(0.0)
+        let probed_fixed = (mean - spread).max(0.5 * least);
+        self.fixed = if least <= self.bound / 2.0 || self.is_smooth {
+            (probed_fixed - self.undercut).max(0.0)
         } else {
             0.0
         };
         self.probed_mean = mean;
-        self.scatter = mean - self.floor + self.absence;
-        self.spread = mean - fixed;
-        self.tail = fixed + TAIL * self.spread - self.floor + self.absence;
+        self.scatter = mean - self.fixed + self.absence;
+        self.spread = mean - probed_fixed;
+        self.tail = probed_fixed + TAIL * self.spread - self.fixed + self.absence;
         self.cover = self.cover_of(mean) + COVER.0 * self.absence;
         self.measured = Some((sorted[(sorted.len() - 1) / 2], longest + self.absence));
     }

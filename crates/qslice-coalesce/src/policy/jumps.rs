@@ -89,7 +89,7 @@ impl Trend {
             };
             self.credit = (self.credit - price).max(0.0);
         }
-        // The next slice heeds a long sample even if a delay could explain it.
+        // A long sample shortens the next slice, even if a delay could explain it.
         let suspected = sample.map_or(0.0, |most| (most - least - 0.5 * model.price) / size);
         self.recent = shown.max(suspected).max(FADING * self.recent);
         if self.low > 0.0 {

@@ -1,12 +1,12 @@
 //! What the time of a sample changes in the costs.
 //!
 //! A fine reading goes through a Kalman filter with a diagonal covariance: the error is shared out
-//! among the kinds in proportion to the doubt about each. A coarse reading, which is mostly delay, can't
+//! among the kinds in proportion to the uncertainty about each. A coarse reading, which is mostly delay, can't
 //! tell one kind from another, and would make that filter chase the delay. It scales the costs by a ratio.
 
 use super::{
     Estimate, Observation, SLOW_START,
-    costs::{Belief, CostModel, DRIFT},
+    costs::{CostModel, DRIFT, Prediction},
     jumps::Reading,
     table::State,
 };
@@ -15,8 +15,8 @@ use crate::{Batch, term::Term};
 /// One fine reading, however wrong, leaves this share of a cost that several have shown. Two batches
 /// that are sized by what is left still fit twice the bound.
 const DEEPEST_FALL: f64 = 0.7;
-/// The least and the most relative doubt that a coarse reading is weighed against.
-const COARSE_DOUBT: (f64, f64) = (0.15, 0.5);
+/// The least and the most relative uncertainty that a coarse reading is weighed against.
+const COARSE_UNCERTAINTY: (f64, f64) = (0.15, 0.5);
 /// No cost is taken to be less, so that relative changes can always grow it again.
 const LEAST_COST: f64 = 1e-9;
 
@@ -33,11 +33,11 @@ impl CostModel {
             self.forget_compiles(&batch.terms, observation.most);
             self.filter(batch, &observation);
         }
-        self.prior = self.newcomers.prior(self.budget);
+        self.prior = self.new_kinds.prior(self.budget);
     }
 
     fn scale(&mut self, batch: &Batch, observation: &Observation) {
-        // A fine reading may have left a cost far below its doubt, which a ratio would never make up.
+        // A fine reading may have left a cost far below its uncertainty, which a ratio would never make up.
         for term in &batch.terms {
             if self
                 .entry(term)
@@ -48,17 +48,19 @@ impl CostModel {
             }
         }
         let predicted = self.sums(&batch.terms).mean.max(LEAST_COST);
-        let doubt_of = |belief: &Belief| {
-            let doubt = belief.variance.sqrt() / belief.mean.max(LEAST_COST);
-            doubt.min(COARSE_DOUBT.1).max(COARSE_DOUBT.0)
+        let uncertainty_of = |prediction: &Prediction| {
+            let uncertainty = prediction.variance.sqrt() / prediction.mean.max(LEAST_COST);
+            uncertainty
+                .min(COARSE_UNCERTAINTY.1)
+                .max(COARSE_UNCERTAINTY.0)
         };
         let weighted = |term: &Term| {
-            let belief = self.belief(self.entry(term));
-            doubt_of(&belief) * belief.mean.max(LEAST_COST) * term.units / predicted
+            let prediction = self.prediction(self.entry(term));
+            uncertainty_of(&prediction) * prediction.mean.max(LEAST_COST) * term.units / predicted
         };
-        let doubt: f64 = batch.terms.iter().map(weighted).sum();
+        let uncertainty: f64 = batch.terms.iter().map(weighted).sum();
         let noise = observation.variance / (predicted * predicted);
-        let gain = doubt * doubt / (doubt * doubt + noise);
+        let gain = uncertainty * uncertainty / (uncertainty * uncertainty + noise);
         let read = predicted
             .max(observation.least)
             .min(observation.most)
@@ -75,17 +77,17 @@ impl CostModel {
         self.earn(read);
         let (mut first_runs, mut first_total) = (0.0, 0.0);
         for term in &batch.terms {
-            let old = self.belief(self.entry(term));
-            let own = doubt_of(&old);
+            let old = self.prediction(self.entry(term));
+            let own = uncertainty_of(&old);
             let mean = (old.mean * step).max(LEAST_COST);
             let left = (own * own * (1.0 - gain) + surprise).min(1.0);
-            if old.newcomer {
+            if old.is_new_kind {
                 (first_runs, first_total) = (first_runs + 1.0, first_total + mean);
             }
-            let new = Belief {
+            let new = Prediction {
                 mean,
                 variance: left * mean * mean,
-                provisional: old.newcomer,
+                provisional: old.is_new_kind,
                 ..old
             };
             // A trial of a longer slice is there to refute the prediction.
@@ -97,19 +99,19 @@ impl CostModel {
             self.store(batch, term, (new, self.factor), cost, observation);
         }
         if first_runs > 0.0 {
-            self.newcomers.assume(first_runs, first_total);
+            self.new_kinds.assume(first_runs, first_total);
         }
     }
 
-    /// Takes from a fine reading what one must not be believed about.
+    /// Limits how far a single fine reading can lower the costs.
     fn plausible(&mut self, terms: &[Term], mut observation: Observation) -> Observation {
         let is_established = |term: &&Term| {
             self.entry(term)
                 .is_some_and(|entry| entry.state == State::Measured && !entry.provisional)
         };
-        let cost = |term: &Term| self.belief(self.entry(term)).mean * term.units;
+        let cost = |term: &Term| self.prediction(self.entry(term)).mean * term.units;
         let established: f64 = terms.iter().filter(is_established).map(cost).sum();
-        // Each further reading that wants less is believed twice as far.
+        // Each further reading in a row that is too low may lower them twice as far.
         let least = DEEPEST_FALL.powi(1 << self.falls) * established;
         if observation.most + observation.variance.sqrt() < least {
             (observation.least, observation.most) = (least, least);
@@ -124,8 +126,10 @@ impl CostModel {
     /// suggest, those are blamed before anything else.
     fn forget_compiles(&mut self, terms: &[Term], most: f64) {
         let suspect = |model: &Self, term: &Term| {
-            let belief = model.belief(model.entry(term));
-            belief.provisional.then_some(belief.mean * term.units)
+            let prediction = model.prediction(model.entry(term));
+            prediction
+                .provisional
+                .then_some(prediction.mean * term.units)
         };
         let suspected: f64 = terms.iter().filter_map(|term| suspect(self, term)).sum();
         let kept = (1.0 - (self.sums(terms).mean - most) / suspected).max(0.0);
@@ -142,50 +146,54 @@ impl CostModel {
         let correction = observation.correct(sums.mean, self.variance(&sums));
         let (error, sharpness, prior) = (correction.error, correction.sharpness, correction.prior);
         let ran = (sums.mean + error).max(0.0);
-        let (known, doubt) = (sums.mean - sums.unknown, sums.doubt + f64::MIN_POSITIVE);
+        let (known, uncertainty) = (
+            sums.mean - sums.unknown,
+            sums.uncertainty + f64::MIN_POSITIVE,
+        );
 
-        // A surprise is blamed on the costs, not on noise, each in proportion to its doubt. The common
+        // A surprise is blamed on the costs, not on noise, each in proportion to its uncertainty. The common
         // factor falls by a fifth at most: a wrong fall causes overruns, and a wrong rise only smaller batches.
         let common = self.common_variance(&sums);
-        let explained = (doubt + common + correction.excess) / (prior + correction.excess) * error;
-        let common_change = (explained * common / (doubt + common) / known.max(LEAST_COST))
+        let explained =
+            (uncertainty + common + correction.excess) / (prior + correction.excess) * error;
+        let common_change = (explained * common / (uncertainty + common) / known.max(LEAST_COST))
             .min(2.0)
             .max(-0.2);
-        let gain = (explained - common_change * known) / doubt;
+        let gain = (explained - common_change * known) / uncertainty;
         let factor = self.factor * (1.0 + common_change);
 
-        // Slow start: however short the batch looked, enough doubt is kept that the next is at most 8 times as large.
+        // Slow start: however short the batch looked, enough uncertainty is kept that the next is at most 8 times as large.
         let least_counted = observation
             .resolution
             .min(self.budget / 3.0)
             .max(self.budget / 8.0);
         let unproven = (least_counted - ran).max(0.0) / Estimate::MARGIN;
-        let kept = (unproven * unproven / doubt).min(1.0);
+        let kept = (unproven * unproven / uncertainty).min(1.0);
 
         self.earn(ran);
         let (mut first_runs, mut first_total) = (0.0, 0.0);
         for term in &batch.terms {
-            let old = self.belief(self.entry(term));
+            let old = self.prediction(self.entry(term));
             let change = gain * old.variance * term.units;
             let mean = old.mean
-                * if old.newcomer {
+                * if old.is_new_kind {
                     1.0
                 } else {
                     1.0 + common_change
                 }
                 + change;
-            if old.newcomer {
+            if old.is_new_kind {
                 (first_runs, first_total) = (first_runs + 1.0, first_total + mean.max(0.0));
             }
             let learned = old.variance * term.units * term.units / prior * sharpness;
-            // What is learned of the sum also limits the doubt about each part.
+            // What is learned of the sum also limits the uncertainty about each part.
             let part = 0.7 * mean.max(ran / (batch.terms.len() as f64).sqrt() / term.units);
-            let most = (old.variance * (1.0 - sharpness * doubt / prior)).max(part * part);
+            let most = (old.variance * (1.0 - sharpness * uncertainty / prior)).max(part * part);
             let variance = (old.variance * (1.0 - learned).max(0.0)).min(most);
-            let new = Belief {
+            let new = Prediction {
                 mean: mean.max(LEAST_COST),
                 variance: variance.max(old.variance * kept),
-                provisional: old.newcomer,
+                provisional: old.is_new_kind,
                 ..old
             };
             // A batch of one gives its cost directly, with none of the filter's lag.
@@ -198,7 +206,7 @@ impl CostModel {
         }
         if first_runs > 0.0 {
             let deviation = (correction.variance() + observation.variance).sqrt();
-            self.newcomers.observe(first_runs, first_total, deviation);
+            self.new_kinds.observe(first_runs, first_total, deviation);
         }
         self.set_factor(factor);
         let learned = common / prior * sharpness;
@@ -214,7 +222,7 @@ impl CostModel {
     }
 
     fn earn(&mut self, ran: f64) {
-        self.newcomers.earn(ran);
+        self.new_kinds.earn(ran);
         self.precautions.ran(ran);
     }
 
@@ -223,7 +231,7 @@ impl CostModel {
         &mut self,
         batch: &Batch,
         term: &Term,
-        (belief, factor): (Belief, f64),
+        (prediction, factor): (Prediction, f64),
         cost: f64,
         observation: &Observation,
     ) {
@@ -231,8 +239,11 @@ impl CostModel {
             return;
         }
         let entry = &mut self.table.entries[term.slot];
-        (entry.mean, entry.variance) = (belief.mean / factor, belief.variance / (factor * factor));
-        (entry.provisional, entry.measured_at) = (belief.provisional, self.batch - 1);
+        (entry.mean, entry.variance) = (
+            prediction.mean / factor,
+            prediction.variance / (factor * factor),
+        );
+        (entry.provisional, entry.measured_at) = (prediction.provisional, self.batch - 1);
         entry.state = State::Measured;
         let units = term.squares / term.units;
         let (kind, size) = (entry.kind, entry.size * units);
@@ -265,7 +276,7 @@ impl CostModel {
         self.factor = factor;
         if !(1e-6..1e6).contains(&factor) {
             let entries = self.table.entries.iter_mut();
-            for entry in entries.filter(|it| it.state != State::Newcomer) {
+            for entry in entries.filter(|it| it.state != State::NewKind) {
                 (entry.mean, entry.variance) =
                     (entry.mean * factor, entry.variance * factor * factor);
             }

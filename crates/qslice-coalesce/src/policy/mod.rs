@@ -11,7 +11,7 @@
 //! | `delay` | How long does the queue take to report a completion? |
 //! | `queue`, `submits` | When will the work in flight end, and how long did it take? |
 //! | `estimate`, `costs`, `learning`, `table` | What does each kind cost? |
-//! | `newcomers`, `warm_start` | What does a kind cost that has never run? |
+//! | `new_kinds`, `warm_start` | What does a kind cost that has never run? |
 //! | `jumps` | What if a cost changes all at once? |
 //! | `sizing`, `plateau` | Does this quantum fit the open batch, and how long is the next slice? |
 //! | `producer` | How fast does the program push? |
@@ -29,7 +29,7 @@ mod delay;
 mod estimate;
 mod jumps;
 mod learning;
-mod newcomers;
+mod new_kinds;
 mod plateau;
 mod producer;
 mod queue;

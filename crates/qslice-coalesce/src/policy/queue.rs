@@ -1,7 +1,7 @@
 //! When the work in flight will end, and how long the work that has completed took.
 //!
 //! ```text
-//! start      = max(submit + floor, the previous end)
+//! start      = max(submit + fixed delay, the previous end)
 //! end        = start + cost
 //! completion = end + delay,   delay ≥ 0
 //! ```
@@ -74,8 +74,8 @@ pub struct Timing {
     pub end: f64,
     /// The earliest moment at which a waiting host could have got the completion.
     pub earliest_notice: f64,
-    /// How far its time is in doubt without timestamps.
-    pub vagueness: f64,
+    /// How far its time is uncertain without timestamps.
+    pub uncertainty: f64,
 }
 
 /// Consecutive batches whose time is read together.
@@ -141,10 +141,10 @@ impl Queue {
     pub fn predict(&mut self, loads: impl Iterator<Item = Load>) {
         self.end = Estimate::new(self.last_end, 0.0);
         for (index, (buffer, load)) in self.buffers.iter_mut().zip(loads).enumerate() {
-            let arrival = buffer.handed_over_at + self.delay.floor;
+            let arrival = buffer.handed_over_at + self.delay.fixed;
             if arrival > self.end.mean {
                 let deviation = (self.end.high() - arrival).max(0.0) / Estimate::MARGIN;
-                // The doubt is still that of the costs, which the next batches share.
+                // The uncertainty is still that of the costs, which the next batches share.
                 self.end = Estimate {
                     mean: arrival,
                     systematic: deviation,
@@ -214,20 +214,20 @@ impl Queue {
                 ran: Estimate::default(),
                 end: moment,
                 earliest_notice: came.start,
-                vagueness: 0.0,
+                uncertainty: 0.0,
             });
         }
         let previous = std::mem::replace(&mut self.last_notice, came.clone());
 
         let is_predicted = matches!(buffer.load, Load::Predicted(_));
         // No cost is learned from other loads, so for them a long delay may be taken at its word.
-        let floor = if is_predicted {
-            self.delay.floor
+        let fixed = if is_predicted {
+            self.delay.fixed
         } else {
             self.delay.least()
         };
         let (arrival, latest_arrival) =
-            (buffer.submitted_at + floor, buffer.handed_over_at + floor);
+            (buffer.submitted_at + fixed, buffer.handed_over_at + fixed);
         let expected = buffer.load.estimate();
         let own = Sample {
             start: previous.start.max(arrival)..previous.end.max(latest_arrival),
@@ -282,13 +282,13 @@ impl Queue {
             ran,
             end: (start + ran.mean).min(moment),
             earliest_notice: came.start,
-            vagueness: read.most - read.least + self.delay.scatter,
+            uncertainty: read.most - read.least + self.delay.scatter,
         })
     }
 
     /// Whether the GPU had this buffer well before `moment`, so that it didn't run dry then.
     fn was_queued_by(&self, buffer: &Buffer, moment: f64) -> bool {
-        buffer.submitted_at + self.delay.floor < moment - self.delay.scatter / 4.0
+        buffer.submitted_at + self.delay.fixed < moment - self.delay.scatter / 4.0
     }
 
     /// Ends the sample if it is long enough, or if the GPU may have run dry. Otherwise it stays open.
@@ -301,7 +301,7 @@ impl Queue {
         let length = SAMPLE_LENGTH * (self.delay.scatter + came.end - came.start);
         // A late completion may be holding the next ones back, so the predicted work must be long enough too.
         let elapsed = came.end - sample.start.start;
-        // Costs that are in more doubt than that are worth even a short reading.
+        // Costs that are more uncertain than that are worth even a short reading.
         let is_short = elapsed.min(sample.expected.mean) < length
             && sample.expected.deviation() < 0.5 * length;
         let goes_on = self.buffers.front().is_some_and(|next| {
@@ -329,9 +329,9 @@ impl Queue {
         let is_clear =
             most < 0.5 * self.delay.bound && self.delay.beyond_room(0.5 * scatter) == 0.0;
         let is_coarse = self.delay.is_coarse() && !(is_first && is_clear);
-        // A floor that is in doubt explains only a part of a stop time.
+        // A fixed delay that is uncertain explains only a part of a stop time.
         let most = if sample.began_idle && self.delay.is_unconfirmed() {
-            most.max((most + self.delay.floor) / SLOW_START)
+            most.max((most + self.delay.fixed) / SLOW_START)
         } else {
             most
         };

@@ -93,7 +93,7 @@ impl Sizing {
             since: self.model.slices_since(kind),
         };
         let cost = self.model.consider(&[], Sums::default(), query).sums.mean;
-        let only_if_jumped = slices.cuts_are_dear && cost <= self.limits.longest;
+        let only_if_jumped = slices.cuts_only_if_long && cost <= self.limits.longest;
         let (trend, waste) = (self.model.trend(kind), plateau.waste(size(sample)));
         if 2 * sample > all
             || !self
@@ -180,7 +180,7 @@ impl Sizing {
 
     #[inline]
     pub(crate) fn isolates(&self, candidate: &Candidate) -> bool {
-        candidate.unknown && self.model.newcomers.can_isolate(self.isolation_price())
+        candidate.unknown && self.model.new_kinds.can_isolate(self.isolation_price())
     }
 }
 

@@ -38,7 +38,7 @@ pub(crate) struct Entry {
 pub(crate) enum State {
     /// Nothing of its kind had run, so `mean` and `variance` say nothing, except that a `mean` above
     /// zero is a saved cost.
-    Newcomer,
+    NewKind,
     /// Scaled from another size of its kind.
     Guessed,
     Measured,
@@ -111,7 +111,7 @@ impl CostTable {
             size: query.size,
             mean: 0.0,
             variance: 0.0,
-            state: State::Newcomer,
+            state: State::NewKind,
             provisional: false,
             measured_at: 0,
             batch: 0,
@@ -127,7 +127,7 @@ impl CostTable {
             .as_ref()
             .and_then(|it| it.nearest(kind, query.size))
         {
-            entry.mean = seconds * scale_and_doubt(query.size / size).0;
+            entry.mean = seconds * scale_and_uncertainty(query.size / size).0;
         }
         let Some(first) = self.by_key(kind).map(|slot| &self.entries[slot]) else {
             return entry;
@@ -159,13 +159,13 @@ impl CostTable {
             .or_else(|| self.latest(query.kind).filter(usable))
     }
 
-    /// Makes plain newcomers of the kinds that only have a saved cost.
+    /// Treats the kinds that only have a saved cost as unknown.
     pub(crate) fn forget_saved(&mut self) {
         self.saved = None;
         let unmeasured = self
             .entries
             .iter_mut()
-            .filter(|it| it.state == State::Newcomer);
+            .filter(|it| it.state == State::NewKind);
         unmeasured.for_each(|entry| entry.mean = 0.0);
     }
 
@@ -202,8 +202,8 @@ impl CostTable {
 
 /// The mean and variance at `size`, from a measured entry of another size.
 fn extrapolate(near: &Entry, size: f64) -> (f64, f64) {
-    let (scale, doubt) = scale_and_doubt(size / near.size);
-    let variance = near.variance * scale * scale + (near.mean * doubt).powi(2);
+    let (scale, uncertainty) = scale_and_uncertainty(size / near.size);
+    let variance = near.variance * scale * scale + (near.mean * uncertainty).powi(2);
     (near.mean * scale, variance)
 }
 
@@ -211,7 +211,7 @@ fn extrapolate(near: &Entry, size: f64) -> (f64, f64) {
 ///
 /// Cost may follow size or be nearly fixed. Going up, the guess assumes the first, and going
 /// down it covers both, so that an error makes a batch too short.
-fn scale_and_doubt(ratio: f64) -> (f64, f64) {
+fn scale_and_uncertainty(ratio: f64) -> (f64, f64) {
     if ratio >= 1.0 {
         (ratio, ratio * (0.05 + 0.1 * ratio.log2()))
     } else {

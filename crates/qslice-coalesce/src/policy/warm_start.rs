@@ -1,34 +1,34 @@
-//! Saved costs as the prior of newcomers.
+//! Saved costs as the prior of new kinds.
 //!
 //! They may all be wrong together, as on another clock speed, or singly, as after a shader was
-//! edited. So a kind with a saved cost is still a newcomer, with a better mean and a doubt in proportion
-//! to it. The doubt that they share falls with each kind that bears its cost out.
+//! edited. So a kind with a saved cost is still a new kind, with a better mean and an uncertainty in proportion
+//! to it. The uncertainty that they share falls with each kind that bears its cost out.
 
 use std::sync::Arc;
 
 use super::{
     Estimate, Observation,
-    costs::{Belief, CostModel, Sums},
+    costs::{CostModel, Prediction, Sums},
     table::State,
 };
 use crate::{SavedCosts, term::Term};
 
 /// The relative deviation of a saved cost. Its margin of 66 times keeps the work in flight within
 /// two bounds if the cost is a hundred times too low.
-const DOUBT: f64 = 20.0;
+const UNCERTAINTY: f64 = 20.0;
 /// Saved costs that are off by this factor are all dropped.
 const REFUTED: f64 = 4.0;
 
 impl Sums {
-    /// Whether a dispatch may run whole on the word of its saved cost.
+    /// Whether a dispatch may run whole with only a saved cost to show that it fits.
     pub(crate) fn can_rest_on_saved(&self, limit: f64) -> bool {
-        DOUBT * Estimate::MARGIN * self.saved <= limit
+        UNCERTAINTY * Estimate::MARGIN * self.saved <= limit
     }
 }
 
 impl CostModel {
     pub(crate) fn start_from(&mut self, saved: Option<Arc<SavedCosts>>) {
-        (self.table.saved, self.saved_error, self.saved_checked) = (saved, DOUBT, 0);
+        (self.table.saved, self.saved_error, self.saved_checked) = (saved, UNCERTAINTY, 0);
     }
 
     pub(crate) fn learned_costs(&self) -> SavedCosts {
@@ -44,12 +44,12 @@ impl CostModel {
         costs
     }
 
-    /// It is in no more doubt than a kind of which nothing is known.
-    pub(super) fn saved_belief(&self, mean: f64) -> Belief {
-        Belief {
+    /// It is no more uncertain than a kind of which nothing is known.
+    pub(super) fn saved_prediction(&self, mean: f64) -> Prediction {
+        Prediction {
             mean,
-            variance: (DOUBT * mean).powi(2).min(self.prior.1 + mean * mean),
-            newcomer: true,
+            variance: (UNCERTAINTY * mean).powi(2).min(self.prior.1 + mean * mean),
+            is_new_kind: true,
             saved: true,
             provisional: false,
         }
@@ -73,9 +73,9 @@ impl CostModel {
             // The first few kinds may be the only ones that are right.
             self.saved_checked += terms
                 .iter()
-                .filter(|term| self.belief(self.entry(term)).saved)
+                .filter(|term| self.prediction(self.entry(term)).saved)
                 .count();
-            let least_error = DOUBT / (1.0 + self.saved_checked as f64).powi(2);
+            let least_error = UNCERTAINTY / (1.0 + self.saved_checked as f64).powi(2);
             self.saved_error = self.saved_error.min(most_error.max(least_error));
         }
     }

@@ -133,23 +133,9 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
     pub async fn push_divisible(
         &mut self,
         quantum: Quantum<'_>,
-        slices: Slices,
+        mut slices: Slices,
         mut encode: impl FnMut(&mut Q::Encoder, Range<u64>),
     ) -> Result<Position, Error> {
-        self.try_push_divisible(quantum, slices, |encoder, slice| {
-            encode(encoder, slice);
-            Ok(())
-        })
-        .await
-    }
-
-    /// See [`Job::try_push_divisible`](crate::Job::try_push_divisible).
-    pub async fn try_push_divisible<E: From<Error>>(
-        &mut self,
-        quantum: Quantum<'_>,
-        mut slices: Slices,
-        mut encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
-    ) -> Result<Position, E> {
         if self.skipping.is_some()
             && let Some(position) = self.skip().await?
         {
@@ -159,7 +145,10 @@ impl<'a, Q: WorkQueue> AsyncJob<'a, Q> {
             let slice = poll_fn(|cx| self.poll_slice(&quantum, &mut slices, cx.waker())).await?;
             let len = slice.end - slice.start;
             let piece = || Piece::slice(&quantum, &slices, len);
-            self.encode(&quantum, piece, |encoder| encode(encoder, slice))?;
+            self.encode(&quantum, piece, |encoder| {
+                encode(encoder, slice);
+                Ok::<_, Error>(())
+            })?;
             if slices.remaining().is_empty() {
                 return Ok(self.position());
             }

@@ -72,16 +72,6 @@ impl<'a, Q: WorkQueue> Job<'a, Q> {
         block_on(self.0.push_divisible(quantum, slices, encode))
     }
 
-    /// Like [`push_divisible`](Self::push_divisible), with a closure that can fail.
-    pub fn try_push_divisible<E: From<Error>>(
-        &mut self,
-        quantum: Quantum<'_>,
-        slices: Slices,
-        encode: impl FnMut(&mut Q::Encoder, Range<u64>) -> Result<(), E>,
-    ) -> Result<Position, E> {
-        block_on(self.0.try_push_divisible(quantum, slices, encode))
-    }
-
     /// Runs what `encode` records after all that was pushed, in a command buffer of its own,
     /// and waits for it. Queues build their reads on this.
     pub fn read_back<T>(&mut self, encode: impl FnOnce(&mut Q::Encoder) -> T) -> Result<T, Error> {

@@ -34,7 +34,7 @@ pub(super) struct Background {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Rhythm {
+pub(super) struct FrameTiming {
     /// When the latest frame began.
     began: Option<f64>,
     /// The latest times between two frames. Zero stands for none.
@@ -49,7 +49,7 @@ pub(super) struct Rhythm {
     lacks_batch: bool,
 }
 
-impl Rhythm {
+impl FrameTiming {
     /// The third shortest recent interval: frames that were late must not make room for more work.
     fn period(&self) -> f64 {
         let is_third = |&interval: &f64| {
@@ -108,39 +108,39 @@ impl Machine {
 
     /// The program is about to submit the drawing of a window. The first of those in each frame `starts_frame`.
     pub(crate) fn drawing_began(&mut self, now: Duration, starts_frame: bool) {
-        let (now, rhythm, queue) = (now.as_secs_f64(), &mut self.rhythm, &self.controller.queue);
+        let (now, frames, queue) = (now.as_secs_f64(), &mut self.frames, &self.controller.queue);
         let free_at = if self.in_flight.is_empty() {
             now
         } else {
-            now.max(queue.end.mean - queue.delay.floor)
+            now.max(queue.end.mean - queue.delay.fixed)
         };
-        rhythm.drawing_since = Some(free_at);
-        if starts_frame && let Some(before) = rhythm.began.replace(now) {
-            rhythm.intervals.rotate_left(1);
-            rhythm.intervals[7] = now - before;
+        frames.drawing_since = Some(free_at);
+        if starts_frame && let Some(before) = frames.began.replace(now) {
+            frames.intervals.rotate_left(1);
+            frames.intervals[7] = now - before;
         }
     }
 
     /// That drawing has been presented.
     pub(crate) fn drawing_ended(&mut self, now: Duration) {
-        let rhythm = &mut self.rhythm;
-        if let Some(since) = rhythm.drawing_since.take() {
-            follow(&mut rhythm.before_present, now.as_secs_f64() - since);
-            (rhythm.lacks_marker, rhythm.lacks_batch) = (true, true);
+        let frames = &mut self.frames;
+        if let Some(since) = frames.drawing_since.take() {
+            follow(&mut frames.before_present, now.as_secs_f64() - since);
+            (frames.lacks_marker, frames.lacks_batch) = (true, true);
         }
     }
 
     /// Until when a background job's closed buffer waits, so as not to hold up a frame.
     pub(super) fn yields_to_frame(&self, job: JobId, now: Duration) -> Option<Duration> {
-        let (own, rhythm, now) = (&self.slots[job.slot].job, &self.rhythm, now.as_secs_f64());
+        let (own, frames, now) = (&self.slots[job.slot].job, &self.frames, now.as_secs_f64());
         let cost = own.background.and(own.closed())?.load.estimate().mean;
-        let until = if let Some(since) = rhythm.drawing_since {
+        let until = if let Some(since) = frames.drawing_since {
             // A present waits for what was submitted before it.
             since + self.controller.bound()
         } else {
-            let (due, batch) = rhythm.next_frame(now)?;
+            let (due, batch) = frames.next_frame(now)?;
             let queue = &self.controller.queue;
-            let busy_until = queue.end.mean - queue.delay.floor;
+            let busy_until = queue.end.mean - queue.delay.fixed;
             let is_busy = !self.in_flight.is_empty();
             let end = cost + if is_busy { busy_until.max(now) } else { now };
             if end <= due + OVERLAP * batch || self.follows_frame(job) {
@@ -155,7 +155,7 @@ impl Machine {
     /// Whether this is the first background batch since a frame. It goes however busy the frames keep the GPU.
     pub(super) fn follows_frame(&self, job: JobId) -> bool {
         self.slots[job.slot].job.background.is_some()
-            && self.rhythm.lacks_batch
+            && self.frames.lacks_batch
             && self.in_flight.buffers.iter().all(|it| it.closed.is_empty())
     }
 
@@ -167,10 +167,10 @@ impl Machine {
 }
 
 impl Background {
-    pub(super) fn completed(&mut self, rhythm: &mut Rhythm, closed: &Closed, timing: &Timing) {
+    pub(super) fn completed(&mut self, frames: &mut FrameTiming, closed: &Closed, timing: &Timing) {
         let ran = timing.ran.mean;
         if closed.role == Role::Marker {
-            follow(&mut rhythm.after_present, ran);
+            follow(&mut frames.after_present, ran);
         } else if self.duty < 1.0 {
             self.rests_until = self.rests_until.max(timing.end - ran) + ran / self.duty;
         }

@@ -32,7 +32,7 @@ impl Machine {
             if role == Role::Marker {
                 closed.load = match &mut own.frame {
                     Some(frame) => frame.mark(),
-                    None => self.rhythm.mark(),
+                    None => self.frames.mark(),
                 };
             }
             closed
@@ -62,7 +62,7 @@ impl Machine {
                 frame.spend(closed.load.estimate().mean);
             }
             if own.background.is_some() {
-                self.rhythm.batch_submitted();
+                self.frames.batch_submitted();
             }
             if let Some(pacer) = &mut self.pacer {
                 pacer.submitted(span.start);
@@ -257,7 +257,7 @@ impl Machine {
             frame.completed(closed, timing);
         }
         if let Some(background) = &mut slot.job.background {
-            background.completed(&mut self.rhythm, closed, timing);
+            background.completed(&mut self.frames, closed, timing);
         }
         let verdict = if is_bounded {
             let lone = buffer.met_empty_queue && closed.batch.is_minimal();
@@ -336,8 +336,8 @@ impl Machine {
                 self.slots[slot].coalescer.recycle(closed.batch);
             }
         }
-        // A completion that is this vague is worth what timestamps cost.
-        self.timed_batches = if timing.vagueness > self.controller.bound() / 4.0 && is_bounded {
+        // A completion that is this uncertain is worth what timestamps cost.
+        self.timed_batches = if timing.uncertainty > self.controller.bound() / 4.0 && is_bounded {
             TIMED_AFTER_LATE
         } else {
             self.timed_batches.saturating_sub(1)

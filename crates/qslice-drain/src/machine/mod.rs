@@ -20,7 +20,7 @@ use qslice_pace::Pacer;
 
 pub use self::steps::Step;
 use self::{
-    background::Rhythm,
+    background::FrameTiming,
     buffers::{Closed, InFlight, Role},
     job::{Goal, Job, Slot, Stop, slot_of},
     turns::Turns,
@@ -97,7 +97,7 @@ pub struct Machine {
     /// What the empty buffer of the last step is for, if that step was a probe.
     probing: Option<Role>,
     turns: Turns,
-    rhythm: Rhythm,
+    frames: FrameTiming,
     /// Whether a driver makes the submits and watches for completions, so that no job has to.
     watched: bool,
     /// How many more batches are worth their timestamps.
@@ -131,7 +131,7 @@ impl Machine {
             poll_at: Duration::ZERO,
             probing: None,
             turns: Turns::default(),
-            rhythm: Rhythm::default(),
+            frames: FrameTiming::default(),
             watched: false,
             timed_batches: 0,
             usual_stop_time: Duration::ZERO,
@@ -331,8 +331,8 @@ impl Machine {
         let Some(Slot { job, .. }) = self.slot(job) else {
             return Purpose::Batch;
         };
-        let blind = self.is_bounded() && (self.timed_batches > 0 || job.frame.is_some());
-        if blind || job.measured {
+        let is_uncertain = self.is_bounded() && (self.timed_batches > 0 || job.frame.is_some());
+        if is_uncertain || job.measured {
             Purpose::TimedBatch
         } else {
             Purpose::Batch

@@ -199,7 +199,7 @@ impl Machine {
         }
         let mut limits = self.controller.batch_limits();
         if slot.job.background.is_some() {
-            self.rhythm.limit(&mut limits, now.as_secs_f64());
+            self.frames.limit(&mut limits, now.as_secs_f64());
         }
         if let Some(frame) = &mut slot.job.frame {
             let Some((typical, worst)) = frame.batch_limits(now.as_secs_f64()) else {
@@ -288,7 +288,7 @@ impl Machine {
                 delay.measured.is_none()
                     || (is_free && delay.hides_bound() && delay.wants_probe(true))
             }
-            None if job.background.is_some() && self.rhythm.wants_marker() && has_room => {
+            None if job.background.is_some() && self.frames.wants_marker() && has_room => {
                 return Some(Role::Marker);
             }
             // It would measure the frame, and might never find the queue empty.

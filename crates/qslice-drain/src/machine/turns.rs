@@ -214,7 +214,7 @@ impl Machine {
             let idle = now
                 .saturating_sub(self.in_flight.last_completion)
                 .as_secs_f64();
-            turns.wasted += idle.min(GRACE.1) + self.controller.queue.delay.floor;
+            turns.wasted += idle.min(GRACE.1) + self.controller.queue.delay.fixed;
         }
         let earned = if others_wait { cost } else { WAIT_SHARE * cost };
         turns.wasted = (turns.wasted - earned).min(2.0 * bound).max(0.0);

@@ -93,7 +93,7 @@ impl Policy {
     ///
     /// # Errors
     /// If the bound is zero.
-    pub fn with_bound(self, bound: Duration) -> Result<Self, PolicyError> {
+    pub(crate) fn with_bound(self, bound: Duration) -> Result<Self, PolicyError> {
         let rule = self.rule.max_time(bound);
         let rule = rule.map_err(|_| PolicyError::Zero("bound"))?;
         Ok(Self { rule, ..self })

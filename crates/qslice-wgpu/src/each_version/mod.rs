@@ -17,6 +17,7 @@ mod read;
 mod render;
 #[cfg(not(target_family = "wasm"))]
 mod scheduler;
+mod scheduler_methods;
 pub(crate) mod scopes;
 mod shared;
 mod slice_uniform;

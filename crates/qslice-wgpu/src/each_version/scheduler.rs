@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use qslice_drain::{CancelToken, CostsError, Policy, Tracer};
 
-use super::{Job, SliceUniform, context::Context, job::WgpuJob, queue::WgpuQueue, wgpu};
+use super::{
+    Job, SliceUniform, context::Context, job::WgpuJob, queue::WgpuQueue,
+    scheduler_methods::scheduler_methods, wgpu,
+};
 
 /// Runs jobs on a wgpu queue, one after another.
 ///
@@ -28,14 +31,6 @@ impl Scheduler {
         }
     }
 
-    /// Gives each compute quantum a pass of its own. That is slower, and turns a quantum that
-    /// leans on its neighbour's pipeline or bindings into a validation error under any policy.
-    #[must_use]
-    pub fn isolating(mut self) -> Self {
-        self.context.isolating = true;
-        self
-    }
-
     /// Has every batch prove that it ran, as on Metal, whatever the back end. Call it before any job.
     #[must_use]
     #[doc(hidden)]
@@ -44,21 +39,7 @@ impl Scheduler {
         self
     }
 
-    /// How long one command buffer may run before it fails with
-    /// [`Fault::TimedOut`](qslice_drain::Fault::TimedOut). The default is 60 s.
-    #[must_use]
-    pub fn with_wait_limit(mut self, limit: Duration) -> Self {
-        self.inner = self.inner.with_wait_limit(limit);
-        self
-    }
-
-    /// Records a timeline of every command buffer, as with a `qslice_trace::Recorder`. The GPU's
-    /// own times need [`wgpu::Features::TIMESTAMP_QUERY`].
-    #[must_use]
-    pub fn with_tracer(mut self, tracer: impl Tracer) -> Self {
-        self.inner = self.inner.with_tracer(tracer);
-        self
-    }
+    scheduler_methods!();
 
     /// Begins a job that `cancel` can stop.
     pub fn job(&mut self, cancel: &CancelToken) -> Job<'_> {
@@ -68,20 +49,9 @@ impl Scheduler {
         }
     }
 
-    /// The uniform through which a shader reads the bounds of its slice.
-    pub fn slice_uniform(&self) -> &SliceUniform {
-        self.context.slice_uniform()
-    }
-
     /// Changes the policy. Learned costs are kept if the new one has a bound too.
     pub fn set_policy(&mut self, policy: Policy) {
         self.inner.set_policy(policy);
-    }
-
-    /// What it has learned of each kind's cost, as text for [`load_costs`](Self::load_costs) in a
-    /// later process. Only a policy with a bound learns costs.
-    pub fn save_costs(&self) -> String {
-        self.inner.save_costs()
     }
 
     /// Starts from saved costs. They are only a first guess: each is checked when its kind first
@@ -92,10 +62,5 @@ impl Scheduler {
     /// scheduler is then unchanged.
     pub fn load_costs(&mut self, text: &str) -> Result<(), CostsError> {
         self.inner.load_costs(text)
-    }
-
-    /// Its policy.
-    pub fn policy(&self) -> Policy {
-        self.inner.policy()
     }
 }

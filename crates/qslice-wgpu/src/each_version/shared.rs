@@ -7,12 +7,13 @@ use super::{
     context::Context,
     job::WgpuJob,
     queue::{self, WgpuQueue},
+    scheduler_methods::scheduler_methods,
     wgpu,
 };
 
 /// Runs jobs on a wgpu queue from async code, a browser, a frame loop or several threads.
 ///
-/// Clones share one queue and one policy. Each job encodes where it is called, and a batch belongs
+/// Clones share one queue, one policy, one wait limit and one tracer. Each job encodes where it is called, and a batch belongs
 /// to one job, so one job's cancel or error spares the others. Jobs take turns, batch by batch
 /// and by their [`Priority`](qslice_drain::Priority), and one bound covers them all.
 ///
@@ -38,26 +39,7 @@ impl SharedScheduler {
         })
     }
 
-    /// See [`Scheduler::isolating`](super::Scheduler::isolating).
-    #[must_use]
-    pub fn isolating(mut self) -> Self {
-        self.context.isolating = true;
-        self
-    }
-
-    /// See [`Scheduler::with_wait_limit`](super::Scheduler::with_wait_limit). Clones share it.
-    #[must_use]
-    pub fn with_wait_limit(mut self, limit: Duration) -> Self {
-        self.inner = self.inner.with_wait_limit(limit);
-        self
-    }
-
-    /// See [`Scheduler::with_tracer`](super::Scheduler::with_tracer). Clones share it.
-    #[must_use]
-    pub fn with_tracer(mut self, tracer: impl Tracer) -> Self {
-        self.inner = self.inner.with_tracer(tracer);
-        self
-    }
+    scheduler_methods!();
 
     /// Begins a job whose calls block. A browser has none.
     #[cfg(not(target_family = "wasm"))]
@@ -99,11 +81,6 @@ impl SharedScheduler {
             .without_submits(|_| surface.configure(&self.context.device, config));
     }
 
-    /// The uniform through which a shader reads the bounds of its slice. All jobs can share it.
-    pub fn slice_uniform(&self) -> &SliceUniform {
-        self.context.slice_uniform()
-    }
-
     /// Changes the policy, also of the jobs that are open: every batch that they begin from now on
     /// follows it. Learned costs are kept if the new one has a bound too.
     ///
@@ -113,18 +90,8 @@ impl SharedScheduler {
         self.inner.set_policy(policy)
     }
 
-    /// See [`Scheduler::save_costs`](super::Scheduler::save_costs).
-    pub fn save_costs(&self) -> String {
-        self.inner.save_costs()
-    }
-
     /// See [`Scheduler::load_costs`](super::Scheduler::load_costs).
     pub fn load_costs(&self, text: &str) -> Result<(), CostsError> {
         self.inner.load_costs(text)
-    }
-
-    /// Its policy.
-    pub fn policy(&self) -> Policy {
-        self.inner.policy()
     }
 }

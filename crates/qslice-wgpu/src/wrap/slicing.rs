@@ -46,16 +46,18 @@ impl Slicing {
 
     fn check(&self, source: &str, pipeline: &Candidate<'_>) -> Result<Order, Error> {
         let (shader, entry_point) = (Shader::parse(source)?, pipeline.entry_point);
-        let conditions = SliceConditions::new().subgroup_size_varies(pipeline.subgroup_size_varies);
+        let conditions = |allow_waits| SliceConditions {
+            allow_waits,
+            subgroup_size_varies: pipeline.subgroup_size_varies,
+        };
         // A pipeline that names no entry point has a shader with only one.
         let is_sole_entry_point = |name| {
-            let conditions = conditions.allow_waits(true);
-            entry_point.is_none() && shader.check_slices(Some(name), conditions).is_ok()
+            entry_point.is_none() && shader.check_slices(Some(name), conditions(true)).is_ok()
         };
         let is_allowed = self.allowed.iter().map(String::as_str).any(|name| {
             name == pipeline.label || Some(name) == entry_point || is_sole_entry_point(name)
         });
-        shader.check_slices(entry_point, conditions.allow_waits(is_allowed))?;
+        shader.check_slices(entry_point, conditions(is_allowed))?;
         Ok(shader.sliced(entry_point, u32::MAX, &[])?.order)
     }
 

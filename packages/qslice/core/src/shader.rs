@@ -13,8 +13,11 @@ pub fn rewrite(
     subgroup_size_varies: bool,
 ) -> Result<String, JsError> {
     let (shader, entry_point) = (Shader::parse(source)?, entry_point.as_deref());
-    let conditions = SliceConditions::new().subgroup_size_varies(subgroup_size_varies);
-    shader.check_slices(entry_point, conditions.allow_waits(true))?;
+    let conditions = SliceConditions {
+        allow_waits: true,
+        subgroup_size_varies,
+    };
+    shader.check_slices(entry_point, conditions)?;
     let sliced = shader.sliced(entry_point, u32::MAX, laid_out)?;
     let order = if sliced.order == Order::Scattered {
         " 1 "
@@ -43,7 +46,7 @@ pub fn check_draws(
 #[wasm_bindgen(js_name = mayWait)]
 pub fn may_wait(source: &str, entry_point: Option<String>) -> Option<String> {
     let checked = Shader::parse(source)
-        .and_then(|shader| shader.check_slices(entry_point.as_deref(), SliceConditions::new()));
+        .and_then(|shader| shader.check_slices(entry_point.as_deref(), SliceConditions::default()));
     Some(checked.err()?.to_string())
 }
 

@@ -120,7 +120,7 @@ export const cases = {
     check(gpu.report().slices > 0, gpu.report().warnings.join());
   }),
 
-  async "a twin compiles asynchronously, and only for a dispatch that may need it"() {
+  async "a sliced copy compiles asynchronously, and only for a dispatch that may need it"() {
     const [blocking, waited] = ["createComputePipeline", "createComputePipelineAsync"].map((name) => spy(GPUDevice.prototype, name));
     await attached(async ({ device, queue, gpu, a, b, increment }) => {
       const [few, others] = [storage(device, 16), storage(device, 16)];
@@ -146,7 +146,7 @@ export const cases = {
     })();
   },
 
-  async "saved costs spare a twin for what was short, unless the bound is now too tight for it"() {
+  async "saved costs spare a sliced copy for what was short, unless the bound is now too tight for it"() {
     const compiled = spy(GPUDevice.prototype, "createComputePipelineAsync");
     async function visit(stopWithin, costs) {
       const [device, before] = [await newDevice(), compiled.length];
@@ -156,10 +156,10 @@ export const cases = {
         device.queue.submit([increment(a, b), increment(b, a)]);
         equal(await read(device, a), all(2 * round + 2));
       }
-      return { twins: compiled.length - before, costs: gpu.saveCosts() };
+      return { copies: compiled.length - before, costs: gpu.saveCosts() };
     }
     const first = await visit(60_000);
-    equal([first.twins, (await visit(60_000, first.costs)).twins, (await visit(0.1, first.costs)).twins], [1, 0, 1]);
+    equal([first.copies, (await visit(60_000, first.costs)).copies, (await visit(0.1, first.costs)).copies], [1, 0, 1]);
   },
 
   async "a method that the layer doesn't know is passed on in order"() {

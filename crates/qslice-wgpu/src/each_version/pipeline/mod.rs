@@ -301,9 +301,13 @@ impl<'a> PipelineBuilder<'a> {
     ) -> SlicedUse {
         use qslice_wgsl::Error::{MayWait, SubgroupSize};
 
-        let conditions = SliceConditions::new().allow_waits(self.allows_slices);
-        let check =
-            |varies| shader.check_slices(self.entry_point, conditions.subgroup_size_varies(varies));
+        let check = |subgroup_size_varies| {
+            let conditions = SliceConditions {
+                allow_waits: self.allows_slices,
+                subgroup_size_varies,
+            };
+            shader.check_slices(self.entry_point, conditions)
+        };
         let checked = match check(true) {
             Err(SubgroupSize) if !size_varies() => check(false),
             checked => checked,

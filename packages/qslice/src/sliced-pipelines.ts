@@ -1,4 +1,4 @@
-// Twin pipelines, which run a range of a dispatch's workgroups with a rewritten shader.
+// Sliced copies of pipelines, which run a range of a dispatch's workgroups with a rewritten shader.
 
 import { indirectKernels, mayWait, rewrite } from "./core.js";
 import { invoke } from "./hooks.js";
@@ -13,7 +13,7 @@ const COMPUTE = 4;
 /** The sizes in bytes that the core's `IndirectPlan` gives. The arguments of an indirect slice follow the uniform. */
 const [STATE_SIZE, ARGUMENTS_AT, UNIFORM_SIZE] = [36, 48, 64];
 
-interface Twin {
+interface SlicedPipeline {
   readonly pipeline: GPUComputePipeline;
   readonly binding: number;
   readonly isScattered: boolean;
@@ -21,9 +21,9 @@ interface Twin {
   readonly layouts?: readonly (GPUBindGroupLayout | null | undefined)[];
 }
 
-export class Twins {
+export class SlicedPipelines {
   /** A promise while it compiles, and null if there can be none. */
-  readonly #twins = new WeakMap<GPUComputePipeline, Twin | Promise<void> | null>();
+  readonly #copies = new WeakMap<GPUComputePipeline, SlicedPipeline | Promise<void> | null>();
   /** Those to call when the next has compiled. */
   readonly #waiting = new Set<() => void>();
   readonly #device: GPUDevice;
@@ -46,11 +46,11 @@ export class Twins {
     this.#subgroupSizeVaries = subgroupMinSize !== subgroupMaxSize;
   }
 
-  /** Null if this dispatch can't be sliced. Undefined while its twin compiles, which the first call starts: `retry` is then called later. */
+  /** Null if this dispatch can't be sliced. Undefined while its sliced copy compiles, which the first call starts: `retry` is then called later. */
   plan({ pipeline, bindings, kind, grid }: Dispatch, retry?: () => void): Plan | null | undefined {
-    if (!this.#twins.has(pipeline)) {
-      const settle = (twin: Twin | null): void => {
-        this.#twins.set(pipeline, twin);
+    if (!this.#copies.has(pipeline)) {
+      const settle = (sliced: SlicedPipeline | null): void => {
+        this.#copies.set(pipeline, sliced);
         for (const waiter of this.#waiting) waiter();
         this.#waiting.clear();
       };
@@ -58,20 +58,20 @@ export class Twins {
         this.warn(`"${kind}" can't be sliced: ${error instanceof Error ? error.message : String(error)}`);
         settle(null);
       };
-      this.#twins.set(pipeline, this.#compile(pipeline).then(settle, refuse));
+      this.#copies.set(pipeline, this.#compile(pipeline).then(settle, refuse));
     }
-    const twin = this.#twins.get(pipeline);
-    if (twin instanceof Promise) return void (retry && this.#waiting.add(retry));
-    if (!twin || bindings.some((binding) => binding?.[1] && !groups.get(binding[1]))) return null;
-    return Plan.dispatch(grid, twin.isScattered, this.#maxPerDimension);
+    const sliced = this.#copies.get(pipeline);
+    if (sliced instanceof Promise) return void (retry && this.#waiting.add(retry));
+    if (!sliced || bindings.some((binding) => binding?.[1] && !groups.get(binding[1]))) return null;
+    return Plan.dispatch(grid, sliced.isScattered, this.#maxPerDimension);
   }
 
   /** Whether `plan` has been asked about this pipeline. */
   has(pipeline: GPUComputePipeline): boolean {
-    return this.#twins.has(pipeline);
+    return this.#copies.has(pipeline);
   }
 
-  async #compile(pipeline: GPUComputePipeline): Promise<Twin> {
+  async #compile(pipeline: GPUComputePipeline): Promise<SlicedPipeline> {
     const info = pipelines.get(pipeline);
     const early = "was created before attach. Attach first, or use install";
     if (!info) throw new Error(`its pipeline or its shader ${early}`);
@@ -137,7 +137,7 @@ export class Twins {
   }
 
   #bind(pass: GPUComputePassEncoder, dispatch: Dispatch, buffer: GPUBuffer): void {
-    const { pipeline, binding, layouts } = this.#twins.get(dispatch.pipeline) as Twin;
+    const { pipeline, binding, layouts } = this.#copies.get(dispatch.pipeline) as SlicedPipeline;
     pass.setPipeline(pipeline);
     for (let index = 0; index < Math.max(1, dispatch.bindings.length); index++) {
       const [, group, offsets] = dispatch.bindings[index] ?? [];
