@@ -28,7 +28,7 @@
 //! # }
 //! ```
 //!
-//! This crate only re-exports. Each module is a crate that can be used alone. No feature is on by
+//! This crate only re-exports. Each module but `wrap` is a crate that can be used alone. No feature is on by
 //! default: choose the one for your version of wgpu, and the tools that you want.
 //!
 //! | Module | Feature | Its job |
@@ -93,9 +93,9 @@ struct Background;
 struct Reference;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/trial.md")]
+#[doc = include_str!("../../docs/commands/trial.md")]
 struct Trials;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/gaps.md")]
+#[doc = include_str!("../../docs/commands/gaps.md")]
 struct Gaps;

@@ -1,4 +1,4 @@
-//! The text that carries learned costs from one process to the next. `docs/formats.md` defines it.
+//! The text that carries learned costs from one process to the next. `docs/commands/formats.md` defines it.
 
 use std::{fmt::Write, num::NonZeroU64};
 

@@ -1,4 +1,4 @@
-// Prints the figures of docs/web.md. The arms are interleaved, and every result is checked.
+// Prints the figures of docs/performance.md. The arms are interleaved, and every result is checked.
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
