@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use qslice::{CancelToken, Error, Quantum, Slices};
+use qslice::{CancelToken, Error, Position, Quantum, Recording, Slices};
 use qslice_workloads::{
     journal::Journal,
     on_wgpu::{Frame, FrameJob},
@@ -97,6 +97,29 @@ fn a_cancel_ends_the_pumps_at_the_position_reached() {
         entries(&gpu, &journal),
         (0..report.position.quanta() as u32).collect::<Vec<_>>()
     );
+}
+
+#[test]
+fn a_frame_job_skips_what_has_run_and_records_the_rest() {
+    let Some(gpu) = gpu() else { return };
+    let (journal, mut recording) = (Journal::new(&gpu.device), Recording::new());
+    let job = shared(&gpu, "bound=16ms").frame_job(&CancelToken::new());
+    let mut job = job
+        .skip_to(Position::new(7, 0))
+        .with_recording(&mut recording);
+    until(&mut job, |frame| {
+        for entry in frame.position().quanta() as u32..10 {
+            let append = |pass: &mut wgpu::ComputePass<'_>| journal.append(entry, pass);
+            if frame.compute(Quantum::new("append"), append)?.is_none() {
+                return Ok(None);
+            }
+        }
+        frame.finish()
+    })
+    .unwrap();
+    drop(job);
+    assert_eq!(entries(&gpu, &journal), [7, 8, 9]);
+    assert_eq!(recording.quanta().len(), 3);
 }
 
 #[test]

@@ -101,10 +101,10 @@ impl WgpuQueue {
     /// do is map a buffer.
     fn check_alive(&self) -> Result<(), Fault> {
         let spare = self.completion_buffers.lock().pop();
-        let completion = spare.map_or_else(|| completion_buffer(&self.device), Ok)?;
-        let mapped = polling::map(&self.device, &completion)
-            .and_then(|()| polling::unmap(&self.device, &completion));
-        self.completion_buffers.lock().push(completion);
+        let buffer = spare.map_or_else(|| completion_buffer(&self.device), Ok)?;
+        let mapped = polling::map(&self.device, &buffer)
+            .and_then(|()| polling::unmap(&self.device, &buffer));
+        self.completion_buffers.lock().push(buffer);
         mapped
     }
 

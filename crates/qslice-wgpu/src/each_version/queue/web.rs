@@ -87,25 +87,25 @@ impl Inner {
     fn follow(
         self: Rc<Self>,
         mut buffer: Finished,
-        completion: CompletionBuffer,
+        end_buffer: CompletionBuffer,
     ) -> Result<impl Future<Output = Result<Completion, Fault>>, Fault> {
         let commands = buffer.take_commands();
         let (ran, read, timed) = buffer.scopes.catching(&self.device, || {
             submit(&self.queue, commands);
             let timed = buffer.stopwatch.as_ref().map(|watch| map(&watch.readable));
             let read = buffer.readback.as_ref().map(map);
-            (map(&completion.buffer), read, timed)
+            (map(&end_buffer.buffer), read, timed)
         })?;
         Ok(async move {
             let ran = ran.await;
             let mut completion = Completion::at(self.origin.elapsed());
             // One that got no memory doesn't map either, on a device that is alive.
-            completion.scopes.answers().await?;
+            end_buffer.scopes.answers().await?;
             if !ran {
                 return Err(Fault::Lost("it no longer maps buffers".into()));
             }
-            completion.buffer.unmap();
-            self.completion_buffers.borrow_mut().push(completion.buffer);
+            end_buffer.buffer.unmap();
+            self.completion_buffers.borrow_mut().push(end_buffer.buffer);
             buffer.scopes.answers().await?;
             if let Some(read) = read
                 && !read.await
@@ -167,9 +167,9 @@ impl WorkQueue for WgpuQueue {
         Ok((encoder.finish()?, CompletionBuffer { buffer, scopes }))
     }
 
-    fn submit(&self, (buffer, completion): Self::Buffer) -> Result<(), Fault> {
+    fn submit(&self, (buffer, end_buffer): Self::Buffer) -> Result<(), Fault> {
         let (inner, outcome) = (self.0.clone(), Outcome::default());
-        let end = inner.clone().follow(buffer, completion)?;
+        let end = inner.clone().follow(buffer, end_buffer)?;
         inner.outstanding.borrow_mut().push_back(outcome.clone());
         wasm_bindgen_futures::spawn_local(async move {
             outcome.set(Some(end.await));
