@@ -189,7 +189,9 @@ pub(crate) fn test_instance(windows: [Arc<Window>; 2]) {
     assert_eq!(wrapped.0, plain.0);
     assert!(wrapped.1 == plain.1 && instance.poll_all(true));
     assert_eq!(handle.report().command_buffers, 0);
+    assert!(handle.warnings().is_empty());
     a_frame_passes_paused_work_unless_it_needs_it(&engine);
+    assert!(handle.warnings()[0].starts_with("a frame waits for background work"));
     resize_two_windows_beside_background_work(&engine);
     assert_eq!(handle.error(), None);
     closing_gives_up_the_background_work(engine);

@@ -14,7 +14,7 @@ use super::{
     duration,
 };
 
-/// Frames further apart than this have no rhythm, and wait for at most the bound.
+/// Frames further apart than this are not predicted, and wait for at most the bound.
 const LONGEST_PERIOD: f64 = 0.25;
 /// The share of the slack that a batch takes, and so the most that a frame waits if it comes out of step.
 const BATCH: f64 = 1.0 / 3.0;
@@ -60,7 +60,7 @@ impl FrameTiming {
         intervals.fold(LONGEST_PERIOD, f64::min)
     }
 
-    /// When the next frame is due and how long a batch should be, if frames have a rhythm.
+    /// When the next frame is due and how long a batch should be, if frames come regularly.
     fn next_frame(&self, now: f64) -> Option<(f64, f64)> {
         let (began, period) = (self.began?, self.period());
         let slack = (period - self.before_present - self.after_present).max(LEAST_SLACK * period);

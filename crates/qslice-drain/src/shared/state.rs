@@ -323,7 +323,7 @@ impl<B> State<B> {
         (0..self.jobs.len()).for_each(|slot| self.wake(slot));
     }
 
-    /// Tells a job that something has changed. Its pause token hears of it even if the job is away.
+    /// Tells a job that something has changed. Its pause token hears of it even while no call of the job is running.
     fn wake(&mut self, slot: usize) {
         if let Some(entry) = &mut self.jobs[slot] {
             self.to_wake.push(entry.waker.clone());

@@ -1,4 +1,4 @@
-//! Which pipelines may run in slices, and the warnings about work that may not.
+//! Which pipelines may run in slices, and the warnings about work that may pass the bound.
 
 use parking_lot::Mutex;
 use qslice_wgsl::{Error, Order, Shader, SliceConditions};
@@ -70,6 +70,12 @@ impl Slicing {
     pub(crate) fn warn_of_pass(&self, label: &str, cause: &str) {
         self.add(format!(
             "the render pass {label:?} runs whole, and may pass the bound: {cause}"
+        ));
+    }
+
+    pub(crate) fn warn_of_wait(&self, resource: &str) {
+        self.add(format!(
+            "a frame waits for background work, since both use {resource}: draw from one target while the next is computed"
         ));
     }
 

@@ -20,7 +20,7 @@ pub struct BackgroundQueue {
 }
 
 impl BackgroundQueue {
-    /// The background queue of a wrapped device. Every call for one device gives the same line of work, with one pause,
+    /// The background queue of a wrapped device. Every call for one device gives the same queue, with one pause,
     /// one duty and one report.
     ///
     /// # Errors

@@ -313,6 +313,11 @@ impl Backlog {
         PerQueue(state.lanes.0.each_ref().map(|it| (it.wanted, it.done)))
     }
 
+    /// The latest entry of a queue that the real queue has.
+    pub(super) fn sent(&self, queue: QueueId) -> u64 {
+        self.state.lock().lanes[queue].sent
+    }
+
     /// Waits until the real queue has this entry. One that was replayed is then done too. Gives whether it is done.
     pub(super) fn wait_until_sent(&self, number: u64, deadline: Option<Instant>) -> bool {
         let (mut state, queue) = (self.state.lock(), QueueId::of(number));

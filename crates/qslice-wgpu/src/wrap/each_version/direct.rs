@@ -29,7 +29,11 @@ impl Context {
         work: Work,
         parts: Parts,
     ) -> Result<u64, String> {
+        let sent = self.backlog.sent(QueueId::Background);
         work.for_each_use(|it| {
+            if it.latest_conflict(QueueId::Background) > sent {
+                self.slicing.warn_of_wait(&it.resource.name());
+            }
             if let Some(surface) = it.resource.take_surface() {
                 self.begin_drawing(surface);
             }

@@ -86,7 +86,7 @@ impl Handle {
     /// model's state, depends on it. If you can't know that, [`pause`](Self::pause), or create the library anew
     /// afterwards.
     ///
-    /// The library believes that the dispatches ran. As a net, the memory that they would have written is marked,
+    /// The library believes that the dispatches ran. As a safeguard, the memory that they would have written is marked,
     /// and so is all that is made from it. Later dispatches that read marked memory are dropped too. A map for
     /// reading of it fails, and so do [`real_buffer`](super::real_buffer) and [`real_texture`](super::real_texture).
     /// A write, a copy or a clear lifts the marks from exactly the bytes that it covers. A shader that only writes a
@@ -104,13 +104,14 @@ impl Handle {
         }
     }
 
-    /// The report of the library's work so far. Kinds are named after its pipelines' labels or entry points.
+    /// The report of the device's own queue so far. The [background queue](super::BackgroundQueue::report) has its own.
+    /// Kinds are named after its pipelines' labels or entry points.
     pub fn report(&self) -> Report {
         let running = self.latest().map(|context| context.report(QueueId::Own));
         running.unwrap_or_else(|| self.ending().report)
     }
 
-    /// Which pipelines run whole though their dispatches have several workgroups, and why: the first 32.
+    /// Which pipelines and passes run whole, and which resources made a frame wait for background work: the first 32.
     /// Each also goes to the `log` crate, as wgpu's own warnings do.
     pub fn warnings(&self) -> Vec<String> {
         self.wrapping().slicing.warnings()
