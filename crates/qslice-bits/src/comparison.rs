@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use crate::{Mismatch, Word};
-
-/// Enough mismatches to show a pattern, such as a stride, in a short failure.
-pub(crate) const LISTED_MISMATCHES: usize = 10;
+use crate::{
+    Word,
+    mismatch::{LISTED_MISMATCHES, Mismatch, write_list},
+};
 
 /// Large enough to hide the cost of a `memcmp` call, and small enough that a
 /// pair of blocks that differ is still in the L1 cache when it is read again.
@@ -56,7 +56,6 @@ pub fn compare<T: Word>(left: &[T], right: &[T]) -> Comparison {
 /// Counts are `u64` on every target, as a file's length is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "`compare` only reports; use `assert_bits_eq!` to fail on a difference"]
-#[non_exhaustive]
 pub struct Comparison {
     left_len: u64,
     right_len: u64,
@@ -69,16 +68,6 @@ impl Comparison {
     /// slices do.
     pub fn is_identical(&self) -> bool {
         self.left_len == self.right_len && self.mismatches == 0
-    }
-
-    /// The number of words in the first slice.
-    pub fn left_len(&self) -> u64 {
-        self.left_len
-    }
-
-    /// The number of words in the second slice.
-    pub fn right_len(&self) -> u64 {
-        self.right_len
     }
 
     /// How many pairs of words were compared: the length of the shorter slice.
@@ -113,7 +102,11 @@ impl Comparison {
             .zip(pairs)
             .filter(|&(_, pair)| differ(pair))
             .take(room)
-            .map(|(index, (&left, &right))| Mismatch::new(index, left, right));
+            .map(|(index, (&left, &right))| Mismatch {
+                index,
+                bits: [left, right].map(|word| u128::from(word.raw_bits().into())),
+                format: T::FORMAT,
+            });
         self.first_mismatches.extend(listed);
     }
 }
@@ -125,21 +118,12 @@ impl fmt::Display for Comparison {
         if self.is_identical() {
             return write!(f, "identical: {compared} {words}");
         }
-        if self.left_len != self.right_len {
-            write!(
-                f,
-                "lengths differ: {} vs {}; ",
-                self.left_len, self.right_len
-            )?;
+        let (left, right) = (self.left_len, self.right_len);
+        if left != right {
+            write!(f, "lengths differ: {left} vs {right}; ")?;
         }
         let differ = if mismatches == 1 { "differs" } else { "differ" };
         write!(f, "{mismatches} of {compared} {words} {differ}")?;
-        for mismatch in &self.first_mismatches {
-            write!(f, "\n  {mismatch}")?;
-        }
-        match mismatches - self.first_mismatches.len() as u64 {
-            0 => Ok(()),
-            unlisted => write!(f, "\n  and {unlisted} more"),
-        }
+        write_list(f, &self.first_mismatches, mismatches)
     }
 }

@@ -41,13 +41,6 @@ fn update_word_by_word<T: Word>(hasher: &mut Sha256, words: &[T]) {
 #[must_use]
 pub struct Digest([u8; 32]);
 
-impl Digest {
-    /// The digest's bytes, in the order in which they are displayed.
-    pub fn as_bytes(&self) -> &[u8; 32] {
-        &self.0
-    }
-}
-
 /// For a digest that was stored, or worked out elsewhere.
 impl From<[u8; 32]> for Digest {
     fn from(bytes: [u8; 32]) -> Self {

@@ -52,6 +52,7 @@ mod comparison;
 mod digest;
 #[cfg(feature = "files")]
 pub mod files;
+mod float8;
 mod format;
 mod mismatch;
 mod statistics;

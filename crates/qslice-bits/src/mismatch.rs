@@ -1,73 +1,69 @@
-//! One pair of words that differ.
+//! One pair of elements that differ.
 
 use std::fmt;
 
-use crate::{Word, format::Format};
+use crate::format::Format;
 
-/// A place where two slices hold different bits.
+/// Enough mismatches to show a pattern, such as a stride, in a short failure.
+pub(crate) const LISTED_MISMATCHES: usize = 10;
+
+/// A place where two slices or tensors hold different bits.
 ///
 /// It displays as `[7] 0x3f800000 (1.0) vs 0x3f800001 (1.0000001), 1 ULP apart`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Mismatch {
-    index: u64,
-    left: u64,
-    right: u64,
-    format: Format,
+    pub(crate) index: u64,
+    pub(crate) bits: [u128; 2],
+    pub(crate) format: Format,
 }
 
 impl Mismatch {
-    pub(crate) fn new<T: Word>(index: u64, left: T, right: T) -> Self {
-        Self {
-            index,
-            left: left.raw_bits().into(),
-            right: right.raw_bits().into(),
-            format: T::FORMAT,
-        }
-    }
-
-    /// The position in both slices, in words.
+    /// The position on both sides, in elements. In a tensor it is flat, in C order.
     pub fn index(&self) -> u64 {
         self.index
     }
 
-    /// The bits of the first slice's word, padded with leading zeros.
-    pub fn left_bits(&self) -> u64 {
-        self.left
+    /// The bits of the first side's element and of the second's, padded with leading
+    /// zeros. A complex number's real part is its lower half.
+    pub fn bits(&self) -> [u128; 2] {
+        self.bits
     }
 
-    /// The bits of the second slice's word, padded with leading zeros.
-    pub fn right_bits(&self) -> u64 {
-        self.right
-    }
-
-    /// The distance in units in the last place: how many steps through the
-    /// type's values lead from one word to the other. `None` if either is a NaN.
+    /// The distance in units in the last place: how many steps through the type's
+    /// values lead from one element to the other. `None` if either is a NaN, and for
+    /// complex numbers and 8-bit floats.
     ///
     /// +0 and −0 are one value, so they are a mismatch at distance 0. An
     /// infinity is one step past the largest finite value. Between integers,
     /// the distance is the absolute difference.
     pub fn ulps(&self) -> Option<u64> {
-        self.format.ulps(self.left, self.right)
-    }
-
-    fn write_word(&self, bits: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digits = usize::from(self.format.width() / 4);
-        write!(f, "0x{bits:0digits$x} (")?;
-        self.format.write_value(bits, f)?;
-        f.write_str(")")
+        self.format.ulps(self.bits[0] as u64, self.bits[1] as u64)
     }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}] ", self.index)?;
-        self.write_word(self.left, f)?;
-        f.write_str(" vs ")?;
-        self.write_word(self.right, f)?;
+        let side = |bits| format!("{} ({})", self.format.hex(bits), self.format.decimal(bits));
+        let [left, right] = self.bits.map(side);
+        write!(f, "[{}] {left} vs {right}", self.index)?;
         match self.ulps() {
             Some(ulps) => write!(f, ", {ulps} ULP apart"),
             None => Ok(()),
         }
+    }
+}
+
+/// Writes a line for each listed mismatch, and one that counts the rest of the `total`.
+pub(crate) fn write_list(
+    f: &mut fmt::Formatter<'_>,
+    listed: &[Mismatch],
+    total: u64,
+) -> fmt::Result {
+    for mismatch in listed {
+        write!(f, "\n  {mismatch}")?;
+    }
+    match total.saturating_sub(listed.len() as u64) {
+        0 => Ok(()),
+        unlisted => write!(f, "\n  and {unlisted} more"),
     }
 }

@@ -1,6 +1,6 @@
 //! A summary of the values in one slice.
 
-use crate::{Word, format::Format};
+use crate::Word;
 
 /// Counts within a block fit in `u32`, which vectorises better than `u64`.
 const BLOCK_LEN: usize = 1 << 16;
@@ -30,24 +30,28 @@ pub fn statistics<T: Word>(words: &[T]) -> Statistics {
         non_finite += u64::from(block_non_finite);
         nonzero += u64::from(block_nonzero);
     }
+    let bits: u64 = max_abs.into();
+    let float = T::FORMAT.float(bits);
     Statistics {
         non_finite,
         nonzero,
-        max_abs_bits: max_abs.into(),
-        format: T::FORMAT,
+        max_abs: float.unwrap_or(bits as f64),
+        max_abs_integer: float.is_none().then_some(bits),
     }
 }
 
 /// What [`statistics`] found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
-#[non_exhaustive]
 pub struct Statistics {
-    non_finite: u64,
-    nonzero: u64,
-    max_abs_bits: u64,
-    format: Format,
+    pub(crate) non_finite: u64,
+    pub(crate) nonzero: u64,
+    pub(crate) max_abs: f64,
+    pub(crate) max_abs_integer: Option<u64>,
 }
+
+// `max_abs` is never a NaN.
+impl Eq for Statistics {}
 
 impl Statistics {
     /// How many words are a NaN or an infinity. No integer is.
@@ -68,13 +72,12 @@ impl Statistics {
     /// that integers above 2⁵³ are rounded: see
     /// [`max_abs_integer`](Self::max_abs_integer).
     pub fn max_abs(&self) -> f64 {
-        let bits = self.max_abs_bits;
-        self.format.float(bits).unwrap_or(bits as f64)
+        self.max_abs
     }
 
     /// [`max_abs`](Self::max_abs) without rounding, if the words are of an
     /// integer type. For `i64::MIN` it is 2⁶³.
     pub fn max_abs_integer(&self) -> Option<u64> {
-        matches!(self.format, Format::Unsigned(_) | Format::Signed(_)).then_some(self.max_abs_bits)
+        self.max_abs_integer
     }
 }

@@ -1,16 +1,16 @@
-//! The element types, and how each gives up its bits.
+//! The element types, and how to get the bits of each.
 
 use crate::format::Format;
 
 /// An element of 8, 16, 32 or 64 bits, in which every bit pattern is a value.
 ///
 /// The words are `u8` to `u64`, `i8` to `i64`, `f32` and `f64`, and with the
-/// `half` feature, `half::f16` and `half::bf16`. The trait is sealed, and is
-/// only a bound: the items of its supertrait are private, and may change.
+/// `half` feature, `half::f16` and `half::bf16`. The trait is sealed.
+#[expect(private_bounds, reason = "the private supertrait seals it")]
 pub trait Word: Copy + Sealed {}
 
-/// The part of [`Word`] that other crates can't name, so it is free to change.
-pub trait Sealed: Sized {
+/// What this crate needs of a [`Word`].
+pub(crate) trait Sealed: Sized {
     /// The unsigned integer of the same width. Loops stay in this type because
     /// widening to `u64` would waste most of each vector register.
     type Bits: Copy + Default + Ord + Into<u64>;

@@ -41,6 +41,6 @@ fn files_of_32_mib_compare_in_under_1_mib_of_heap() {
     // All that was ever allocated is a bound on the peak.
     let allocated = region.change().bytes_allocated;
 
-    assert_eq!(found[0].mismatches(), BYTES / 4);
+    assert_eq!(found[0].mismatches, BYTES / 4);
     assert!(allocated < 1 << 20, "{allocated} bytes");
 }

@@ -72,18 +72,18 @@ macro_rules! model {
                     let expected: Vec<_> = (0..compared)
                         .map(|index| (index as u64, left[index], right[index]))
                         .filter(|(_, a, b)| a != b)
-                        .map(|(index, a, b)| (index, a, b, $ulps(word(a), word(b), a, b)))
+                        .map(|(index, a, b)| (index, [a, b].map(u128::from), $ulps(word(a), word(b), a, b)))
                         .collect();
 
                     let found = compare(&words(&left), &words(&right));
                     let listed: Vec<_> = found
                         .first_mismatches()
                         .iter()
-                        .map(|m| (m.index(), m.left_bits(), m.right_bits(), m.ulps()))
+                        .map(|m| (m.index(), m.bits(), m.ulps()))
                         .collect();
                     prop_assert_eq!(found.is_identical(), left == right);
-                    prop_assert_eq!(found.left_len(), left.len() as u64);
-                    prop_assert_eq!(found.right_len(), right.len() as u64);
+                    let lengths = format!("lengths differ: {} vs {};", left.len(), right.len());
+                    prop_assert_eq!(found.to_string().starts_with(&lengths), left.len() != right.len());
                     prop_assert_eq!(found.compared(), compared as u64);
                     prop_assert_eq!(found.mismatches(), expected.len() as u64);
                     prop_assert_eq!(&listed[..], &expected[..expected.len().min(10)]);
@@ -106,7 +106,7 @@ macro_rules! model {
                     let words = words(&bits);
                     let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
                     let expected: [u8; 32] = Sha256::digest(bytes).into();
-                    prop_assert_eq!(*sha256(&words).as_bytes(), expected);
+                    prop_assert_eq!(sha256(&words), expected.into());
                 }
             }
         }

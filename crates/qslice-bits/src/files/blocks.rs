@@ -2,7 +2,8 @@
 
 use std::{io::Read, path::Path};
 
-use super::{Dtype, Error, Tensor, error::Cause, fortran::Transposer};
+use super::{Error, error::Cause, fortran::Transposer, tensor::Tensor};
+use crate::format::Format;
 
 /// Large enough to hide the cost of a system call, and small enough that both
 /// files' blocks stay in the L2 cache. Every element's size divides it.
@@ -10,11 +11,11 @@ const BLOCK_BYTES: u64 = 128 * 1024;
 
 pub(super) struct Blocks<'a> {
     path: &'a Path,
-    tensor: &'a Tensor,
+    pub(super) tensor: &'a Tensor,
     reader: Box<dyn Read + 'a>,
     transposer: Option<Transposer>,
     remaining: u64,
-    /// Of `u64`, so that a block is aligned for any word.
+    /// It holds `u64`s, so that a block is aligned for any word.
     buffer: Vec<u64>,
 }
 
@@ -37,15 +38,10 @@ impl<'a> Blocks<'a> {
         })
     }
 
-    pub(super) fn tensor(&self) -> &'a Tensor {
-        self.tensor
-    }
-
     /// The next block. Tensors of one size are cut at the same places.
     pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Error> {
-        let (path, name) = (self.path, self.tensor.name());
-        self.read()
-            .map_err(|cause| Error::from(cause).in_file(path).in_tensor(name))
+        let (path, tensor) = (self.path, self.tensor);
+        self.read().map_err(|cause| tensor.error(path, cause))
     }
 
     fn read(&mut self) -> Result<Option<&[u8]>, Cause> {
@@ -64,23 +60,27 @@ impl<'a> Blocks<'a> {
             None => self.reader.read_exact(block)?,
         }
         if self.tensor.big_endian {
-            swap_bytes(block, self.tensor.dtype());
+            swap_bytes(block, self.tensor.dtype.format());
         }
         Ok(Some(block))
     }
 }
 
 /// Changes the byte order of an aligned block.
-pub(super) fn swap_bytes(block: &mut [u8], dtype: Dtype) {
+pub(super) fn swap_bytes(block: &mut [u8], format: Format) {
     fn each<T: bytemuck::Pod>(block: &mut [u8], swap: impl Fn(T) -> T) {
         for word in bytemuck::cast_slice_mut(block) {
             *word = swap(*word);
         }
     }
-    match dtype.part_size() {
-        2 => each(block, u16::swap_bytes),
-        4 => each(block, u32::swap_bytes),
-        8 => each(block, u64::swap_bytes),
+    let word_bits = match format {
+        Format::Complex(part) => part,
+        _ => format.width(),
+    };
+    match word_bits {
+        16 => each(block, u16::swap_bytes),
+        32 => each(block, u32::swap_bytes),
+        64 => each(block, u64::swap_bytes),
         _ => {}
     }
 }

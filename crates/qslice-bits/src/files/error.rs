@@ -6,12 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Dtype, fortran};
+/// In Fortran order, the first row in C order is spread over the whole tensor. A deflated
+/// tensor can't be read out of order, so it is held in memory.
+pub(super) const MAX_FORTRAN_BYTES: u64 = 1 << 30;
 
 /// Why files couldn't be compared. It displays as one line with the file, the
 /// tensor and the cause, and with control characters escaped.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Error {
     path: Option<PathBuf>,
     tensor: Option<String>,
@@ -41,7 +42,7 @@ pub(super) enum Cause {
     #[error("the dtypes are {0}")]
     UnknownDtype(String),
     #[error("its {0} bytes are not a whole number of {1} elements")]
-    Ragged(u64, Dtype),
+    Ragged(u64, String),
     #[error("truncated: it ends early")]
     EndsEarly,
     #[error("truncated: the header claims {claimed} bytes, and only {held} follow")]
@@ -70,7 +71,7 @@ pub(super) enum Cause {
     Unsupported(String),
     #[error(
         "{0} bytes in Fortran order are past the limit of {limit} GiB; save it in C order",
-        limit = fortran::MAX_BYTES >> 30
+        limit = MAX_FORTRAN_BYTES >> 30
     )]
     LargeFortran(u64),
     #[error("it has {0} tensors, and the limit is {MAX_TENSORS}")]
@@ -82,11 +83,6 @@ pub(super) enum Cause {
 }
 
 impl Error {
-    /// The file that is at fault, if one is.
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
     /// Whether giving a dtype to [`TensorFile::open`](super::TensorFile::open) may help.
     pub fn needs_dtype(&self) -> bool {
         matches!(self.cause, Cause::UnknownFormat | Cause::Opaque(_))

@@ -7,15 +7,16 @@ use std::{
 };
 
 use super::{
-    Dtype, Error, Tensor, blocks::Blocks, error::Cause, npy, npz, other_formats, safetensors,
+    Dtype, Error, blocks::Blocks, error::Cause, npy, npz, other_formats, safetensors,
+    tensor::Tensor,
 };
 
 /// An open file of tensors, whose headers have been checked against its length.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct TensorFile {
-    path: PathBuf,
-    tensors: Vec<Tensor>,
+    pub(super) path: PathBuf,
+    /// The tensors are in the file's order.
+    pub(super) tensors: Vec<Tensor>,
     source: Source,
 }
 
@@ -54,22 +55,13 @@ impl TensorFile {
         })
     }
 
-    /// The tensors, in the file's order.
-    pub fn tensors(&self) -> &[Tensor] {
-        &self.tensors
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Starts to read the tensor at this index.
     pub(super) fn blocks(&mut self, index: usize) -> Result<Blocks<'_>, Error> {
         let (path, tensor) = (&self.path, &self.tensors[index]);
         self.source
             .elements(tensor)
             .and_then(|reader| Blocks::new(path, tensor, reader))
-            .map_err(|cause| Error::from(cause).in_file(path).in_tensor(tensor.name()))
+            .map_err(|cause| tensor.error(path, cause))
     }
 }
 
@@ -98,10 +90,8 @@ fn read_headers(path: &Path, dtype: Option<Dtype>) -> Result<(Vec<Tensor>, Sourc
         Kind::Raw(dtype) => vec![Tensor::raw(dtype, len)?],
         Kind::Npz => {
             let mut archive = npz::open(file, len)?;
-            return Ok((
-                npz::read(&mut archive, len, dtype)?,
-                Source::Archive(archive),
-            ));
+            let tensors = npz::read(&mut archive, len, dtype)?;
+            return Ok((tensors, Source::Archive(archive)));
         }
     };
     Ok((tensors, Source::Plain(file)))
@@ -139,10 +129,6 @@ fn kind(path: &Path, file: &mut File, dtype: Option<Dtype>) -> Result<Kind, Caus
         (_, Some(dtype)) => Kind::Raw(dtype),
         _ if lead.starts_with(npz::MEMBER_MAGIC) => Kind::Npz,
         _ if safetensors::starts(&lead) => Kind::Safetensors,
-        (extension, _) => {
-            return Err(extension
-                .and_then(other_formats::by_extension)
-                .unwrap_or(Cause::UnknownFormat));
-        }
+        (extension, _) => return Err(other_formats::by_extension(extension.unwrap_or_default())),
     })
 }

@@ -2,17 +2,16 @@
 
 use std::io::{self, Read};
 
-use super::{Tensor, error::Cause};
-
-/// The first row in C order is spread over the whole tensor, and a deflated one
-/// can't be read out of order, so it is held in memory.
-pub(super) const MAX_BYTES: u64 = 1 << 30;
+use super::{
+    error::{Cause, MAX_FORTRAN_BYTES},
+    tensor::Tensor,
+};
 
 /// The least by which the memory grows while a tensor is loaded.
 const MIN_GROWTH_BYTES: usize = 1 << 20;
 
 pub(super) fn check_size(tensor: &Tensor) -> Result<(), Cause> {
-    if tensor.fortran && tensor.bytes() > MAX_BYTES {
+    if tensor.fortran && tensor.bytes() > MAX_FORTRAN_BYTES {
         return Err(Cause::LargeFortran(tensor.bytes()));
     }
     Ok(())
@@ -34,7 +33,6 @@ struct Axis {
 
 impl Transposer {
     pub(super) fn load(tensor: &Tensor, reader: &mut impl Read) -> Result<Self, Cause> {
-        check_size(tensor)?;
         let (mut bytes, total) = (Vec::new(), tensor.bytes() as usize);
         // Memory grows only as data arrives, since an archive may lie about its size.
         while bytes.len() < total {
@@ -45,12 +43,8 @@ impl Transposer {
             reader.read_exact(&mut bytes[held..])?;
         }
         let (mut axes, mut stride) = (Vec::new(), 1);
-        for &length in tensor
-            .shape()
-            .into_iter()
-            .flatten()
-            .filter(|&&length| length > 1)
-        {
+        let shape = tensor.shape.iter().flatten();
+        for &length in shape.filter(|&&length| length > 1) {
             let length = length as usize;
             axes.push(Axis {
                 length,
@@ -61,7 +55,7 @@ impl Transposer {
         }
         Ok(Self {
             bytes,
-            element_size: tensor.dtype().size(),
+            element_size: tensor.dtype.size(),
             axes,
             position: 0,
         })

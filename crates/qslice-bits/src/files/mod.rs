@@ -22,11 +22,10 @@
 mod blocks;
 mod comparison;
 mod dtype;
-mod element;
 mod error;
 mod file;
-mod float8;
 mod fortran;
+mod json;
 mod npy;
 mod npz;
 mod other_formats;
@@ -35,11 +34,9 @@ mod safetensors;
 mod summary;
 mod tensor;
 
-pub use comparison::{Difference, ElementMismatch, TensorComparison};
+pub use comparison::{Difference, TensorComparison};
 pub use dtype::Dtype;
-pub use element::Element;
 pub use error::Error;
 pub use file::TensorFile;
 pub use pair::FilePair;
 pub use summary::Summary;
-pub use tensor::Tensor;

@@ -9,8 +9,9 @@ use npyz::{Endianness, TypeChar, TypeStr};
 use py_literal::Value;
 
 use super::{
-    Dtype, Tensor,
+    Dtype,
     error::{Cause, check_header, check_length},
+    tensor::Tensor,
 };
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -73,7 +74,7 @@ fn parse(text: &str, offset: u64, opaque: Option<Dtype>) -> Result<Tensor, Cause
     let mut tensor = Tensor::shaped(dtype, shape, offset)?;
     tensor.big_endian = order == Endianness::Big;
     // Otherwise the two orders coincide, and the tensor can be streamed.
-    tensor.fortran = fortran && long_axes > 1 && tensor.elements() > 0;
+    tensor.fortran = fortran && long_axes > 1 && tensor.elements > 0;
     Ok(tensor)
 }
 

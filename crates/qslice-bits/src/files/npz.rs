@@ -9,9 +9,10 @@ use std::{
 use zip::{CompressionMethod, ZipArchive, read::ZipFile};
 
 use super::{
-    Dtype, Error, Tensor,
+    Dtype, Error,
     error::{Cause, check_count},
     npy,
+    tensor::Tensor,
 };
 
 pub(super) type Archive = ZipArchive<BufReader<File>>;

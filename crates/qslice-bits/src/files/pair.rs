@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Difference, Error, Tensor, TensorComparison, TensorFile, error::Cause, fortran};
+use super::{Difference, Error, TensorComparison, TensorFile, error::Cause, fortran};
 
 /// Enough names for a message to show what they look like.
 const LISTED_NAMES: usize = 8;
@@ -12,7 +12,6 @@ type Match = (Option<usize>, Option<usize>);
 
 /// Two files whose tensors have been matched.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct FilePair {
     left: TensorFile,
     right: TensorFile,
@@ -38,12 +37,8 @@ impl FilePair {
         };
         let sides = matches.iter().flat_map(|&(l, r)| [(&left, l), (&right, r)]);
         for (file, index) in sides {
-            if let Some(tensor) = index.map(|index| &file.tensors()[index]) {
-                fortran::check_size(tensor).map_err(|cause| {
-                    Error::from(cause)
-                        .in_file(file.path())
-                        .in_tensor(tensor.name())
-                })?;
+            if let Some(tensor) = index.map(|index| &file.tensors[index]) {
+                fortran::check_size(tensor).map_err(|cause| tensor.error(&file.path, cause))?;
             }
         }
         Ok(Self {
@@ -76,24 +71,18 @@ impl FilePair {
     ///
     /// As for [`compare`](Self::compare), as far as it reads.
     pub fn is_identical(&mut self) -> Result<bool, Error> {
-        let comparable = |&(left, right): &Match| {
-            let (left, right) = left.zip(right)?;
-            let tensors = (
-                self.left.tensors().get(left),
-                self.right.tensors().get(right),
-            );
-            Difference::of_headers(tensors.0, tensors.1)
-                .is_none()
-                .then_some((left, right))
-        };
-        let Some(pairs) = self
-            .matches
-            .iter()
-            .map(comparable)
-            .collect::<Option<Vec<_>>>()
-        else {
-            return Ok(false);
-        };
+        let mut pairs = Vec::new();
+        for &(left, right) in &self.matches {
+            let Some((left, right)) = left.zip(right) else {
+                return Ok(false);
+            };
+            if Difference::of_headers(&self.left.tensors[left], &self.right.tensors[right])
+                .is_some()
+            {
+                return Ok(false);
+            }
+            pairs.push((left, right));
+        }
         for (left, right) in pairs {
             let (mut left, mut right) = (self.left.blocks(left)?, self.right.blocks(right)?);
             while let (Some(left), Some(right)) = (left.next()?, right.next()?) {
@@ -107,13 +96,13 @@ impl FilePair {
 }
 
 fn is_unnamed(file: &TensorFile) -> bool {
-    matches!(file.tensors(), [tensor] if tensor.name().is_none())
+    matches!(&file.tensors[..], [tensor] if tensor.name.is_none())
 }
 
 fn position(file: &TensorFile, name: &str) -> Option<usize> {
-    file.tensors()
+    file.tensors
         .iter()
-        .position(|tensor| tensor.name() == Some(name))
+        .position(|tensor| tensor.name.as_deref() == Some(name))
 }
 
 fn check_either_has(name: &str, left: &TensorFile, right: &TensorFile) -> Result<(), Error> {
@@ -122,16 +111,16 @@ fn check_either_has(name: &str, left: &TensorFile, right: &TensorFile) -> Result
     }
     let file = if is_unnamed(left) { right } else { left };
     let error = Error::from(Cause::NoSuchTensor(list_names(file)));
-    Err(error.in_file(file.path()).in_tensor(Some(name)))
+    Err(error.in_file(&file.path).in_tensor(Some(name)))
 }
 
 /// The tensor that stands for the file when either file's is unnamed.
 fn sole(file: &TensorFile, only: Option<&str>) -> Result<Option<usize>, Error> {
-    match (only, file.tensors()) {
+    match (only, &file.tensors[..]) {
         (Some(name), _) if !is_unnamed(file) => Ok(position(file, name)),
         (_, []) => Ok(None),
         (_, [_]) => Ok(Some(0)),
-        _ => Err(Error::from(Cause::Ambiguous(list_names(file))).in_file(file.path())),
+        _ => Err(Error::from(Cause::Ambiguous(list_names(file))).in_file(&file.path)),
     }
 }
 
@@ -139,23 +128,23 @@ fn by_name(left: &TensorFile, right: &TensorFile, only: Option<&str>) -> Vec<Mat
     if let Some(name) = only {
         return vec![(position(left, name), position(right, name))];
     }
-    let mut unmatched: HashMap<_, _> = right.tensors().iter().map(Tensor::name).zip(0..).collect();
+    let mut unmatched: HashMap<_, _> = right.tensors.iter().map(|it| &it.name).zip(0..).collect();
     let mut matches: Vec<_> = (0..)
-        .zip(left.tensors())
-        .map(|(index, tensor)| (Some(index), unmatched.remove(&tensor.name())))
+        .zip(&left.tensors)
+        .map(|(index, tensor)| (Some(index), unmatched.remove(&tensor.name)))
         .collect();
     matches.extend(unmatched.into_values().map(|index| (None, Some(index))));
-    matches[left.tensors().len()..].sort_unstable();
+    matches[left.tensors.len()..].sort_unstable();
     matches
 }
 
 fn list_names(file: &TensorFile) -> String {
-    let names = file.tensors().iter().filter_map(Tensor::name);
+    let names = file.tensors.iter().filter_map(|it| it.name.as_ref());
     let listed: Vec<_> = names
         .take(LISTED_NAMES)
         .map(|name| format!("{name:?}"))
         .collect();
-    match file.tensors().len() - listed.len() {
+    match file.tensors.len() - listed.len() {
         _ if listed.is_empty() => "no named tensor".into(),
         0 => listed.join(", "),
         more => format!("{} and {more} more", listed.join(", ")),

@@ -8,8 +8,9 @@ use std::io::{BufReader, Read};
 use safetensors::tensor::{Dtype as Stored, Metadata, TensorInfo};
 
 use super::{
-    Dtype, Error, Tensor,
+    Dtype, Error,
     error::{Cause, check_count, check_header, check_length},
+    tensor::Tensor,
 };
 
 /// The format's own limit.

@@ -1,67 +1,51 @@
 //! The digest and the statistics of a tensor, gathered block by block.
 
-use bytemuck::cast_slice;
+use std::fmt::Display;
+
+use bytemuck::{Pod, cast_slice};
+use serde::{Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
-use super::{Dtype, Tensor, blocks::swap_bytes, dtype::Encoding, float8::Float8};
-use crate::{Digest, Statistics, format::Format, statistics};
+use super::{Dtype, blocks::swap_bytes, tensor::Tensor};
+use crate::{Digest, Statistics, Word, float8::Float8, format::Format, statistics};
 
 /// What one file's tensor holds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
-    tensor: Tensor,
-    sha256: Digest,
-    counts: Counts,
+    /// The type of its elements.
+    #[serde(serialize_with = "as_text")]
+    pub dtype: Dtype,
+    /// The length of each axis. The tensor of a raw file has no shape.
+    pub shape: Option<Vec<u64>>,
+    /// How many elements it has. A complex number is one.
+    pub elements: u64,
+    /// The digest of the elements, little-endian and in C order.
+    #[serde(serialize_with = "as_text")]
+    pub sha256: Digest,
+    /// The statistics of the elements. A complex number is not finite if either part
+    /// isn't, and its absolute value is its modulus, capped at `f64::MAX`.
+    #[serde(flatten)]
+    pub statistics: Statistics,
 }
 
-impl Summary {
-    /// The tensor's name, type and shape.
-    pub fn tensor(&self) -> &Tensor {
-        &self.tensor
-    }
-
-    /// The digest of the elements, little-endian and in C order.
-    pub fn sha256(&self) -> Digest {
-        self.sha256
-    }
-
-    /// How many elements are, or have a part that is, a NaN or an infinity.
-    pub fn non_finite(&self) -> u64 {
-        self.counts.non_finite
-    }
-
-    /// How many elements have a value other than zero. −0 is zero; a NaN is not.
-    pub fn nonzero(&self) -> u64 {
-        self.counts.nonzero
-    }
-
-    /// The largest absolute value of a finite element, or 0 if there is none. A
-    /// complex number's is its modulus, capped at `f64::MAX`.
-    pub fn max_abs(&self) -> f64 {
-        self.counts.max_abs
-    }
-
-    /// [`max_abs`](Self::max_abs) without rounding, if the elements are integers
-    /// or booleans and there are any.
-    pub fn max_abs_integer(&self) -> Option<u64> {
-        self.counts.max_abs_integer
-    }
+fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
 }
 
 #[derive(Clone)]
 pub(super) struct Summariser {
-    dtype: Dtype,
+    format: Format,
     hasher: Sha256,
-    counts: Counts,
+    statistics: Statistics,
 }
 
 impl Summariser {
-    pub(super) fn new(dtype: Dtype) -> Self {
+    pub(super) fn new(format: Format) -> Self {
         Self {
-            dtype,
+            format,
             hasher: Sha256::new(),
-            counts: Counts::default(),
+            statistics: Statistics::default(),
         }
     }
 
@@ -69,47 +53,53 @@ impl Summariser {
     pub(super) fn update(&mut self, block: &[u8]) {
         self.hasher.update(block);
         if cfg!(target_endian = "little") {
-            self.counts.update(block, self.dtype);
+            self.statistics.add_block(block, self.format);
         } else {
             let mut aligned: Vec<u64> = bytemuck::pod_collect_to_vec(block);
             let native = &mut bytemuck::cast_slice_mut(&mut aligned)[..block.len()];
-            swap_bytes(native, self.dtype);
-            self.counts.update(native, self.dtype);
+            swap_bytes(native, self.format);
+            self.statistics.add_block(native, self.format);
         }
     }
 
     pub(super) fn finish(self, tensor: &Tensor) -> Summary {
         Summary {
-            tensor: tensor.clone(),
+            dtype: tensor.dtype,
+            shape: tensor.shape.clone(),
+            elements: tensor.elements,
             sha256: <[u8; 32]>::from(self.hasher.finalize()).into(),
-            counts: self.counts,
+            statistics: self.statistics,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Counts {
-    non_finite: u64,
-    nonzero: u64,
-    max_abs: f64,
-    max_abs_integer: Option<u64>,
-}
-
-impl Counts {
-    fn update(&mut self, block: &[u8], dtype: Dtype) {
-        match dtype.encoding() {
-            Encoding::Word(format) => self.add_words(word_statistics(block, format)),
-            Encoding::Float8(format) => self.add_float8(block, format),
-            Encoding::Complex(Format::F32) => self.add_complex::<f32>(cast_slice(block)),
-            Encoding::Complex(_) => self.add_complex::<f64>(cast_slice(block)),
+impl Statistics {
+    fn add_block(&mut self, block: &[u8], format: Format) {
+        match format {
+            Format::Bool | Format::Unsigned(8) => self.add_words::<u8>(block),
+            Format::Unsigned(16) => self.add_words::<u16>(block),
+            Format::Unsigned(32) => self.add_words::<u32>(block),
+            Format::Unsigned(_) => self.add_words::<u64>(block),
+            Format::Signed(8) => self.add_words::<i8>(block),
+            Format::Signed(16) => self.add_words::<i16>(block),
+            Format::Signed(32) => self.add_words::<i32>(block),
+            Format::Signed(_) => self.add_words::<i64>(block),
+            Format::F16 => self.add_words::<half::f16>(block),
+            Format::Bf16 => self.add_words::<half::bf16>(block),
+            Format::F32 => self.add_words::<f32>(block),
+            Format::F64 => self.add_words::<f64>(block),
+            Format::Float8(format) => self.add_float8(block, format),
+            Format::Complex(32) => self.add_complex::<f32>(cast_slice(block)),
+            Format::Complex(_) => self.add_complex::<f64>(cast_slice(block)),
         }
     }
 
-    fn add_words(&mut self, found: Statistics) {
-        self.non_finite += found.non_finite();
-        self.nonzero += found.nonzero();
-        self.max_abs = self.max_abs.max(found.max_abs());
-        self.max_abs_integer = self.max_abs_integer.max(found.max_abs_integer());
+    fn add_words<T: Word + Pod>(&mut self, block: &[u8]) {
+        let found = statistics::<T>(cast_slice(block));
+        self.non_finite += found.non_finite;
+        self.nonzero += found.nonzero;
+        self.max_abs = self.max_abs.max(found.max_abs);
+        self.max_abs_integer = self.max_abs_integer.max(found.max_abs_integer);
     }
 
     fn add_float8(&mut self, block: &[u8], format: Float8) {
@@ -138,22 +128,5 @@ impl Counts {
             // The sum bounds the modulus, and spares most elements the slow `hypot`.
             self.max_abs = real.hypot(imaginary).clamp(self.max_abs, f64::MAX);
         }
-    }
-}
-
-fn word_statistics(block: &[u8], format: Format) -> Statistics {
-    match format {
-        Format::Unsigned(8) => statistics(block),
-        Format::Unsigned(16) => statistics::<u16>(cast_slice(block)),
-        Format::Unsigned(32) => statistics::<u32>(cast_slice(block)),
-        Format::Unsigned(_) => statistics::<u64>(cast_slice(block)),
-        Format::Signed(8) => statistics::<i8>(cast_slice(block)),
-        Format::Signed(16) => statistics::<i16>(cast_slice(block)),
-        Format::Signed(32) => statistics::<i32>(cast_slice(block)),
-        Format::Signed(_) => statistics::<i64>(cast_slice(block)),
-        Format::F16 => statistics::<half::f16>(cast_slice(block)),
-        Format::Bf16 => statistics::<half::bf16>(cast_slice(block)),
-        Format::F32 => statistics::<f32>(cast_slice(block)),
-        Format::F64 => statistics::<f64>(cast_slice(block)),
     }
 }

@@ -1,15 +1,18 @@
 //! What a header says of one tensor.
 
-use super::{Dtype, error::Cause};
+use std::path::Path;
+
+use super::{Dtype, Error, error::Cause};
 
 /// A tensor's name, type and shape.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Tensor {
+#[derive(Debug)]
+pub(super) struct Tensor {
+    /// The tensor of a `.npy` or raw file has no name.
     pub(super) name: Option<String>,
-    dtype: Dtype,
-    shape: Option<Vec<u64>>,
-    elements: u64,
+    pub(super) dtype: Dtype,
+    /// The tensor of a raw file has no shape.
+    pub(super) shape: Option<Vec<u64>>,
+    pub(super) elements: u64,
     pub(super) big_endian: bool,
     pub(super) fortran: bool,
     /// Its index in the archive, if it is in one.
@@ -36,7 +39,7 @@ impl Tensor {
     pub(super) fn raw(dtype: Dtype, bytes: u64) -> Result<Self, Cause> {
         let size = dtype.size() as u64;
         if !bytes.is_multiple_of(size) {
-            return Err(Cause::Ragged(bytes, dtype));
+            return Err(Cause::Ragged(bytes, dtype.to_string()));
         }
         Ok(Self {
             name: None,
@@ -50,24 +53,11 @@ impl Tensor {
         })
     }
 
-    /// Its name. The tensor of a `.npy` or raw file has none.
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
-    /// The type of its elements.
-    pub fn dtype(&self) -> Dtype {
-        self.dtype
-    }
-
-    /// The length of each axis. The tensor of a raw file has no shape.
-    pub fn shape(&self) -> Option<&[u64]> {
-        self.shape.as_deref()
-    }
-
-    /// How many elements it has. A complex number is one.
-    pub fn elements(&self) -> u64 {
-        self.elements
+    /// An error that names this tensor and its file.
+    pub(super) fn error(&self, path: &Path, cause: Cause) -> Error {
+        Error::from(cause)
+            .in_file(path)
+            .in_tensor(self.name.as_deref())
     }
 
     pub(super) fn bytes(&self) -> u64 {

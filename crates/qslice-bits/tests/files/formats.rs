@@ -48,9 +48,9 @@ fn every_type_is_identical_across_formats_and_byte_orders() {
         for other in &others {
             let found = compare_one(&little, other, Some(name.parse().unwrap()));
             assert!(found.is_identical(), "{name} in {}", other.0);
-            assert_eq!(found.compared(), 6);
-            assert_eq!(found.right().unwrap().sha256(), sha256(&data));
-            assert_eq!(found.right().unwrap().tensor().dtype().to_string(), name);
+            assert_eq!(found.compared, 6);
+            assert_eq!(found.right.as_ref().unwrap().sha256, sha256(&data));
+            assert_eq!(found.right.as_ref().unwrap().dtype.to_string(), name);
         }
     }
 }
@@ -76,7 +76,7 @@ proptest! {
         let shape = format!("({})", shape.concat());
         let found = compare_one(&npy(descr, &shape, &c), &fortran(descr, &shape, &f), None);
         prop_assert!(found.is_identical());
-        prop_assert_eq!(found.compared(), elements as u64);
+        prop_assert_eq!(found.compared, elements as u64);
     }
 }
 
@@ -84,12 +84,12 @@ proptest! {
 fn a_scalar_has_one_element_and_an_empty_tensor_none() {
     let scalar = safetensors(&[("x", "U8", &[], &[7])]);
     let found = compare_one(&npy("|u1", "()", &[7]), &scalar, None);
-    assert_eq!((found.is_identical(), found.compared()), (true, 1));
+    assert_eq!((found.is_identical(), found.compared), (true, 1));
 
     let empty = safetensors(&[("x", "F32", &[2, 0, 3], &[])]);
     let found = compare_one(&fortran("<f4", "(2, 0, 3)", &[]), &empty, None);
-    assert_eq!((found.is_identical(), found.compared()), (true, 0));
-    assert_eq!(found.left().unwrap().sha256(), sha256(b""));
+    assert_eq!((found.is_identical(), found.compared), (true, 0));
+    assert_eq!(found.left.as_ref().unwrap().sha256, sha256(b""));
 }
 
 #[test]
@@ -118,8 +118,5 @@ fn a_file_without_an_extension_is_known_by_its_first_bytes() {
 #[test]
 fn raw_numbers_that_spell_a_short_signature_stay_raw() {
     let numbers = raw(b"PK\x03\x04");
-    assert_eq!(
-        compare_one(&numbers, &numbers, Some(Dtype::U8)).compared(),
-        4
-    );
+    assert_eq!(compare_one(&numbers, &numbers, Some(Dtype::U8)).compared, 4);
 }

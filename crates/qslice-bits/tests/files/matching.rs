@@ -17,7 +17,7 @@ fn tensors_are_matched_by_name_and_the_missing_are_named() {
     let found = compare_with(&a, &b, None, None).unwrap();
     let found: Vec<_> = found
         .iter()
-        .map(|t| (t.name().unwrap(), t.difference()))
+        .map(|t| (t.name.as_deref().unwrap(), t.difference))
         .collect();
     let expected = [
         ("same", None),
@@ -60,6 +60,6 @@ fn equal_bytes_under_another_header_are_a_difference() {
         (npz(Stored, &[]), Difference::MissingRight),
     ] {
         let found = compare_one(&a, &b, Some(Dtype::U8));
-        assert_eq!((found.difference(), found.compared()), (Some(expected), 0));
+        assert_eq!((found.difference, found.compared), (Some(expected), 0));
     }
 }

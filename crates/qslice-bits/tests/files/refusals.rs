@@ -134,7 +134,11 @@ fn a_raw_file_needs_a_dtype_that_divides_it() {
 fn a_directory_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let error = TensorFile::open(&folder, None).unwrap_err();
-    assert_eq!(error.path(), Some(folder.path()));
+    assert!(
+        error
+            .to_string()
+            .starts_with(&format!("{}: ", folder.path().display()))
+    );
     assert!(error.to_string().contains("it is a directory"));
 }
 

@@ -41,15 +41,11 @@ fn check_folder(folder: &Path) {
             .unwrap();
         assert_eq!(found.len(), expected["tensors"].as_object().unwrap().len());
         for tensor in found {
-            let expected = &expected["tensors"][tensor.name().unwrap_or_default()];
-            let left = tensor.left().unwrap();
-            assert_eq!(left.sha256().to_string(), expected["sha256"], "{file}");
-            assert_eq!(
-                left.tensor().dtype().to_string(),
-                expected["dtype"],
-                "{file}"
-            );
-            assert_eq!(json!(left.tensor().shape()), expected["shape"], "{file}");
+            let expected = &expected["tensors"][tensor.name.as_deref().unwrap_or_default()];
+            let left = tensor.left.as_ref().unwrap();
+            assert_eq!(left.sha256.to_string(), expected["sha256"], "{file}");
+            assert_eq!(left.dtype.to_string(), expected["dtype"], "{file}");
+            assert_eq!(json!(left.shape), expected["shape"], "{file}");
         }
     }
 }

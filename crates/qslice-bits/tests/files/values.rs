@@ -6,8 +6,12 @@ use crate::fixtures::*;
 
 fn summary(data: &[u8], dtype: Dtype) -> (u64, u64, f64) {
     let found = compare_one(&raw(data), &raw(data), Some(dtype));
-    let left = found.left().unwrap();
-    (left.non_finite(), left.nonzero(), left.max_abs())
+    let left = found.left.as_ref().unwrap();
+    (
+        left.statistics.non_finite(),
+        left.statistics.nonzero(),
+        left.statistics.max_abs(),
+    )
 }
 
 fn complex(parts: &[f64]) -> Vec<u8> {
@@ -24,11 +28,14 @@ fn mismatches_across_blocks_keep_their_indices_and_each_side_its_digest() {
     }
     let found = compare_one(&raw(&a), &raw(&b), Some(Dtype::U32));
     let listed: Vec<_> = found.first_mismatches().iter().map(|m| m.index()).collect();
-    assert_eq!((found.compared(), found.mismatches()), (1 << 18, 12));
+    assert_eq!((found.compared, found.mismatches), (1 << 18, 12));
     assert_eq!(listed, changed[..10]);
-    assert_eq!(found.left().unwrap().sha256(), sha256(&a));
-    assert_eq!(found.right().unwrap().sha256(), sha256(&b));
-    assert_eq!(found.right().unwrap().nonzero(), (1 << 18) - 12);
+    assert_eq!(found.left.as_ref().unwrap().sha256, sha256(&a));
+    assert_eq!(found.right.as_ref().unwrap().sha256, sha256(&b));
+    assert_eq!(
+        found.right.as_ref().unwrap().statistics.nonzero(),
+        (1 << 18) - 12
+    );
 }
 
 #[test]
@@ -36,10 +43,10 @@ fn a_complex_number_is_one_element() {
     let a = complex(&[3.0, -4.0, f64::NAN, f64::INFINITY, -0.0, 0.0]);
     let b = complex(&[1.0, 2.0, f64::NAN, f64::INFINITY, -0.0, 0.0]);
     let found = compare_one(&raw(&a), &raw(&b), Some(Dtype::C128));
-    assert_eq!((found.compared(), found.mismatches()), (3, 1));
+    assert_eq!((found.compared, found.mismatches), (3, 1));
     assert_eq!(
-        found.first_mismatches()[0].left().to_string(),
-        "(3.0, -4.0)"
+        found.first_mismatches()[0].to_string(),
+        "[0] 0xc0100000000000004008000000000000 ((3.0, -4.0)) vs 0x40000000000000003ff0000000000000 ((1.0, 2.0))"
     );
     assert_eq!(summary(&a, Dtype::C128), (1, 2, 5.0));
     assert_eq!(

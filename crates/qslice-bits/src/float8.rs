@@ -1,8 +1,9 @@
 //! The values of the 8-bit floats.
 
-/// Named for the bits of exponent and mantissa. Only `E5M2` has infinities.
-#[derive(Clone, Copy)]
-pub(super) enum Float8 {
+/// Each format is named for its bits of exponent and mantissa. Only `E5M2` has infinities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "files"), allow(dead_code))]
+pub(crate) enum Float8 {
     E4M3,
     E5M2,
     E4M3Fnuz,
@@ -11,9 +12,11 @@ pub(super) enum Float8 {
 }
 
 impl Float8 {
-    pub(super) fn value(self, bits: u8) -> f64 {
+    pub(crate) fn value(self, bits: u8) -> f64 {
         match self {
-            Self::E5M2 => half::f16::from_bits(u16::from(bits) << 8).into(),
+            Self::E5M2 if bits & 0x7f > 0x7c => f64::NAN,
+            Self::E5M2 if bits & 0x7f == 0x7c => f64::INFINITY.copysign(f64::from(bits as i8)),
+            Self::E5M2 => finite(bits, 2, 15),
             Self::E4M3 if bits & 0x7f == 0x7f => f64::NAN,
             Self::E4M3 => finite(bits, 3, 7),
             // These spend the pattern of −0 on their one NaN.
