@@ -1,75 +1,13 @@
-use serde::Serialize;
+//! Makes a timeline's report.
 
 use crate::{
-    Bracket, Cause, Ceilings, Gaps, Health, Timeline,
-    host_work::{HostWork, host_late_within, is_rare},
+    Band, Bracket, GapReport, Gaps, Label, Timeline,
+    host_work::{HostWork, host_late_within, rare_names},
     verdict,
 };
 
 const MOST_BANDS: usize = 1000;
 const MOST_LABELS: usize = 1000;
-
-/// Where the GPU sat idle, and what could be done about it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct GapReport {
-    /// False if its health gives any reason.
-    pub reliable: bool,
-    /// Whether the timeline can be believed.
-    #[serde(flatten)]
-    pub health: Health,
-    /// From the first submit to the end of the last buffer.
-    pub wall_ms: f64,
-    /// The union of the GPU's intervals.
-    pub busy_ms: Option<f64>,
-    /// All the gaps.
-    #[serde(flatten)]
-    pub all: Gaps,
-    /// The largest of host-late, driver and handoff.
-    pub dominant: Option<Cause>,
-    /// The gaps by stretch of the run.
-    pub bands: Vec<Band>,
-    /// The gaps by the label of the buffer after them, with the most idle time first.
-    pub labels: Vec<Label>,
-    /// Ordinary bubbles against rare drains.
-    pub bracket: Option<Bracket>,
-    /// The gaps before buffers whose labels are rare: a count of what the bracket estimates.
-    pub labelled_rare_ms: Option<f64>,
-    /// Whether the labels' `fill` comes from spans of host work. If not, it counts waits as work.
-    pub fill_from_spans: bool,
-    /// The most that each remedy could save.
-    pub ceilings: Option<Ceilings>,
-    /// What it all means, in plain words.
-    pub verdict: String,
-}
-
-/// The gaps of one stretch of the run.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Band {
-    /// Its first iteration. Unless all buffers have one, its first buffer, from 1.
-    pub first: u64,
-    /// Its last.
-    pub last: u64,
-    /// Its figures.
-    #[serde(flatten)]
-    pub gaps: Gaps,
-}
-
-/// The buffers with one label, and the gaps before them.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Label {
-    /// The label. Past 1,000, those with the least idle time are joined as "(others)".
-    pub label: String,
-    /// How many buffers have it.
-    pub buffers: u64,
-    /// The host work that has to hide behind them, as a share of their running time.
-    pub fill: Option<f64>,
-    /// Its figures.
-    #[serde(flatten)]
-    pub gaps: Gaps,
-}
 
 /// The indices of the buffers in each of `count` groups.
 fn groups(buffers: usize, count: usize, group: impl Fn(usize) -> usize) -> Vec<Vec<u32>> {
@@ -83,40 +21,28 @@ fn each(group: &[u32]) -> impl Iterator<Item = usize> + Clone {
 }
 
 impl Timeline {
-    /// Analyses it, in 1 to 1,000 bands of equally many iterations.
+    /// Analyses the gaps, in 1 to 1,000 bands of equally many iterations.
     pub fn gaps(&self, bands: usize) -> GapReport {
         let (mut health, wall_ms, busy_ms) = self.health();
-        let (all, work) = (
-            Gaps::before(self, 0..self.buffers.len()),
-            HostWork::of(self),
-        );
+        let all = Gaps::before(self, 0..self.buffers.len());
+        let work = HostWork::of(self);
         let idle = busy_ms
             .map(|busy| wall_ms - busy)
             .filter(|idle| *idle > 0.0);
         health.reconciliation = all.gap_ms.zip(idle).map(|(gaps, idle)| gaps / idle);
-        health.reasons.extend(self.clock_doubt(&all, busy_ms));
+        health.reasons.extend(self.clock_mismatch(&all, busy_ms));
         let bands = self.bands(bands.clamp(1, MOST_BANDS));
         let (labels, labelled_rare_ms) = self.labels(&work);
         let spreads = bands
             .iter()
             .filter_map(|band| band.gaps.gap)
             .map(|gap| (gap.n, gap.mean, gap.median));
-        let causes = [
-            (Cause::Handoff, all.handoff_ms),
-            (Cause::Driver, all.driver_ms),
-            (Cause::HostLate, all.host_late_ms),
-        ];
-        let causes = causes
-            .into_iter()
-            .filter_map(|(cause, ms)| Some((cause, ms.filter(|ms| *ms > 0.0)?)));
         let mut report = GapReport {
             reliable: health.reasons.is_empty(),
             health,
             wall_ms,
             busy_ms,
-            dominant: causes
-                .max_by(|a, b| a.1.total_cmp(&b.1))
-                .map(|(cause, _)| cause),
+            dominant: all.dominant(),
             bracket: all
                 .gap
                 .map(|_| Bracket::new(spreads, host_late_within(self, &work.rare))),
@@ -129,105 +55,86 @@ impl Timeline {
             verdict: String::new(),
         };
         report.ceilings = verdict::ceilings(&report, self, &work);
-        report.verdict = verdict::words(&report, self);
+        report.verdict = verdict::explain(&report, self);
         report
     }
 
     fn bands(&self, count: usize) -> Vec<Band> {
-        let numbered = self.buffers.iter().all(|buffer| buffer.iteration.is_some());
-        let number = |index: usize| {
-            self.buffers[index]
-                .iteration
-                .filter(|_| numbered)
-                .unwrap_or(index as u64 + 1)
+        let is_numbered = self.buffers.iter().all(|it| it.iteration.is_some());
+        let number = |index: usize| match self.buffers[index].iteration {
+            Some(iteration) if is_numbered => iteration,
+            _ => index as u64 + 1,
         };
-        let ends = |indices: &mut dyn Iterator<Item = usize>| {
-            indices
-                .map(number)
-                .fold((u64::MAX, 0), |(first, last), number| {
-                    (number.min(first), number.max(last))
-                })
+        let widen = |(first, last): (u64, u64), it: u64| (first.min(it), last.max(it));
+        let numbers = (0..self.buffers.len()).map(number);
+        let (first, last) = numbers.fold((u64::MAX, 0), widen);
+        let groups = groups(self.buffers.len(), count, |index| {
+            let place = u128::from(number(index) - first);
+            (place * count as u128 / (u128::from(last - first) + 1)) as usize
+        });
+        let band = |group: &Vec<u32>| {
+            let (first, last) = each(group).map(number).fold((u64::MAX, 0), widen);
+            let gaps = Gaps::before(self, each(group));
+            Band { first, last, gaps }
         };
-        let (first, last) = ends(&mut (0..self.buffers.len()));
-        let band = |index| {
-            u128::from(number(index) - first) * count as u128 / (u128::from(last - first) + 1)
-        };
-        let groups = groups(self.buffers.len(), count, |index| band(index) as usize);
-        let bands = groups
-            .iter()
-            .filter(|group| !group.is_empty())
-            .map(|group| {
-                let (first, last) = ends(&mut each(group));
-                Band {
-                    first,
-                    last,
-                    gaps: Gaps::before(self, each(group)),
-                }
-            });
-        bands.collect()
+        let filled = groups.iter().filter(|group| !group.is_empty());
+        filled.map(band).collect()
     }
 
+    /// Gives the labels, and the idle time before the buffers whose labels are rare.
     fn labels(&self, work: &HostWork) -> (Vec<Label>, Option<f64>) {
-        let mut totals = vec![(0, 0.0); self.names.len()];
-        self.labels
-            .iter()
-            .for_each(|&label| totals[label as usize].0 += 1);
-        self.each_gap()
-            .for_each(|gap| totals[self.labels[gap.index] as usize].1 += gap.ms());
-        let mut ranked: Vec<usize> = (0..totals.len())
-            .filter(|&label| totals[label].0 > 0)
-            .collect();
-        ranked.sort_by(|&a, &b| totals[b].1.total_cmp(&totals[a].1));
-        let mut places = vec![MOST_LABELS; totals.len()];
-        ranked
-            .iter()
-            .take(MOST_LABELS)
-            .enumerate()
-            .for_each(|(place, &label)| places[label] = place);
+        let mut counts = vec![0; self.names.len()];
+        let mut idle = vec![0.0; self.names.len()];
+        for &label in &self.labels {
+            counts[label as usize] += 1;
+        }
+        for gap in self.each_gap() {
+            idle[self.labels[gap.index()] as usize] += gap.ms();
+        }
+        let mut ranked: Vec<usize> = (0..counts.len()).filter(|&it| counts[it] > 0).collect();
 
-        // Where labels seldom repeat, they can't say which buffers are rare.
-        let rare = || {
-            totals
-                .iter()
-                .filter(|(count, _)| *count > 0 && is_rare(*count, self))
+        let is_rare = rare_names(&counts, self);
+        let rare = ranked.iter().filter(|&&label| is_rare[label]);
+        let rare_ms: f64 = rare.map(|&label| idle[label]).sum();
+
+        ranked.sort_by(|&a, &b| idle[b].total_cmp(&idle[a]));
+        ranked.truncate(MOST_LABELS);
+        let mut places = vec![MOST_LABELS; counts.len()];
+        for (place, &label) in ranked.iter().enumerate() {
+            places[label] = place;
+        }
+        let place = |index: usize| places[self.labels[index] as usize];
+        let groups = groups(self.buffers.len(), MOST_LABELS + 1, place);
+        let names = ranked.iter().map(|&label| &*self.names[label]);
+        let label = |(name, group): (&str, &Vec<u32>)| Label {
+            label: name.into(),
+            buffers: group.len() as u64,
+            fill: self.fill(work, each(group), &is_rare),
+            gaps: Gaps::before(self, each(group)),
         };
-        let has_rare = is_rare(rare().map(|(count, _)| count).sum(), self);
-        let rare_ms = rare()
-            .map(|(_, ms)| *ms)
-            .reduce(|a, b| a + b)
-            .filter(|ms| has_rare && *ms > 0.0);
-        let precedes_rare = |index: usize| {
-            self.labels
-                .get(index + 1)
-                .is_some_and(|&next| has_rare && is_rare(totals[next as usize].0, self))
-        };
-        let groups = groups(self.buffers.len(), MOST_LABELS + 1, |index| {
-            places[self.labels[index] as usize]
-        });
-        let labels = groups
-            .iter()
-            .enumerate()
-            .filter(|(_, group)| !group.is_empty())
-            .map(|(place, group)| {
-                let shares = each(group)
-                    .filter(|&index| !precedes_rare(index))
-                    .filter_map(|index| {
-                        let gpu = self.buffers[index].gpu.as_ref()?;
-                        Some((work.behind(self, index)?, gpu.end - gpu.start))
-                    });
-                let (host, running) =
-                    shares.fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
-                Label {
-                    label: if place < MOST_LABELS {
-                        self.names[ranked[place]].to_string()
-                    } else {
-                        "(others)".into()
-                    },
-                    buffers: group.len() as u64,
-                    fill: (running > 0.0 && !self.lacks_submits).then(|| host / running),
-                    gaps: Gaps::before(self, each(group)),
-                }
-            });
-        (labels.collect(), rare_ms)
+        let labels = names.chain(["(others)"]).zip(&groups);
+        let labels = labels.filter(|(_, group)| !group.is_empty()).map(label);
+        (labels.collect(), Some(rare_ms).filter(|ms| *ms > 0.0))
+    }
+
+    /// The host work behind some buffers over their running time, leaving out those before a rare label.
+    fn fill(
+        &self,
+        work: &HostWork,
+        indices: impl Iterator<Item = usize>,
+        is_rare: &[bool],
+    ) -> Option<f64> {
+        let (mut host, mut running) = (0.0, 0.0);
+        for index in indices {
+            let next = self.labels.get(index + 1);
+            if next.is_none_or(|&next| !is_rare[next as usize])
+                && let Some(gpu) = &self.buffers[index].gpu
+                && let Some(ms) = work.behind(self, index)
+            {
+                host += ms;
+                running += gpu.end - gpu.start;
+            }
+        }
+        (running > 0.0 && !self.source.lacks_submits).then(|| host / running)
     }
 }

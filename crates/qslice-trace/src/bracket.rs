@@ -17,7 +17,10 @@ pub struct Bracket {
 impl Bracket {
     /// From each band's number of gaps, their mean and their median, and from the idle time that is
     /// known to be in rare drains.
-    pub fn new(bands: impl IntoIterator<Item = (u64, f64, f64)>, known_rare_ms: f64) -> Self {
+    pub(crate) fn new(
+        bands: impl IntoIterator<Item = (u64, f64, f64)>,
+        known_rare_ms: f64,
+    ) -> Self {
         let (mut all, mut medians) = (0.0, 0.0);
         for (n, mean, median) in bands {
             all += n as f64 * mean;
@@ -29,5 +32,29 @@ impl Bracket {
             ordinary_ms: [all - most, all - least],
             rare_ms: [least, most],
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_published_bands_give_the_published_bracket() {
+        let bands = [
+            (6251, 0.511, 0.256),
+            (6250, 0.457, 0.297),
+            (6250, 0.394, 0.307),
+            (6249, 0.411, 0.299),
+        ];
+        let bracket = Bracket::new(bands, 3054.0);
+        let seconds = |ends: [f64; 2]| ends.map(|ms| format!("{:.2}", ms / 1e3));
+        assert_eq!(
+            (seconds(bracket.ordinary_ms), seconds(bracket.rare_ms)),
+            (
+                ["7.24", "8.03"].map(String::from),
+                ["3.05", "3.84"].map(String::from)
+            )
+        );
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::Timeline;
 
-/// Its times are microseconds.
+/// One event of a trace. Its times are microseconds.
 #[derive(Serialize)]
 struct Event<'a> {
     name: &'a str,
@@ -84,10 +84,8 @@ impl<W: Write> Writer<W> {
                 open.last().is_none_or(|outer| end <= *outer)
             });
             if free.is_none() && lanes.len() < MOST_LANES {
-                lanes.push((
-                    self.add_track(&format!("{title} ({})", lanes.len() + 1))?,
-                    Vec::new(),
-                ));
+                let track = self.add_track(&format!("{title} ({})", lanes.len() + 1))?;
+                lanes.push((track, Vec::new()));
             }
             let lane = free.unwrap_or(lanes.len() - 1);
             lanes[lane].1.push(end);
@@ -122,37 +120,30 @@ impl Timeline {
             tracks: 0,
         };
         let process = r#"{"ph":"M","pid":1,"name":"process_name","args":{"name":"qslice"}}"#;
-        write!(
-            writer.out,
-            r#"{{"displayTimeUnit":"ms","traceEvents":[{process}"#
-        )?;
-        TRACKS
-            .iter()
-            .try_for_each(|(title, _)| writer.add_track(title).map(drop))?;
+        let head = r#"{"displayTimeUnit":"ms","traceEvents":["#;
+        write!(writer.out, "{head}{process}")?;
+        for (title, _) in TRACKS {
+            writer.add_track(title)?;
+        }
 
         let thread = |index: &usize| self.spans[*index].2;
         let mut by_thread: Vec<usize> = (0..self.spans.len()).collect();
         by_thread.sort_by_key(thread);
         for (number, spans) in (1..).zip(by_thread.chunk_by(|a, b| thread(a) == thread(b))) {
             let title = format!("Host work, thread {number}");
-            let track = if number == 1 {
-                1
-            } else {
-                writer.add_track(&title)?
+            let track = match number {
+                1 => 1,
+                _ => writer.add_track(&title)?,
             };
-            writer.write_spans(
-                track,
-                (&title, TRACKS[0].1),
-                spans.iter().copied(),
-                |index| {
-                    let (name, time, _) = &self.spans[index];
-                    Some((self.name(*name), time.clone()))
-                },
-            )?;
+            let kind = (&*title, TRACKS[0].1);
+            writer.write_spans(track, kind, spans.iter().copied(), |index| {
+                let (name, time, _) = &self.spans[index];
+                Some((self.name(*name), time.clone()))
+            })?;
         }
         let (count, label) = (self.buffers.len(), |index| self.name(self.labels[index]));
         writer.write_spans(2, TRACKS[1], 0..count, |index| {
-            (!self.lacks_submits).then(|| (label(index), self.buffers[index].submit.clone()))
+            (!self.source.lacks_submits).then(|| (label(index), self.buffers[index].submit.clone()))
         })?;
         writer.write_spans(3, TRACKS[2], 0..count, |index| {
             Some((label(index), self.buffers[index].gpu.clone()?))

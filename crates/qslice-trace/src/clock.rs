@@ -9,7 +9,7 @@ use std::ops::Range;
 /// Two quartz clocks differ in rate by less than this.
 const MOST_DRIFT: f64 = 2e-4;
 
-pub(crate) struct Bracketed {
+pub(crate) struct Stamped {
     /// On the GPU's clock.
     pub(crate) stamps: Range<f64>,
     /// From the start of its submit until its completion was known.
@@ -18,8 +18,8 @@ pub(crate) struct Bracketed {
 
 /// Gives each buffer's offset, and the largest error of any. Limits that contradict each other,
 /// as after a jump of either clock, add no error: the buffers then show as invalid or overlapping.
-pub(crate) fn offsets(buffers: &[Bracketed]) -> (Vec<f64>, f64) {
-    let limit = |it: &Bracketed| (it.host.start - it.stamps.start, it.host.end - it.stamps.end);
+pub(crate) fn offsets(buffers: &[Stamped]) -> (Vec<f64>, f64) {
+    let limit = |it: &Stamped| (it.host.start - it.stamps.start, it.host.end - it.stamps.end);
     let mut limits: Vec<(f64, f64)> = buffers.iter().map(limit).collect();
     let forwards = (1..buffers.len()).map(|index| (index - 1, index));
     for (from, to) in forwards.clone().chain(forwards.rev().map(|(a, b)| (b, a))) {
@@ -30,11 +30,6 @@ pub(crate) fn offsets(buffers: &[Bracketed]) -> (Vec<f64>, f64) {
     let error = limits
         .iter()
         .fold(0.0, |error, (low, high)| ((high - low) / 2.0).max(error));
-    (
-        limits
-            .into_iter()
-            .map(|(low, high)| low.midpoint(high))
-            .collect(),
-        error,
-    )
+    let offsets = limits.into_iter().map(|(low, high)| low.midpoint(high));
+    (offsets.collect(), error)
 }

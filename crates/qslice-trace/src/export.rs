@@ -29,8 +29,9 @@ impl Timeline {
     pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
         let added = usize::from(self.spans().any(|span| span.thread > 0));
         writeln!(out, "# qslice timeline {}", 1 + added)?;
-        self.clock_error_ms
-            .map_or(Ok(()), |ms| writeln!(out, "# clock error ms {ms:.6}"))?;
+        if let Some(ms) = self.source.clock_error_ms {
+            writeln!(out, "# clock error ms {ms:.6}")?;
+        }
         let mut csv = csv::Writer::from_writer(out);
         csv.write_record(&COLUMNS[..COLUMNS.len() - 1 + added])?;
         let ends = |time: Option<&Range<f64>>| {

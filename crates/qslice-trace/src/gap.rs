@@ -2,7 +2,7 @@ use std::{fmt, ops::Range};
 
 use serde::Serialize;
 
-use crate::{Buffer, Timeline, health};
+use crate::{Buffer, Timeline, timeline::ROUNDING};
 
 /// Profilers write whole nanoseconds, so less than one is left over from rounding.
 const SHORTEST_CONCURRENT_GAP: f64 = 0.5e-6;
@@ -45,8 +45,8 @@ impl fmt::Display for Cause {
 /// The time between two consecutive buffers on the GPU.
 #[derive(Clone, Copy, Debug)]
 pub struct Gap<'a> {
-    pub(crate) index: usize,
-    buffer: &'a Buffer,
+    index: usize,
+    pub(crate) buffer: &'a Buffer,
     start: f64,
     end: f64,
     lacks_submit: bool,
@@ -63,24 +63,9 @@ impl Gap<'_> {
         self.start..self.end
     }
 
-    /// Its length. That is `driver_ms + handoff_ms - host_lead_ms`.
+    /// Its length.
     pub fn ms(&self) -> f64 {
         self.end - self.start
-    }
-
-    /// How long before its start the next submit began. Negative if the host was late.
-    pub fn host_lead_ms(&self) -> f64 {
-        self.start - self.buffer.submit.start
-    }
-
-    /// The whole length of that submit.
-    pub fn driver_ms(&self) -> f64 {
-        self.buffer.submit.end - self.buffer.submit.start
-    }
-
-    /// From the end of that submit to the gap's end, with any wait behind earlier work.
-    pub fn handoff_ms(&self) -> f64 {
-        self.end - self.buffer.submit.end
     }
 
     /// The gap, cut by cause. The parts come in order and cover it. Any may be empty.
@@ -106,13 +91,6 @@ impl Gap<'_> {
             .find(|part| part.0 == cause)
             .map_or(self.end..self.end, |part| part.1)
     }
-
-    /// The cause of its longest part.
-    pub fn cause(&self) -> Cause {
-        let length = |part: &(Cause, Range<f64>)| part.1.end - part.1.start;
-        let longest = self.parts().max_by(|a, b| length(a).total_cmp(&length(b)));
-        longest.map_or(Cause::Handoff, |part| part.0)
-    }
 }
 
 impl Timeline {
@@ -125,22 +103,17 @@ impl Timeline {
     pub(crate) fn gap_before(&self, index: usize) -> Option<Gap<'_>> {
         let (before, buffer) = (&self.buffers[index.checked_sub(1)?], &self.buffers[index]);
         let (start, end) = (self.valid_span(before)?.end, self.valid_span(buffer)?.start);
-        let lacks_submit = self.lacks_submits;
-        if let Some(&start) = self.busy_until.get(index - 1) {
-            return (end > start + SHORTEST_CONCURRENT_GAP).then_some(Gap {
-                index,
-                buffer,
-                start,
-                end,
-                lacks_submit,
-            });
-        }
-        (before.dropped_after == 0 && end + health::ROUNDING >= start).then(|| Gap {
+        let start = match self.busy_until.get(index - 1) {
+            Some(&start) if end > start + SHORTEST_CONCURRENT_GAP => start,
+            None if before.dropped_after == 0 && end + ROUNDING >= start => start.min(end),
+            _ => return None,
+        };
+        Some(Gap {
             index,
             buffer,
-            start: start.min(end),
+            start,
             end,
-            lacks_submit,
+            lacks_submit: self.source.lacks_submits,
         })
     }
 }

@@ -2,12 +2,10 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::{Buffer, Gaps, Timeline};
-
-/// An overlap this small comes from rounding.
-pub(crate) const ROUNDING: f64 = 1e-3;
-/// Timestamps move in steps of up to 0.1 ms, so a buffer may seem to start that long before its submit.
-const STEP: f64 = 0.1;
+use crate::{
+    Gaps, Timeline,
+    timeline::{ROUNDING, is_sound},
+};
 
 /// No driver takes this long to start on an empty queue.
 const LONGEST_HANDOFF: f64 = 100.0;
@@ -33,13 +31,14 @@ pub struct Health {
     pub clock_error_ms: Option<f64>,
 }
 
+/// How many buffers have one fault, and the number of the first.
 #[derive(Default)]
-struct Count {
+struct Fault {
     times: u64,
     first: usize,
 }
 
-impl Count {
+impl Fault {
     fn add(&mut self, happened: bool, index: usize) {
         if happened && self.times == 0 {
             self.first = index + 1;
@@ -48,17 +47,9 @@ impl Count {
     }
 
     fn reason(&self, what: &str) -> Option<String> {
-        (self.times > 0).then(|| {
-            format!(
-                "{what}: {} in all, first at buffer {}",
-                self.times, self.first
-            )
-        })
+        let Self { times, first } = self;
+        (*times > 0).then(|| format!("{what}: {times} in all, first at buffer {first}"))
     }
-}
-
-fn is_sound(time: &Range<f64>) -> bool {
-    time.start <= time.end && (time.end - time.start).is_finite()
 }
 
 /// Sorts intervals, and joins those that touch.
@@ -81,16 +72,8 @@ pub(crate) fn total<'a>(times: impl IntoIterator<Item = &'a Range<f64>>) -> f64 
 }
 
 impl Timeline {
-    pub(crate) fn valid_span<'a>(&self, buffer: &'a Buffer) -> Option<&'a Range<f64>> {
-        let earliest = buffer.submit.start - STEP - self.clock_error_ms.unwrap_or(0.0);
-        buffer
-            .gpu
-            .as_ref()
-            .filter(|gpu| is_sound(gpu) && is_sound(&buffer.submit) && gpu.start >= earliest)
-    }
-
     /// A GPU that sat idle with work waiting long before any gap is more likely on another clock.
-    pub(crate) fn clock_doubt(&self, all: &Gaps, busy: Option<f64>) -> Option<String> {
+    pub(crate) fn clock_mismatch(&self, all: &Gaps, busy: Option<f64>) -> Option<String> {
         let waits = self
             .buffers
             .iter()
@@ -104,13 +87,8 @@ impl Timeline {
     /// Its health, its wall time, and the GPU's busy time if it has GPU times.
     pub(crate) fn health(&self) -> (Health, f64, Option<f64>) {
         let timed = self.buffers.iter().any(|buffer| buffer.gpu.is_some());
-        let [
-            mut untimed,
-            mut missing,
-            mut invalid,
-            mut overlaps,
-            mut backwards,
-        ] = [(); 5].map(|()| Count::default());
+        let [mut untimed, mut missing, mut invalid] = <[Fault; 3]>::default();
+        let [mut overlaps, mut backwards] = <[Fault; 2]>::default();
         let (mut spans, mut last_submit) = (Vec::<Range<f64>>::new(), f64::MIN);
         let (mut first, mut last, mut dropped) = (f64::MAX, f64::MIN, 0);
         for (index, buffer) in self.buffers.iter().enumerate() {
@@ -118,10 +96,8 @@ impl Timeline {
             untimed.add(timed && buffer.gpu.is_none(), index);
             missing.add(buffer.dropped_after > 0, index);
             dropped += u64::from(buffer.dropped_after);
-            invalid.add(
-                !is_sound(&buffer.submit) || (buffer.gpu.is_some() && span.is_none()),
-                index,
-            );
+            let has_bad_span = buffer.gpu.is_some() && span.is_none();
+            invalid.add(!is_sound(&buffer.submit) || has_bad_span, index);
             let mut back = buffer.submit.start + ROUNDING < last_submit;
             if is_sound(&buffer.submit) {
                 last_submit = buffer.submit.start;
@@ -130,17 +106,15 @@ impl Timeline {
             }
             if let Some((before, span)) = spans.last().zip(span) {
                 back |= span.start + ROUNDING < before.start;
-                overlaps.add(
-                    span.start + ROUNDING < before.end && span.end > before.start,
-                    index,
-                );
+                let starts_early = span.start + ROUNDING < before.end;
+                overlaps.add(starts_early && span.end > before.start, index);
             }
             backwards.add(back, index);
             spans.extend(span.cloned());
         }
         let (sum, busy) = (total(&spans), total(&union(spans)));
         missing.times = dropped;
-        if !self.busy_until.is_empty() {
+        if self.source.is_concurrent {
             // Streams overlap, and overtake each other.
             (backwards, overlaps) = Default::default();
         }
@@ -156,18 +130,15 @@ impl Timeline {
                 "it has no GPU times, so it can't give gaps, busy time, host lead or handoff".into()
             }),
         ];
+        let reasons = reasons.into_iter().flatten();
         let health = Health {
-            reasons: reasons
-                .into_iter()
-                .flatten()
-                .chain(self.doubts.clone())
-                .collect(),
+            reasons: reasons.chain(self.source.faults.clone()).collect(),
             buffers: self.buffers.len() as u64,
             dropped: dropped + untimed.times,
             invalid: invalid.times,
             sum_over_union: (busy > 0.0).then(|| sum / busy),
             reconciliation: None,
-            clock_error_ms: self.clock_error_ms,
+            clock_error_ms: self.source.clock_error_ms,
         };
         (health, (last - first).max(0.0), timed.then_some(busy))
     }

@@ -10,8 +10,11 @@ use crate::{
 /// A label or a span is rare if it comes less than once in this many buffers.
 const RARE: usize = 20;
 
-pub(crate) fn is_rare(count: usize, timeline: &Timeline) -> bool {
-    count * RARE < timeline.buffers.len()
+/// Whether each name is rare, from how often it comes. Where names seldom repeat, none is.
+pub(crate) fn rare_names(counts: &[usize], timeline: &Timeline) -> Vec<bool> {
+    let is_few = |count: &usize| count * RARE < timeline.buffers.len();
+    let has_rare = is_few(&counts.iter().copied().filter(is_few).sum());
+    counts.iter().map(|it| has_rare && is_few(it)).collect()
 }
 
 /// The unions of the spans that come all the time, and of those that are rare.
@@ -23,20 +26,13 @@ pub(crate) struct HostWork {
 impl HostWork {
     pub(crate) fn of(timeline: &Timeline) -> Self {
         let mut counts = vec![0; timeline.names.len()];
-        timeline
-            .spans
-            .iter()
-            .for_each(|(name, ..)| counts[*name as usize] += 1);
-        // Where each span has a name of its own, names can't say which are rare.
-        let few = counts
-            .iter()
-            .filter(|&&count| is_rare(count, timeline))
-            .sum();
-        let has_rare = is_rare(few, timeline);
+        for (name, ..) in &timeline.spans {
+            counts[*name as usize] += 1;
+        }
+        let is_rare = rare_names(&counts, timeline);
         let [ordinary, rare] = [false, true].map(|rare| {
-            let spans = timeline.spans.iter().filter(|(name, ..)| {
-                (has_rare && is_rare(counts[*name as usize], timeline)) == rare
-            });
+            let spans = timeline.spans.iter();
+            let spans = spans.filter(|(name, ..)| is_rare[*name as usize] == rare);
             union(spans.map(|(_, time, _)| time.clone()).collect())
         });
         Self { ordinary, rare }
@@ -47,10 +43,8 @@ impl HostWork {
     /// which counts any wait as work.
     pub(crate) fn behind(&self, timeline: &Timeline, index: usize) -> Option<f64> {
         let (buffer, gap) = (&timeline.buffers[index], timeline.gap_before(index)?);
-        let (from, until) = (
-            gap.time().start.max(buffer.submit.end),
-            timeline.valid_span(buffer)?.end,
-        );
+        let from = gap.time().start.max(buffer.submit.end);
+        let until = timeline.valid_span(buffer)?.end;
         if self.ordinary.is_empty() {
             return Some((timeline.buffers.get(index + 1)?.submit.start - from).max(0.0));
         }

@@ -20,6 +20,7 @@
 //! println!("{report}");
 //! ```
 
+mod analysis;
 mod bracket;
 mod chrome;
 mod clock;
@@ -27,9 +28,9 @@ mod export;
 mod gap;
 mod health;
 mod host_work;
-mod platform;
 mod recorder;
 mod report;
+mod source;
 mod summary;
 mod text;
 mod timeline;
@@ -38,10 +39,9 @@ mod verdict;
 pub use bracket::Bracket;
 pub use gap::{Cause, Gap};
 pub use health::Health;
-pub use platform::Platform;
 pub use qslice_drain::GpuSpan;
 pub use recorder::{Recorder, SpanGuard, Submit};
-pub use report::{Band, GapReport, Label};
+pub use report::{Band, Ceilings, GapReport, Label};
+pub use source::{Platform, Source};
 pub use summary::{Gaps, Summary};
 pub use timeline::{Buffer, Span, Timeline};
-pub use verdict::Ceilings;

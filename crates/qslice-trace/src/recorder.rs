@@ -13,7 +13,7 @@ use web_time::Instant;
 
 use crate::{
     Buffer, Timeline,
-    clock::{self, Bracketed},
+    clock::{self, Stamped},
 };
 
 /// What one buffer, span or iteration takes, with room for its vector to grow.
@@ -59,17 +59,15 @@ enum End {
 }
 
 impl State {
+    /// Calls `add` if there is memory left, and says whether there was.
     fn admit(&mut self, add: impl FnOnce(&mut Self)) -> bool {
         if self.bytes_left < EVENT_BYTES {
             return false;
         }
         let names = self.timeline.names.len();
         add(self);
-        let name = self
-            .timeline
-            .names
-            .get(names)
-            .map_or(0, |name| EVENT_BYTES + 2 * name.len());
+        let new_name = self.timeline.names.get(names);
+        let name = new_name.map_or(0, |name| EVENT_BYTES + 2 * name.len());
         self.bytes_left = self.bytes_left.saturating_sub(EVENT_BYTES + name);
         true
     }
@@ -101,13 +99,13 @@ impl Default for Recorder {
 }
 
 impl Recorder {
-    /// One on the system's clock, with a limit of 256 MiB: about a million buffers and spans.
+    /// A recorder on the system's clock, with a limit of 256 MiB: about a million buffers and spans.
     pub fn new() -> Self {
         let origin = Instant::now();
         Self::with_clock(move || origin.elapsed())
     }
 
-    /// One on another clock, such as the simulator's.
+    /// A recorder on another clock, such as the simulator's.
     pub fn with_clock(clock: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
         let recorder = Self {
             clock: Arc::new(clock),
@@ -147,10 +145,8 @@ impl Recorder {
 
     /// Records a submit of your own. Calls must come in the order of the submits.
     pub fn submitted(&self, label: &str, submit: Range<Duration>) -> Submit {
-        let index = self
-            .state
-            .lock()
-            .push(label, Buffer::new(in_ms(&submit, 0.0)));
+        let buffer = Buffer::new(in_ms(&submit, 0.0));
+        let index = self.state.lock().push(label, buffer);
         Submit {
             recorder: self.clone(),
             index,
@@ -160,27 +156,18 @@ impl Recorder {
     /// All that is recorded so far, on the host's clock. Buffers at its end that are not known to
     /// be complete are left out.
     pub fn timeline(&self) -> Timeline {
-        let (mut timeline, ends, iterations) = {
-            let state = self.state.lock();
-            (
-                state.timeline.clone(),
-                state.ends.clone(),
-                state.iterations.clone(),
-            )
-        };
-        timeline.truncate(
-            ends.iter()
-                .rposition(|end| *end != End::Pending)
-                .map_or(0, |last| last + 1),
-        );
+        let state = self.state.lock();
+        let (ends, iterations) = (state.ends.clone(), state.iterations.clone());
+        let mut timeline = state.timeline.clone();
+        drop(state);
+        let last_ended = ends.iter().rposition(|end| *end != End::Pending);
+        timeline.truncate(last_ended.map_or(0, |last| last + 1));
         let (mut stamped, mut spans) = (Vec::new(), Vec::new());
         for (buffer, end) in timeline.buffers.iter_mut().zip(ends) {
             let begun = iterations.partition_point(|(since, _)| *since <= buffer.submit.start);
-            buffer.iteration = iterations
-                .get(begun.saturating_sub(1))
-                .map(|(_, number)| *number);
+            buffer.iteration = iterations.get(begun.saturating_sub(1)).map(|it| it.1);
             if let (End::KnownAt(known), Some(span)) = (end, &mut buffer.gpu) {
-                stamped.push(Bracketed {
+                stamped.push(Stamped {
                     stamps: span.clone(),
                     host: buffer.submit.start..known,
                 });
@@ -195,7 +182,7 @@ impl Recorder {
             *span = span.start + before.map_or(offset, |(_, offset)| offset)..span.end + offset;
         }
         if timeline.buffers.iter().any(|buffer| buffer.gpu.is_some()) {
-            timeline.set_clock_error(error);
+            timeline.source.clock_error_ms = Some(error);
         }
         timeline
     }
@@ -211,12 +198,8 @@ impl Tracer for Recorder {
         buffer.requested_idle_ms = ms(traced.requested_idle);
         let mut state = self.state.lock();
         if let Some(index) = state.push(traced.label, buffer) {
-            state.end(
-                index,
-                traced.gpu.as_ref(),
-                ms(traced.known_at) + self.offset,
-                self.offset,
-            );
+            let known_at = ms(traced.known_at) + self.offset;
+            state.end(index, traced.gpu.as_ref(), known_at, self.offset);
         }
     }
 }
@@ -236,8 +219,11 @@ pub struct Submit {
 }
 
 impl Submit {
-    /// Ends the span of its submit now, or where a submit that was made inside it began.
-    #[doc(hidden)]
+    /// Records that the submit has returned, which replaces the end of its span.
+    ///
+    /// A callback may submit inside a submit. To keep the records in order, call [`Recorder::submitted`]
+    /// with an empty span before the submit, and this after it. The span ends now, or where a
+    /// submit that was made inside it began.
     pub fn returned(&self) {
         let now = ms(self.recorder.now());
         if let Some(index) = self.index {
@@ -253,10 +239,8 @@ impl Submit {
     pub fn completed(self, gpu: Option<GpuSpan>) {
         let now = ms(self.recorder.now());
         if let Some(index) = self.index {
-            self.recorder
-                .state
-                .lock()
-                .end(index, gpu.as_ref(), now, 0.0);
+            let mut state = self.recorder.state.lock();
+            state.end(index, gpu.as_ref(), now, 0.0);
         }
     }
 }
@@ -276,7 +260,7 @@ impl Drop for SpanGuard<'_> {
         self.recorder.state.lock().admit(|state| {
             let next = state.threads.len() as u32;
             let thread = *state.threads.entry(thread::current().id()).or_insert(next);
-            state.timeline.push_span_on(thread, self.name, time);
+            state.timeline.push_span(thread, self.name, time);
         });
     }
 }

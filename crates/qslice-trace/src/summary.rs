@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use crate::{Gap, Timeline};
+use crate::{Cause, Timeline};
 
 /// The spread of one figure, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -19,7 +19,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// It reorders the values.
+    /// Summarises the values, and reorders them.
     pub(crate) fn of(values: &mut [f64]) -> Option<Self> {
         let (n, max) = (values.len(), values.iter().copied().reduce(f64::max)?);
         let mean = values.iter().sum::<f64>() / n as f64;
@@ -59,48 +59,55 @@ pub struct Gaps {
     pub host_ahead_fraction: Option<f64>,
     /// Their lengths.
     pub gap: Option<Summary>,
-    /// See [`Gap::host_lead_ms`]. Its mean and handoff's cancel, and are no idle time.
+    /// How long before each gap the next submit began, which is negative if the host was late.
+    /// A gap is driver + handoff − host lead. The means of the last two cancel, and are no idle time.
     pub host_lead: Option<Summary>,
     /// The lengths of the submits. This takes no GPU times.
     pub driver: Option<Summary>,
-    /// See [`Gap::handoff_ms`].
+    /// From the end of that submit to the gap's end, with any wait behind earlier work.
     pub handoff: Option<Summary>,
 }
 
 impl Gaps {
-    /// Of the gaps before the buffers with these indices.
+    /// The largest of host-late, driver and handoff, unless all are zero.
+    pub(crate) fn dominant(&self) -> Option<Cause> {
+        let causes = [
+            (Cause::Handoff, self.handoff_ms?),
+            (Cause::Driver, self.driver_ms?),
+            (Cause::HostLate, self.host_late_ms?),
+        ];
+        let present = causes.into_iter().filter(|(_, ms)| *ms > 0.0);
+        Some(present.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
+    }
+
+    /// Sums up the gaps before the buffers with these indices.
     pub(crate) fn before(
         timeline: &Timeline,
         indices: impl Iterator<Item = usize> + Clone,
     ) -> Self {
         let mut columns: [Vec<f64>; 4] = Default::default();
         let (mut parts, mut ahead) = ([0.0; 4], 0_u32);
-        for gap in indices
-            .clone()
-            .filter_map(|index| timeline.gap_before(index))
-        {
-            let figures = [Gap::ms, Gap::host_lead_ms, Gap::driver_ms, Gap::handoff_ms];
-            columns
-                .iter_mut()
-                .zip(figures)
-                .for_each(|(column, figure)| column.push(figure(&gap)));
-            parts
-                .iter_mut()
-                .zip(gap.parts())
-                .for_each(|(sum, (_, time))| *sum += time.end - time.start);
-            ahead += u32::from(gap.host_lead_ms() > 0.0);
+        let each_gap = indices.clone().filter_map(|it| timeline.gap_before(it));
+        for gap in each_gap {
+            let (time, submit) = (gap.time(), &gap.buffer.submit);
+            let (lead, driver) = (time.start - submit.start, submit.end - submit.start);
+            let figures = [gap.ms(), lead, driver, time.end - submit.end];
+            for (column, figure) in columns.iter_mut().zip(figures) {
+                column.push(figure);
+            }
+            for (sum, (_, time)) in parts.iter_mut().zip(gap.parts()) {
+                *sum += time.end - time.start;
+            }
+            ahead += u32::from(lead > 0.0);
         }
         let gaps = columns[0].len() as u64;
         if gaps == 0 {
             let submits = indices.map(|index| &timeline.buffers[index].submit);
-            columns[2].extend(
-                submits
-                    .map(|submit| submit.end - submit.start)
-                    .filter(|ms| *ms >= 0.0),
-            );
+            let lengths = submits.map(|submit| submit.end - submit.start);
+            columns[2].extend(lengths.filter(|ms| *ms >= 0.0));
         }
         let [gap, host_lead, driver, handoff] = columns.map(|mut column| Summary::of(&mut column));
-        if timeline.lacks_submits {
+        if timeline.source.lacks_submits {
             return Self {
                 gaps,
                 gap_ms: gap.map(|gap| gap.mean * gaps as f64),

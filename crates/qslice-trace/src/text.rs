@@ -1,6 +1,6 @@
 //! The report as text.
 
-use std::fmt;
+use std::{fmt, iter::once};
 
 use comfy_table::{CellAlignment, Table, presets};
 
@@ -12,21 +12,18 @@ const LEAST_SHARE: f64 = 0.01;
 /// The name of a CUDA kernel can fill a screen.
 const LABEL_CHARACTERS: usize = 60;
 
-/// Writes figures, with a name at the end of each row.
-fn table<const N: usize>(
+/// Writes rows of figures under `titles`, with a name at the end of each row.
+fn table(
     f: &mut fmt::Formatter<'_>,
-    header: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
+    titles: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
 ) -> fmt::Result {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(header)
-        .add_rows(rows);
-    table
-        .column_iter_mut()
-        .take(N - 1)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table.load_style(presets::NOTHING);
+    table.set_header(titles).add_rows(rows);
+    for column in table.column_iter_mut().take(titles.len() - 1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
     writeln!(f, "\n{}", table.trim_fmt())
 }
 
@@ -41,17 +38,12 @@ fn percent(share: Option<f64>) -> String {
 impl GapReport {
     /// The labels that matter.
     fn shown_labels(&self) -> &[Label] {
-        let least = self
-            .all
-            .gap_ms
-            .filter(|_| self.labels.len() > MOST_LABELS)
-            .map(|ms| LEAST_SHARE * ms);
-        let shown = self
-            .labels
-            .iter()
-            .take(MOST_LABELS)
-            .take_while(|it| it.gaps.gap_ms >= least);
-        &self.labels[..shown.count()]
+        if self.labels.len() <= MOST_LABELS {
+            return &self.labels;
+        }
+        let least = self.all.gap_ms.map(|ms| LEAST_SHARE * ms);
+        let first = self.labels[..MOST_LABELS].iter();
+        &self.labels[..first.take_while(|it| it.gaps.gap_ms >= least).count()]
     }
 
     /// All gaps, then each band, then the labels, which are escaped so that they can't steer a terminal.
@@ -62,17 +54,12 @@ impl GapReport {
             .map(|band| (format!("{} to {}", band.first, band.last), &band.gaps, None));
         let labels = self.shown_labels().iter().map(|it| {
             let start: String = it.label.chars().take(LABEL_CHARACTERS).collect();
-            let cut = if start.len() < it.label.len() {
-                "…"
-            } else {
-                ""
-            };
-            (format!("{start:?}{cut}"), &it.gaps, it.fill)
+            let cut = (start.len() < it.label.len()).then_some("…");
+            let name = format!("{start:?}{}", cut.unwrap_or_default());
+            (name, &it.gaps, it.fill)
         });
-        [("all".into(), &self.all, None)]
-            .into_iter()
-            .chain(bands)
-            .chain(labels)
+        let all = ("all".into(), &self.all, None);
+        once(all).chain(bands).chain(labels)
     }
 
     fn write_health(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -91,59 +78,36 @@ impl GapReport {
             number(health.sum_over_union, 6),
             percent(health.reconciliation),
         )?;
-        health
-            .reasons
-            .iter()
-            .try_for_each(|reason| writeln!(f, "  {reason}"))?;
+        for reason in &health.reasons {
+            writeln!(f, "  {reason}")?;
+        }
         let error = health
             .clock_error_ms
             .map_or("not stated".into(), |ms| format!("at most {ms:.3} ms"));
+        let (wall, busy) = (self.wall_ms, number(self.busy_ms, 1));
         writeln!(
             f,
-            "Wall {:.1} ms, GPU busy {} ms. Error between the clocks: {error}.",
-            self.wall_ms,
-            number(self.busy_ms, 1)
+            "Wall {wall:.1} ms, GPU busy {busy} ms. Error between the clocks: {error}."
         )
     }
 
     fn write_causes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = if self.all.gap_ms < Some(100.0) { 3 } else { 1 };
         let rows = self.rows().map(|(name, it, fill)| {
-            let [gap, late, driver, handoff, idle] = [
-                it.gap_ms,
+            let parts = [
                 it.host_late_ms,
                 it.driver_ms,
                 it.handoff_ms,
                 it.requested_idle_ms,
-            ]
-            .map(|ms| number(ms, digits));
-            [
-                it.gaps.to_string(),
-                gap,
-                late,
-                driver,
-                handoff,
-                idle,
-                percent(it.host_ahead_fraction),
-                percent(fill),
-                name,
-            ]
+            ];
+            let mut row = vec![it.gaps.to_string(), number(it.gap_ms, digits)];
+            row.extend(parts.map(|ms| number(ms, digits)));
+            row.extend([percent(it.host_ahead_fraction), percent(fill), name]);
+            row
         });
-        table(
-            f,
-            [
-                "gaps",
-                "gap ms",
-                "host-late",
-                "driver",
-                "handoff",
-                "requested",
-                "ahead",
-                "fill",
-                "",
-            ],
-            rows,
-        )?;
+        let parts = ["host-late", "driver", "handoff", "requested"];
+        let titles = [&["gaps", "gap ms"][..], &parts, &["ahead", "fill", ""]];
+        table(f, &titles.concat(), rows)?;
         if self.shown_labels().is_empty() {
             writeln!(f, "No label has 1% of the idle time.")?;
         } else if let more @ 1.. = self.labels.len() - self.shown_labels().len() {
@@ -171,13 +135,10 @@ impl GapReport {
             let it = figure(gaps)?;
             let [mean, median, p90, max] =
                 [it.mean, it.median, it.p90, it.max].map(|ms| number(Some(ms), 3));
-            Some([it.n.to_string(), mean, median, p90, max, name])
+            Some(vec![it.n.to_string(), mean, median, p90, max, name])
         });
-        table(
-            f,
-            ["n", "mean", "median", "p90", "max", &format!("{title}, ms")],
-            rows,
-        )
+        let title = format!("{title}, ms");
+        table(f, &["n", "mean", "median", "p90", "max", &title], rows)
     }
 }
 
@@ -194,8 +155,9 @@ impl fmt::Display for GapReport {
                 f,
                 "Ordinary bubbles: {a:.1} to {b:.1} ms. Rare drains: {c:.1} to {d:.1} ms"
             )?;
-            self.labelled_rare_ms
-                .map_or(Ok(()), |ms| write!(f, ", and {ms:.1} ms by their labels"))?;
+            if let Some(ms) = self.labelled_rare_ms {
+                write!(f, ", and {ms:.1} ms by their labels")?;
+            }
             writeln!(f, ".")?;
         }
         self.write_spread(f, "gap", |gaps| gaps.gap)?;

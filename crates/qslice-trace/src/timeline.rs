@@ -1,6 +1,15 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
-use crate::Platform;
+use crate::Source;
+
+/// An overlap this small comes from rounding.
+pub(crate) const ROUNDING: f64 = 1e-3;
+/// Timestamps move in steps of up to 0.1 ms, so a buffer may seem to start that long before its submit.
+const STEP: f64 = 0.1;
+
+pub(crate) fn is_sound(time: &Range<f64>) -> bool {
+    time.start <= time.end && (time.end - time.start).is_finite()
+}
 
 /// One command buffer. Times are milliseconds on the host's clock.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,11 +71,7 @@ pub struct Timeline {
     pub(crate) spans: Vec<(u32, Range<f64>, u32)>,
     /// Empty unless its buffers ran on several streams. It then has the latest GPU end up to each buffer.
     pub(crate) busy_until: Vec<f64>,
-    /// What its source knows to be wrong with it.
-    pub(crate) doubts: Vec<String>,
-    pub(crate) clock_error_ms: Option<f64>,
-    pub(crate) platform: Platform,
-    pub(crate) lacks_submits: bool,
+    pub(crate) source: Source,
 }
 
 /// Grows a long list by a sixteenth at a time. Doubling would ask for a gigabyte that is never used.
@@ -99,54 +104,34 @@ impl Timeline {
         let label = self.index(label);
         push_sparingly(&mut self.labels, label);
         push_sparingly(&mut self.buffers, buffer);
+        self.extend_busy_until();
     }
 
-    /// Adds a span of host work, at any time. Leave out time that the host only waits. One that
-    /// is empty, reversed or not finite is ignored.
-    pub fn push_span(&mut self, name: &str, time: Range<f64>) {
-        self.push_span_on(0, name, time);
-    }
-
-    /// The same for work on any thread. An exported trace has a track for each number.
-    pub fn push_span_on(&mut self, thread: u32, name: &str, time: Range<f64>) {
+    /// Adds a span of host work, at any time. Leave out time that the host only waits. One that is
+    /// empty, reversed or not finite is ignored. An exported trace has a track for each `thread`.
+    pub fn push_span(&mut self, thread: u32, name: &str, time: Range<f64>) {
         if time.start < time.end && (time.end - time.start).is_finite() {
             let name = self.index(name);
             push_sparingly(&mut self.spans, (name, time, thread));
         }
     }
 
-    /// Adds the next kernel of a device with several streams, in the order of their starts on the GPU. They may
-    /// overlap, and a gap is a time when none runs. Don't mix this with [`push`](Self::push).
-    #[doc(hidden)]
-    pub fn push_concurrent(&mut self, label: &str, buffer: Buffer) {
-        let (before, end) = (
-            self.busy_until.last(),
-            buffer.gpu.as_ref().map_or(f64::MIN, |gpu| gpu.end),
-        );
-        self.busy_until
-            .push(before.map_or(end, |before| before.max(end)));
-        self.push(label, buffer);
+    /// Says where the buffers came from, both those that it has and those that are still to come.
+    pub fn set_source(&mut self, mut source: Source) {
+        source.clock_error_ms.take_if(|ms| ms.is_nan() || *ms < 0.0);
+        self.source = source;
+        self.busy_until.clear();
+        self.extend_busy_until();
     }
 
-    /// Makes its report unreliable, for a reason that only its source can know.
-    #[doc(hidden)]
-    pub fn add_doubt(&mut self, reason: String) {
-        self.doubts.push(reason);
-    }
-
-    /// Has the verdict use this platform's words.
-    pub fn set_platform(&mut self, platform: Platform) {
-        self.platform = platform;
-    }
-
-    /// States that only the GPU's times are known, so that the gaps get no causes. Give each buffer an empty submit at its start.
-    pub fn set_submits_unknown(&mut self) {
-        self.lacks_submits = true;
-    }
-
-    /// States how far the GPU's times may be from the host's clock.
-    pub fn set_clock_error(&mut self, ms: f64) {
-        self.clock_error_ms = Some(ms).filter(|ms| *ms >= 0.0);
+    fn extend_busy_until(&mut self) {
+        if self.source.is_concurrent {
+            let mut latest = self.busy_until.last().copied().unwrap_or(f64::MIN);
+            for buffer in &self.buffers[self.busy_until.len()..] {
+                latest = buffer.gpu.as_ref().map_or(latest, |it| latest.max(it.end));
+                self.busy_until.push(latest);
+            }
+        }
     }
 
     /// Its buffers, with their labels.
@@ -164,6 +149,15 @@ impl Timeline {
             name: self.name(*name),
             time: time.clone(),
         })
+    }
+
+    /// A buffer's span on the GPU, unless its times are invalid.
+    pub(crate) fn valid_span<'a>(&self, buffer: &'a Buffer) -> Option<&'a Range<f64>> {
+        let earliest = buffer.submit.start - STEP - self.source.clock_error_ms.unwrap_or(0.0);
+        buffer
+            .gpu
+            .as_ref()
+            .filter(|gpu| is_sound(gpu) && is_sound(&buffer.submit) && gpu.start >= earliest)
     }
 
     pub(crate) fn truncate(&mut self, buffers: usize) {

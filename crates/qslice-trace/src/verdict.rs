@@ -1,48 +1,16 @@
-//! What the figures mean.
-
-use serde::Serialize;
+//! Which remedies would help, and the verdict in words.
 
 use crate::{
-    Cause, GapReport, Timeline,
+    Cause, Ceilings, GapReport, Timeline,
     health::total,
     host_work::{HostWork, host_late_within},
-    platform::Words,
+    source::Terms,
 };
 
 /// With the host ahead of fewer buffers than this, it is taken to wait for each one.
 const WAITS_FOR_EACH: f64 = 0.1;
 /// Less idle time than this share of the wall is not worth a remedy.
 const NEGLIGIBLE: f64 = 0.01;
-
-/// The most that each remedy could save, in milliseconds.
-///
-/// These are ceilings, not predictions: a remedy has costs of its own. They overlap, so they don't
-/// add up.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Ceilings {
-    /// Driver and handoff time. Where the host waits for each buffer, also its late time outside
-    /// any span of work, and the idle that it asks for between them.
-    pub coalescing_ms: f64,
-    /// All but the rare drains, as far as the host's own work leaves room.
-    pub more_depth_ms: f64,
-    /// The host-late time, less that in rare drains.
-    pub moving_host_work_ms: f64,
-    /// The rare drains: as labelled, or else at the top of their bracket.
-    pub fewer_drains_ms: f64,
-}
-
-impl Ceilings {
-    /// Each remedy's name and its ceiling.
-    fn by_name(&self, words: &Words) -> [(&'static str, f64); 4] {
-        [
-            (words.coalescing, self.coalescing_ms),
-            (words.depth, self.more_depth_ms),
-            ("moving host work", self.moving_host_work_ms),
-            (words.drains, self.fewer_drains_ms),
-        ]
-    }
-}
 
 pub(crate) fn ceilings(
     report: &GapReport,
@@ -69,9 +37,9 @@ pub(crate) fn ceilings(
     })
 }
 
-pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
-    let (all, words) = (&report.all, timeline.platform.words());
-    let Words {
+pub(crate) fn explain(report: &GapReport, timeline: &Timeline) -> String {
+    let (all, source) = (&report.all, &timeline.source);
+    let Terms {
         buffer,
         submit,
         submitted,
@@ -79,18 +47,18 @@ pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
         larger_buffers,
         depth,
         queue_deeper,
+        drains,
         to_get_submits,
-        ..
-    } = words;
+    } = source.platform.terms();
     let of_wall = |ms: f64| format!("{:.1}%", 100.0 * ms / report.wall_ms.max(f64::MIN_POSITIVE));
-    let doubt = if report.reliable {
+    let caveat = if report.reliable {
         ""
     } else {
         "The timeline is unreliable, so this may be wrong. "
     };
-    if let Some(gaps) = all.gap_ms.filter(|_| timeline.lacks_submits) {
+    if let Some(gaps) = all.gap_ms.filter(|_| source.lacks_submits) {
         return format!(
-            "{doubt}The GPU sat idle between {buffer}s for {} of the wall. The trace doesn't say when each was {submitted}, \
+            "{caveat}The GPU sat idle between {buffer}s for {} of the wall. The trace doesn't say when each was {submitted}, \
              so the causes are left out. {to_get_submits}",
             of_wall(gaps)
         );
@@ -99,7 +67,7 @@ pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
         (report.ceilings, all.gap_ms, all.requested_idle_ms)
     else {
         return match report.busy_ms {
-            Some(_) if !timeline.busy_until.is_empty() => {
+            Some(_) if source.is_concurrent => {
                 format!("The GPU was never idle between its first {buffer} and its last.")
             }
             Some(_) => "No verdict: no two consecutive buffers have valid GPU times.".into(),
@@ -108,12 +76,7 @@ pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
             }
         };
     };
-    let of_gaps = |ms: Option<f64>| {
-        format!(
-            "{:.0}%",
-            100.0 * ms.unwrap_or_default() / (gaps - requested)
-        )
-    };
+    let of_gaps = |ms: Option<f64>| 100.0 * ms.unwrap_or_default() / (gaps - requested);
     let asked = if requested > 0.0 {
         format!(", besides {} that was requested", of_wall(requested))
     } else {
@@ -125,31 +88,33 @@ pub(crate) fn words(report: &GapReport, timeline: &Timeline) -> String {
     {
         None => "There is little to gain from scheduling.".into(),
         Some(Cause::HostLate) if all.host_ahead_fraction < Some(WAITS_FOR_EACH) => format!(
-            "The host was late for {} of that, and was hardly ever ahead of the GPU. If it waits for each \
+            "The host was late for {:.0}% of that, and was hardly ever ahead of the GPU. If it waits for each \
              {buffer}, {depth} or {coalescing} would help. If not, its own work is the limit.",
             of_gaps(all.host_late_ms),
         ),
         Some(Cause::HostLate) => format!(
-            "The host was late for {} of that: it had not begun to {submit} the next {buffer}. The cure for \
+            "The host was late for {:.0}% of that: it had not begun to {submit} the next {buffer}. The cure for \
              that is not {coalescing}. {queue_deeper}, or move the host's work.",
             of_gaps(all.host_late_ms),
         ),
         Some(Cause::Driver) => format!(
-            "The driver took {} of that, inside each {submit}. {larger_buffers} would help.",
+            "The driver took {:.0}% of that, inside each {submit}. {larger_buffers} would help.",
             of_gaps(all.driver_ms)
         ),
         Some(_) => format!(
-            "Handoff took {} of that: the {buffer} was {submitted}, and the GPU had not started it. {larger_buffers} \
+            "Handoff took {:.0}% of that: the {buffer} was {submitted}, and the GPU had not started it. {larger_buffers} \
              would help, unless another program had the GPU.",
             of_gaps(all.handoff_ms),
         ),
     };
-    let savings = ceilings
-        .by_name(&words)
-        .map(|(remedy, ms)| format!("{remedy} {}", of_wall(ms)));
+
     format!(
-        "{doubt}The GPU sat idle between {buffer}s for {} of the wall{asked}. {finding} The most that each remedy could save: {}.",
+        "{caveat}The GPU sat idle between {buffer}s for {} of the wall{asked}. {finding} The most that each remedy could save: \
+         {coalescing} {}, {depth} {}, moving host work {}, {drains} {}.",
         of_wall(gaps - requested),
-        savings.join(", "),
+        of_wall(ceilings.coalescing_ms),
+        of_wall(ceilings.more_depth_ms),
+        of_wall(ceilings.moving_host_work_ms),
+        of_wall(ceilings.fewer_drains_ms),
     )
 }

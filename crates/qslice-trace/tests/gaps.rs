@@ -1,7 +1,7 @@
 //! The report, on timelines whose causes are known.
 
 use proptest::prelude::*;
-use qslice_trace::{Bracket, Buffer, Cause, Timeline};
+use qslice_trace::{Buffer, Cause, Timeline};
 
 /// Each buffer is submitted `late` after the last one's end, which is early if that is negative.
 fn buffers(steps: &[(f64, f64, f64, f64)]) -> Vec<Buffer> {
@@ -29,25 +29,6 @@ fn steady() -> Vec<Buffer> {
 }
 
 #[test]
-fn the_published_bands_give_the_published_bracket() {
-    let bands = [
-        (6251, 0.511, 0.256),
-        (6250, 0.457, 0.297),
-        (6250, 0.394, 0.307),
-        (6249, 0.411, 0.299),
-    ];
-    let bracket = Bracket::new(bands, 3054.0);
-    let seconds = |ends: [f64; 2]| ends.map(|ms| format!("{:.2}", ms / 1e3));
-    assert_eq!(
-        (seconds(bracket.ordinary_ms), seconds(bracket.rare_ms)),
-        (
-            ["7.24", "8.03"].map(String::from),
-            ["3.05", "3.84"].map(String::from)
-        )
-    );
-}
-
-#[test]
 fn a_buffer_comes_back_equal_whatever_its_label() {
     let (mut timeline, buffer) = (Timeline::new(), Buffer::new(0.0..1.0));
     timeline.push("first", buffer.clone());
@@ -70,9 +51,11 @@ proptest! {
     ) {
         let mut buffers = buffers(&steps);
         buffers.iter_mut().for_each(|buffer| buffer.requested_idle_ms = idle);
-        let timeline = timeline(buffers);
+        let timeline = timeline(buffers.clone());
         for gap in timeline.each_gap() {
-            prop_assert!((gap.ms() - (gap.driver_ms() + gap.handoff_ms() - gap.host_lead_ms())).abs() < 1e-9);
+            let pair = self::timeline(buffers[gap.index() - 1..=gap.index()].to_vec()).gaps(1).all;
+            let [driver, handoff, lead] = [pair.driver, pair.handoff, pair.host_lead].map(|it| it.unwrap().mean);
+            prop_assert!((gap.ms() - (driver + handoff - lead)).abs() < 1e-9);
             prop_assert!(gap.parts().all(|(cause, time)| gap.part(cause) == time));
             let parts: Vec<f64> = gap.parts().map(|(_, time)| time.end - time.start).collect();
             prop_assert!(parts.iter().all(|&ms| ms >= 0.0) && (parts.iter().sum::<f64>() - gap.ms()).abs() < 1e-9);
@@ -104,7 +87,7 @@ proptest! {
             let mut buffer = Buffer::new(times[0]..times[1]).gpu(times[2]..times[3]);
             buffer.iteration = Some(times[0].to_bits());
             timeline.push("", buffer);
-            timeline.push_span("", times[1]..times[2]);
+            timeline.push_span(0, "", times[1]..times[2]);
         }
         prop_assert!(timeline.gaps(nan).to_string().contains("buffers"));
         let mut trace = Vec::new();
