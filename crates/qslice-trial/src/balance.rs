@@ -5,13 +5,13 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use crate::{Order, Phase, Receipt, Sample};
 
-/// An order is lopsided if honest shuffles would be so less often than this.
+/// An order is lopsided if random shuffles would be so less often than this.
 const UNLIKELY: f64 = 0.01;
 /// With fewer expected cases of each pair, their counts say nothing.
 const LEAST_EXPECTED: f64 = 2.0;
 
 /// The order, and what is wrong with it. Arms that failed have left the trial, and don't count.
-pub(crate) fn order(receipt: &Receipt) -> (Order, Option<&'static str>) {
+pub(crate) fn order(receipt: &Receipt) -> (Order, Option<String>) {
     let failed = |arm| receipt.runs_of(arm).any(|sample| sample.failure.is_some());
     let stayed: Vec<usize> = (0..receipt.arms.len())
         .filter(|&arm| !failed(arm))
@@ -34,40 +34,26 @@ pub(crate) fn order(receipt: &Receipt) -> (Order, Option<&'static str>) {
         matches!(round, [first, second, ..] if first.phase == Phase::WarmUp && first.arm == second.arm)
             || !stayed.contains(&round[0].arm)
     };
-    let all_opened = rounds.iter().all(opened);
     if stayed.len() < 2 || orders.is_empty() {
-        (Order::Balanced, None)
-    } else if orders.concat().chunk_by(|a, b| a == b).count() == stayed.len()
-        || orders.iter().all(|order| *order == orders[0])
-    {
-        (
-            Order::Fixed,
-            Some("the arms ran in a fixed order, so drift can't be told from speed"),
-        )
-    } else if !orders.iter().all(whole) || !rounds.is_sorted_by(|a, b| a[0].round < b[0].round) {
-        (
-            Order::Unbalanced,
-            Some(
-                "the order was not balanced: each round must run every arm once, before the next begins",
-            ),
-        )
-    } else if !all_opened {
-        (
-            Order::Unbalanced,
-            Some(
-                "the order was not balanced: each round must open with a discarded run of its first arm",
-            ),
-        )
-    } else if is_lopsided(&orders, stayed.len()) {
-        (
-            Order::Unbalanced,
-            Some(
-                "the order was not balanced: some arms followed others far more often than the rest",
-            ),
-        )
-    } else {
-        (Order::Balanced, None)
+        return (Order::Balanced, None);
     }
+    let in_a_row = orders.concat().chunk_by(|a, b| a == b).count() == stayed.len();
+    if in_a_row || orders.iter().all(|order| *order == orders[0]) {
+        let problem = "the arms ran in a fixed order, so drift can't be told from speed";
+        return (Order::Fixed, Some(problem.into()));
+    }
+    let in_turn = rounds.is_sorted_by(|a, b| a[0].round < b[0].round);
+    let problem = if !(in_turn && orders.iter().all(whole)) {
+        "each round must run every arm once, before the next begins"
+    } else if !rounds.iter().all(opened) {
+        "each round must open with a discarded run of its first arm"
+    } else if is_lopsided(&orders, stayed.len()) {
+        "some arms followed others far more often than the rest"
+    } else {
+        return (Order::Balanced, None);
+    };
+    let problem = format!("the order was not balanced: {problem}");
+    (Order::Unbalanced, Some(problem))
 }
 
 fn is_lopsided(orders: &[Vec<usize>], arms: usize) -> bool {

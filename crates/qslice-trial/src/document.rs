@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
 
-use crate::{Arm, Build, Error, Outcome, Protocol, Receipt, Sample};
+use crate::{Arm, Error, Outcome, Protocol, Receipt, Sample, receipt::Build};
 
 const FORMAT: &str = "qslice-receipt";
 const VERSION: u64 = 1;
@@ -70,11 +70,8 @@ fn digest(fields: &Fields<'_>) -> serde_json::Result<String> {
     };
     let comma = |index| if index == 0 { "" } else { "," };
     let mut digest = Sha256::new_with_prefix("{");
-    for (index, (name, text)) in fields
-        .iter()
-        .filter(|(name, _)| *name != "digest")
-        .enumerate()
-    {
+    let others = fields.iter().filter(|(name, _)| *name != "digest");
+    for (index, (name, text)) in others.enumerate() {
         digest.update(format!("{}{}:", comma(index), Value::from(&**name)));
         // A million samples would take gigabytes as one `Value`, so a list is read item by item.
         let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text.get()) else {
@@ -88,12 +85,8 @@ fn digest(fields: &Fields<'_>) -> serde_json::Result<String> {
         }
         digest.update("]");
     }
-    Ok(digest
-        .chain_update("}")
-        .finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect())
+    let bytes = digest.chain_update("}").finalize();
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 impl Receipt {
@@ -109,10 +102,8 @@ impl Receipt {
         let json = serde_json::to_string_pretty(&document).and_then(|mut json| {
             let digest = digest(&serde_json::from_str(&json)?)?;
             let before = r#""digest": ""#;
-            json.insert_str(
-                json.find(before).unwrap_or_default() + before.len(),
-                &digest,
-            );
+            let place = json.find(before).unwrap_or_default() + before.len();
+            json.insert_str(place, &digest);
             Ok(json)
         });
         json.expect("every key of a receipt is a string")
@@ -130,10 +121,8 @@ impl Receipt {
             fields => fields.unwrap_or_default(),
         };
         let field = |name| -> Value {
-            fields
-                .get(name)
-                .and_then(|text| text.get().parse().ok())
-                .unwrap_or_default()
+            let value = fields.get(name).and_then(|text| text.get().parse().ok());
+            value.unwrap_or_default()
         };
         if field("format") != FORMAT {
             return Err(Error::Format(format!("it lacks \"format\": {FORMAT:?}")));

@@ -2,7 +2,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The share that is trimmed from each end.
 const TRIM: f64 = 0.2;
-/// `statrs` may never find a quantile for tens of millions, and past this they hardly change.
+/// `statrs` may never find a quantile for tens of millions of degrees of freedom, and past this many it hardly changes.
 const MOST_FREEDOM: f64 = 1e5;
 
 /// A typical ratio that rare stalls can't move.
@@ -38,8 +38,11 @@ impl Estimate {
         let squares: f64 = winsorised.iter().map(|log| (log - middle).powi(2)).sum();
         let freedom = (h - 1.0).min(MOST_FREEDOM);
         let interval = StudentsT::new(0.0, 1.0, freedom).ok().map(|t| {
-            let reach = t.inverse_cdf(1.0 - alpha / 2.0) * (squares / (h * (h - 1.0))).sqrt();
-            ((centre - reach).exp(), (centre + reach).exp().min(f64::MAX))
+            let half_width = t.inverse_cdf(1.0 - alpha / 2.0) * (squares / (h * (h - 1.0))).sqrt();
+            (
+                (centre - half_width).exp(),
+                (centre + half_width).exp().min(f64::MAX),
+            )
         });
         Some(Self {
             ratio: centre.exp(),

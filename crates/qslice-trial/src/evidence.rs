@@ -7,46 +7,32 @@ pub(crate) fn of(receipt: &Receipt, arm: usize) -> Evidence {
     // A whole run and a run in a round may do different work.
     let is_whole = |sample: &Sample| matches!(sample.phase, Phase::Check | Phase::Confirm);
     let [in_rounds, whole] = [false, true].map(|whole| {
-        let mut baseline = receipt
-            .runs_of(0)
-            .filter(|sample| is_whole(sample) == whole);
+        let mut baseline = receipt.runs_of(0).filter(|it| is_whole(it) == whole);
         baseline.find_map(|sample| sample.digest.as_ref())
     });
-    let matches = runs()
-        .filter(|sample| sample.failure.is_none())
-        .filter_map(|sample| {
-            match (
-                if is_whole(sample) { whole } else { in_rounds },
-                &sample.digest,
-            ) {
-                (Some(reference), Some(digest)) => Some(reference == digest),
-                (Some(_), None) if sample.phase != Phase::WarmUp => Some(false),
-                _ => None,
-            }
-        });
-    let times = receipt
-        .times(arm, Phase::Timed)
-        .into_iter()
-        .map(|(_, ms)| ms);
+    let is_exact = |sample: &Sample| {
+        let reference = if is_whole(sample) { whole } else { in_rounds }?;
+        match &sample.digest {
+            Some(digest) => Some(reference == digest),
+            None => (sample.phase != Phase::WarmUp).then_some(false),
+        }
+    };
+    let succeeded = runs().filter(|sample| sample.failure.is_none());
+    let times = receipt.round_times(arm);
     Evidence {
-        exact: matches.reduce(|a, b| a && b),
-        clean: runs()
-            .filter_map(|sample| sample.clean)
-            .reduce(|a, b| a && b),
+        exact: succeeded.filter_map(is_exact).reduce(|a, b| a && b),
+        clean: runs().filter_map(|it| it.clean).reduce(|a, b| a && b),
         failure: runs().find_map(|sample| sample.failure.clone()),
-        median_ms: median(times.clone().collect()),
-        slowest_ms: times.reduce(f64::max),
+        slowest_ms: times.iter().copied().reduce(f64::max),
+        median_ms: median(times),
         longest_stop_ms: runs().filter_map(|sample| sample.stop_ms).reduce(f64::max),
     }
 }
 
 pub(crate) fn median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
-    Some(
-        values
-            .get(values.len() / 2)?
-            .midpoint(values[(values.len() - 1) / 2]),
-    )
+    let upper = values.get(values.len() / 2)?;
+    Some(upper.midpoint(values[(values.len() - 1) / 2]))
 }
 
 impl Evidence {

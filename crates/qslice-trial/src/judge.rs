@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use crate::{
-    Candidate, Estimate, Evidence, Outcome, Phase, Receipt, Verdict, balance,
+    Candidate, Estimate, Evidence, Outcome, Phase, Receipt,
+    Verdict::{self, Inconclusive, Invalid, Negative, Positive},
+    balance,
     evidence::{self, median},
 };
 
@@ -16,32 +18,26 @@ impl Receipt {
         let (order, bad_order) = balance::order(self);
         let baseline = evidence::of(self, 0);
         let candidates: Vec<_> = (1..self.arms.len())
-            .map(|arm| self.candidate(arm, &baseline, bad_order))
+            .map(|arm| self.candidate(arm, &baseline, bad_order.as_deref()))
             .collect();
         let chosen = (1..)
             .zip(&candidates)
-            .filter(|(_, it)| it.verdict == Verdict::Positive && it.acceptable);
-        let chosen = chosen.max_by(|a, b| {
-            a.1.speedup
-                .partial_cmp(&b.1.speedup)
-                .unwrap_or(a.0.cmp(&b.0))
-        });
+            .filter(|(_, it)| it.verdict == Positive && it.acceptable);
+        // A positive candidate always has a speed-up.
+        let speedup = |it: &Candidate| it.speedup.unwrap_or_default();
+        let chosen = chosen.max_by(|a, b| speedup(a.1).total_cmp(&speedup(b.1)));
         let (conclusion, reason) = match chosen {
             Some((_, chosen)) => self.conclude_with(chosen),
             None => conclude_without(&candidates),
         };
-        let chosen = chosen.filter(|_| conclusion == Verdict::Positive);
-        let times: Vec<f64> = self
-            .times(0, Phase::Timed)
-            .into_iter()
-            .map(|(_, ms)| ms)
-            .collect();
+        let chosen = chosen.filter(|_| conclusion == Positive);
+        let times = self.round_times(0);
         Outcome {
             conclusion,
             reason,
             chosen: chosen.map(|(_, candidate)| candidate.name.clone()),
             chosen_arm: chosen.map(|(arm, _)| arm),
-            gate: self.protocol.gate(),
+            gate: self.protocol.gate,
             confidence: 1.0 - self.protocol.alpha(candidates.len()),
             rounds: times.len(),
             finished: self.finished,
@@ -56,65 +52,43 @@ impl Receipt {
 
     /// The baseline's and an arm's times in each round of a phase that has both.
     fn pairs(&self, arm: usize, phase: Phase) -> Vec<(f64, f64)> {
-        let baseline: HashMap<usize, f64> = self.times(0, phase).into_iter().collect();
-        let times = self.times(arm, phase).into_iter();
+        let baseline: HashMap<usize, f64> = self.times(0, phase).collect();
+        let times = self.times(arm, phase);
         times
             .filter_map(|(round, ms)| Some((*baseline.get(&round)?, ms)))
             .collect()
     }
 
     fn total_ratio(&self, arm: usize, phase: Phase) -> Option<f64> {
-        let totals = self
-            .pairs(arm, phase)
-            .into_iter()
-            .reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+        let pairs = self.pairs(arm, phase).into_iter();
+        let totals = pairs.reduce(|a, b| (a.0 + b.0, a.1 + b.1));
         totals.map(|(baseline, arm)| baseline / arm)
     }
 
     fn candidate(&self, arm: usize, baseline: &Evidence, bad_order: Option<&str>) -> Candidate {
-        let (evidence, gate) = (evidence::of(self, arm), self.protocol.gate());
+        let (evidence, gate) = (evidence::of(self, arm), self.protocol.gate);
         let ran = evidence.failure.is_none() && baseline.failure.is_none();
-        let ratios: Vec<f64> = self
-            .pairs(arm, Phase::Timed)
-            .iter()
-            .map(|(baseline, arm)| baseline / arm)
-            .collect();
+        let pairs = self.pairs(arm, Phase::Timed);
+        let ratios: Vec<f64> = pairs.iter().map(|(base, arm)| base / arm).collect();
         let estimate =
             Estimate::of(&ratios, self.protocol.alpha(self.arms.len() - 1)).filter(|_| ran);
         let interval = estimate.and_then(|estimate| estimate.interval);
         let flaw = baseline
             .flaw()
             .map(|flaw| format!("the baseline is invalid: {flaw}"));
-        let few = format!(
-            "a verdict takes {LEAST_ROUNDS} rounds, not {}",
-            ratios.len()
-        );
-        let (verdict, reason) = match (flaw.or_else(|| evidence.flaw()), bad_order, interval) {
-            (Some(flaw), ..) => (Verdict::Invalid, flaw),
-            (_, Some(problem), _) if ratios.len() < LEAST_ROUNDS => {
-                (Verdict::Inconclusive, format!("{problem}, and {few}"))
+        let rounds = ratios.len();
+        let few = format!("a verdict takes {LEAST_ROUNDS} rounds, not {rounds}");
+        let (verdict, reason) = match (flaw.or_else(|| evidence.flaw()), bad_order) {
+            (Some(flaw), _) => (Invalid, flaw),
+            (_, Some(problem)) if rounds < LEAST_ROUNDS => {
+                (Inconclusive, format!("{problem}, and {few}"))
             }
-            (_, Some(problem), _) => (Verdict::Inconclusive, problem.into()),
-            _ if ratios.len() < LEAST_ROUNDS => (Verdict::Inconclusive, few),
-            (.., Some((low, _))) if low > gate => (
-                Verdict::Positive,
-                "its whole interval is above the gate".into(),
-            ),
-            (.., Some((_, high))) if high < gate => (
-                Verdict::Negative,
-                "its whole interval is below the gate".into(),
-            ),
-            _ => (
-                Verdict::Inconclusive,
-                "its interval holds the gate: more rounds would narrow it".into(),
-            ),
+            (_, Some(problem)) => (Inconclusive, problem.into()),
+            _ if rounds < LEAST_ROUNDS => (Inconclusive, few),
+            _ => against_gate(interval, gate),
         };
         let total_ratio = self.total_ratio(arm, Phase::Timed).filter(|_| ran);
-        let within = |limit| {
-            evidence
-                .longest_stop_ms
-                .is_some_and(|longest| longest <= limit)
-        };
+        let within = |limit| evidence.longest_stop_ms.is_some_and(|ms| ms <= limit);
         Candidate {
             name: self.arms[arm].name.clone(),
             speedup: estimate.map(|estimate| estimate.ratio),
@@ -123,16 +97,10 @@ impl Receipt {
             verdict,
             reason,
             total_ratio,
-            literal_gate: total_ratio.map(|ratio| {
-                if ratio >= gate {
-                    Verdict::Positive
-                } else {
-                    Verdict::Negative
-                }
-            }),
+            literal_gate: total_ratio.map(|ratio| if ratio >= gate { Positive } else { Negative }),
             check_ratio: self.total_ratio(arm, Phase::Check),
             confirm_ratio: self.total_ratio(arm, Phase::Confirm),
-            acceptable: self.protocol.stop_limit_ms().is_none_or(within),
+            acceptable: self.protocol.stop_limit_ms.is_none_or(within),
             evidence,
         }
     }
@@ -140,13 +108,13 @@ impl Receipt {
     fn conclude_with(&self, chosen: &Candidate) -> (Verdict, String) {
         let best = format!("{} is the fastest acceptable arm", chosen.name);
         match chosen.confirm_ratio {
-            None => (Verdict::Positive, format!("{best}, and passes the gate")),
-            Some(ratio) if ratio >= self.protocol.gate() => (
-                Verdict::Positive,
+            None => (Positive, format!("{best}, and passes the gate")),
+            Some(ratio) if ratio >= self.protocol.gate => (
+                Positive,
                 format!("{best}, and paired whole runs confirm it at {ratio:.3}×"),
             ),
             Some(ratio) => (
-                Verdict::Inconclusive,
+                Inconclusive,
                 format!(
                     "{best} in the rounds, but paired whole runs gave {ratio:.3}×, below the gate"
                 ),
@@ -155,33 +123,35 @@ impl Receipt {
     }
 }
 
+fn against_gate(interval: Option<(f64, f64)>, gate: f64) -> (Verdict, String) {
+    let (verdict, reason) = match interval {
+        Some((low, _)) if low > gate => (Positive, "its whole interval is above the gate"),
+        Some((_, high)) if high < gate => (Negative, "its whole interval is below the gate"),
+        _ => (
+            Inconclusive,
+            "its interval holds the gate: more rounds would narrow it",
+        ),
+    };
+    (verdict, reason.into())
+}
+
+/// The conclusion where no candidate was chosen.
 fn conclude_without(candidates: &[Candidate]) -> (Verdict, String) {
-    let first = |verdict| {
-        candidates
-            .iter()
-            .find(|candidate| candidate.verdict == verdict)
-    };
+    let first = |verdict| candidates.iter().find(|it| it.verdict == verdict);
     let because = |it: &Candidate| {
-        let shared = candidates.iter().all(|other| other.reason == it.reason);
-        (
-            it.verdict,
-            if shared {
-                it.reason.clone()
-            } else {
-                format!("for {}, {}", it.name, it.reason)
-            },
-        )
+        if candidates.iter().all(|other| other.reason == it.reason) {
+            (it.verdict, it.reason.clone())
+        } else {
+            (it.verdict, format!("for {}, {}", it.name, it.reason))
+        }
     };
-    match [Verdict::Inconclusive, Verdict::Positive, Verdict::Negative].map(first) {
+    match [Inconclusive, Positive, Negative].map(first) {
         [Some(open), ..] => because(open),
         [_, Some(_), _] => (
-            Verdict::Negative,
+            Negative,
             "no candidate that passes the gate is known to keep the limit on stop time".into(),
         ),
-        [.., Some(_)] => (
-            Verdict::Negative,
-            "no valid candidate reaches the gate".into(),
-        ),
+        [.., Some(_)] => (Negative, "no valid candidate reaches the gate".into()),
         _ => because(&candidates[0]),
     }
 }

@@ -38,7 +38,6 @@ mod protocol;
 mod receipt;
 mod rounds;
 mod run;
-mod table;
 mod text;
 mod trial;
 
@@ -46,9 +45,7 @@ pub use error::Error;
 pub use estimate::Estimate;
 pub use outcome::{Candidate, Evidence, Order, Outcome, Verdict};
 pub use protocol::Protocol;
-pub use receipt::{Arm, Build, Phase, Receipt, Sample};
+pub use receipt::{Arm, Phase, Receipt, Sample};
 pub use rounds::rounds;
 pub use run::Run;
-#[doc(hidden)]
-pub use table::table;
 pub use trial::Trial;

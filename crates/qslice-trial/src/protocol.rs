@@ -16,13 +16,13 @@ pub struct Protocol {
     /// The rounds that are planned.
     rounds: usize,
     /// The seed of their order.
-    seed: u64,
+    pub(crate) seed: u64,
     /// The speed-up that a candidate must pass.
-    gate: f64,
+    pub(crate) gate: f64,
     /// The longest stop time that is acceptable.
-    stop_limit_ms: Option<f64>,
+    pub(crate) stop_limit_ms: Option<f64>,
     /// Whether it ends at 12 or 24 rounds if all is decided by then.
-    early_stop: bool,
+    pub(crate) early_stop: bool,
 }
 
 impl Default for Protocol {
@@ -47,24 +47,16 @@ impl Protocol {
     ///
     /// # Errors
     /// Unless it is from 1 to 10,000.
-    pub fn with_rounds(self, rounds: usize) -> Result<Self, Error> {
-        let early_stop = false;
-        Self {
-            rounds,
-            early_stop,
-            ..self
-        }
-        .checked()
+    pub fn with_rounds(mut self, rounds: usize) -> Result<Self, Error> {
+        (self.rounds, self.early_stop) = (rounds, false);
+        self.checked()
     }
 
     /// Runs up to 48 rounds, and ends at 12 or 24 if every candidate is decided. The intervals
     /// are wider, to pay for looking three times.
-    pub fn with_early_stop(self) -> Self {
-        Self {
-            rounds: LOOKS[2],
-            early_stop: true,
-            ..self
-        }
+    pub fn with_early_stop(mut self) -> Self {
+        (self.rounds, self.early_stop) = (LOOKS[2], true);
+        self
     }
 
     /// The speed-up that a candidate's whole interval must pass.
@@ -81,37 +73,14 @@ impl Protocol {
     }
 
     /// Chooses only among candidates whose every run gave a stop time within `limit`.
-    pub fn with_stop_limit(self, limit: Duration) -> Self {
-        let stop_limit_ms = Some(ms(limit));
-        Self {
-            stop_limit_ms,
-            ..self
-        }
+    pub fn with_stop_limit(mut self, limit: Duration) -> Self {
+        self.stop_limit_ms = Some(ms(limit));
+        self
     }
 
     /// The rounds that are planned.
     pub fn rounds(&self) -> usize {
         self.rounds
-    }
-
-    /// The seed of their order.
-    pub fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    /// The speed-up that a candidate must pass.
-    pub fn gate(&self) -> f64 {
-        self.gate
-    }
-
-    /// The longest stop time that is acceptable, in milliseconds.
-    pub fn stop_limit_ms(&self) -> Option<f64> {
-        self.stop_limit_ms
-    }
-
-    /// Whether it ends at 12 or 24 rounds if every candidate is decided by then.
-    pub fn early_stop(&self) -> bool {
-        self.early_stop
     }
 
     /// The two-sided α of each interval.
@@ -122,12 +91,14 @@ impl Protocol {
 
     pub(crate) fn checked(self) -> Result<Self, Error> {
         let Self { rounds, gate, .. } = self;
-        ensure((1..=MOST_ROUNDS).contains(&rounds), || {
-            format!("a trial has 1 to {MOST_ROUNDS} rounds, not {rounds}")
-        })?;
-        ensure(gate > 0.5 && gate.is_finite(), || {
-            format!("the gate is {gate}: give a speed-up such as 1.10")
-        })?;
+        ensure!(
+            (1..=MOST_ROUNDS).contains(&rounds),
+            "a trial has 1 to {MOST_ROUNDS} rounds, not {rounds}"
+        );
+        ensure!(
+            gate > 0.5 && gate.is_finite(),
+            "the gate is {gate}: give a speed-up such as 1.10"
+        );
         Ok(self)
     }
 }

@@ -1,8 +1,12 @@
-use std::{collections::BTreeMap, fmt::Display};
+use std::{
+    collections::BTreeMap,
+    env::consts::{ARCH, OS},
+    fmt::Display,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Protocol, Run, Verdict, error::ensure};
+use crate::{Error, Protocol, Run, error::ensure};
 
 const MOST_ARMS: usize = 100;
 
@@ -26,14 +30,13 @@ pub struct Receipt {
 /// The program that wrote a receipt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Build {
+pub(crate) struct Build {
     /// The version of qslice.
-    pub qslice: String,
+    qslice: String,
     /// Its processor and operating system.
-    pub target: String,
+    target: String,
     /// Whether it had debug assertions, as an unoptimised build does.
-    pub debug: bool,
+    debug: bool,
 }
 
 /// One of the alternatives.
@@ -108,9 +111,7 @@ impl Receipt {
             adapter: None,
             build: Build {
                 qslice: env!("CARGO_PKG_VERSION").into(),
-                target: format!("{} {}", std::env::consts::ARCH, std::env::consts::OS)
-                    .trim()
-                    .into(),
+                target: format!("{ARCH} {OS}").trim().into(),
                 debug: cfg!(debug_assertions),
             },
             notes: BTreeMap::new(),
@@ -125,16 +126,16 @@ impl Receipt {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         let arms = self.arms.len();
-        ensure((2..=MOST_ARMS).contains(&arms), || {
-            format!(
-                "a trial has a baseline and 1 to {} candidates, not {arms} arms in all",
-                MOST_ARMS - 1
-            )
-        })?;
+        ensure!(
+            (2..=MOST_ARMS).contains(&arms),
+            "a trial has a baseline and 1 to {} candidates, not {arms} arms in all",
+            MOST_ARMS - 1
+        );
         let sound = |sample: &Sample| sample.arm < arms && sample.ms.is_none_or(|ms| ms > 0.0);
-        ensure(self.samples.iter().all(sound), || {
-            "a sample has no such arm, or a time that is not positive".into()
-        })?;
+        ensure!(
+            self.samples.iter().all(sound),
+            "a sample has no such arm, or a time that is not positive"
+        );
         self.protocol.checked().map(drop)
     }
 
@@ -150,7 +151,7 @@ impl Receipt {
         arm: usize,
         run: Result<Run, String>,
     ) -> Result<(), Error> {
-        ensure(arm < self.arms.len(), || format!("there is no arm {arm}"))?;
+        ensure!(arm < self.arms.len(), "there is no arm {arm}");
         let (run, mut failure) = match run {
             Ok(run) => (run, None),
             Err(failure) => (Run::from_ms(f64::NAN), Some(failure)),
@@ -188,11 +189,7 @@ impl Receipt {
         &mut self,
         mut run: impl AsyncFnMut(usize) -> Result<Run, E>,
     ) -> Result<(), E> {
-        let outcome = self.outcome();
-        let Some(chosen) = outcome
-            .chosen_arm
-            .filter(|_| outcome.conclusion == Verdict::Positive)
-        else {
+        let Some(chosen) = self.outcome().chosen_arm else {
             return Ok(());
         };
         let mut runs = Vec::new();
@@ -216,14 +213,18 @@ impl Receipt {
         self.notes.insert(name.to_owned(), value.to_string());
     }
 
-    /// What the arms ran on.
-    pub fn adapter(&self) -> Option<&str> {
-        self.adapter.as_deref()
-    }
-
-    /// The program that wrote it.
-    pub fn build(&self) -> &Build {
-        &self.build
+    /// What it takes to repeat the trial, as a title and a text for each of the adapter, the build,
+    /// the seed and the limit on stop time. An adapter that was never set has no text.
+    pub fn conditions(&self) -> Vec<(&'static str, Option<String>)> {
+        let Build { qslice, target, .. } = &self.build;
+        let debug = if self.build.debug { ", debug" } else { "" };
+        let limit = self.protocol.stop_limit_ms.map(|ms| format!("{ms} ms"));
+        vec![
+            ("Adapter", self.adapter.clone()),
+            ("Build", Some(format!("qslice {qslice} on {target}{debug}"))),
+            ("Seed", Some(self.protocol.seed.to_string())),
+            ("Limit on stop time", limit.or(Some("none".into()))),
+        ]
     }
 
     /// Its notes, by name.
@@ -246,9 +247,9 @@ impl Receipt {
         &self.samples
     }
 
-    /// The time of the control work in each round.
-    pub fn control_ms(&self) -> &[f64] {
-        &self.control_ms
+    /// An arm's times in the rounds.
+    pub(crate) fn round_times(&self, arm: usize) -> Vec<f64> {
+        self.times(arm, Phase::Timed).map(|(_, ms)| ms).collect()
     }
 
     pub(crate) fn runs_of(&self, arm: usize) -> impl Iterator<Item = &Sample> {
@@ -256,9 +257,10 @@ impl Receipt {
     }
 
     /// An arm's times in one phase, with their rounds.
-    pub(crate) fn times(&self, arm: usize, phase: Phase) -> Vec<(usize, f64)> {
-        let runs = self.runs_of(arm).filter(|sample| sample.phase == phase);
+    pub(crate) fn times(&self, arm: usize, phase: Phase) -> impl Iterator<Item = (usize, f64)> {
+        let runs = self
+            .runs_of(arm)
+            .filter(move |sample| sample.phase == phase);
         runs.filter_map(|sample| Some((sample.round, sample.ms?)))
-            .collect()
     }
 }

@@ -22,7 +22,7 @@ impl Run {
         Self::from_ms(ms(time))
     }
 
-    /// The same in milliseconds. One that is not positive and finite counts as a failure.
+    /// A run that took this many milliseconds. A time that is not positive and finite counts as a failure.
     pub fn from_ms(ms: f64) -> Self {
         Self {
             ms,

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Evidence, Order, Outcome, Verdict, table};
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::{Evidence, Order, Outcome, Verdict};
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -15,57 +17,49 @@ fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+fn number(value: Option<f64>, digits: usize) -> String {
+    value.map_or("-".into(), |value| format!("{value:.digits$}"))
+}
+
+fn table(outcome: &Outcome) -> String {
+    let row = |name: &str, first: [String; 4], it: &Evidence| {
+        let times = [it.median_ms, it.slowest_ms, it.longest_stop_ms].map(|ms| number(ms, 2));
+        [&first[..], &times, &[plain(name)]].concat()
+    };
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    let first = ["verdict", "speed-up", "interval", "totals"];
+    table.add_row([first, ["median ms", "slowest ms", "stop ms", "arm"]].concat());
+    let first = ["baseline", "", "", ""].map(Into::into);
+    table.add_row(row(&outcome.baseline_name, first, &outcome.baseline));
+    for it in &outcome.candidates {
+        let [speedup, low, high, total] =
+            [it.speedup, it.low, it.high, it.total_ratio].map(|ratio| number(ratio, 3));
+        let interval = it.low.map_or("-".into(), |_| format!("{low} to {high}"));
+        let first = [it.verdict.to_string(), speedup, interval, total];
+        table.add_row(row(&it.name, first, &it.evidence));
+    }
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        if (1..7).contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
 /// A table, and the conclusion.
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = |value: Option<f64>, digits| {
-            value.map_or("-".into(), |value| format!("{value:.digits$}"))
-        };
-        let row = |name: &str, first: [String; 4], it: &Evidence| {
-            let times = [it.median_ms, it.slowest_ms, it.longest_stop_ms].map(|ms| number(ms, 2));
-            [&first[..], &times, &[name.into()]].concat()
-        };
-        let header = [
-            "verdict",
-            "speed-up",
-            "interval",
-            "totals",
-            "median ms",
-            "slowest ms",
-            "stop ms",
-            "arm",
-        ];
-        let baseline = row(
-            &self.baseline_name,
-            ["baseline", "", "", ""].map(Into::into),
-            &self.baseline,
-        );
-        let candidates = self.candidates.iter().map(|it| {
-            let [speedup, low, high, total] =
-                [it.speedup, it.low, it.high, it.total_ratio].map(|ratio| number(ratio, 3));
-            let interval = it.low.map_or("-".into(), |_| format!("{low} to {high}"));
-            row(
-                &it.name,
-                [it.verdict.to_string(), speedup, interval, total],
-                &it.evidence,
-            )
-        });
-        let rows = [header.map(Into::into).to_vec(), baseline]
-            .into_iter()
-            .chain(candidates);
-        writeln!(f, "{}", table(&[0, 7], rows))?;
+        writeln!(f, "{}", table(self))?;
         let early = if self.finished { "" } else { " (interrupted)" };
-        write!(
-            f,
-            "\nRounds: {}{early}. Gate: {}×. Intervals: {:.1}%.",
-            self.rounds,
-            self.gate,
-            100.0 * self.confidence
-        )?;
+        let (rounds, gate, percent) = (self.rounds, self.gate, 100.0 * self.confidence);
+        write!(f, "\nRounds: {rounds}{early}. Gate: {gate}×. ")?;
+        write!(f, "Intervals: {percent:.1}%.")?;
         for (name, drift) in [("baseline", self.drift), ("control", self.control_drift)] {
-            drift.map_or(Ok(()), |drift| {
-                write!(f, " Drift of the {name}: {drift:.2}×.")
-            })?;
+            if let Some(drift) = drift {
+                write!(f, " Drift of the {name}: {drift:.2}×.")?;
+            }
         }
         if self.baseline.exact.is_none() {
             f.write_str(" Exactness: not measured.")?;
@@ -85,11 +79,7 @@ impl fmt::Display for Outcome {
                 )?;
             }
         }
-        write!(
-            f,
-            "\nConclusion: {}, since {}.",
-            self.conclusion,
-            plain(&self.reason)
-        )
+        let reason = plain(&self.reason);
+        write!(f, "\nConclusion: {}, since {reason}.", self.conclusion)
     }
 }

@@ -2,7 +2,9 @@ use std::{fmt, pin::Pin, time::Duration};
 
 use futures_lite::future::block_on;
 
-use crate::{Error, Phase, Protocol, Receipt, Run, Verdict, protocol::LOOKS, rounds, run::ms};
+use crate::{
+    Candidate, Error, Phase, Protocol, Receipt, Run, Verdict, protocol::LOOKS, rounds, run::ms,
+};
 
 /// An async closure behind a pointer.
 trait Call<T> {
@@ -135,23 +137,18 @@ impl<'a> Trial<'a> {
         }
         (self.observer)(&mut receipt)?;
         let (mut failed, planned) = (vec![false; self.arms.len()], self.protocol.rounds());
-        for (round, order) in rounds(self.arms.len(), planned, self.protocol.seed()).enumerate() {
+        for (round, order) in rounds(self.arms.len(), planned, self.protocol.seed).enumerate() {
             let (samples, controls) = (receipt.samples.len(), receipt.control_ms.len());
             if !self.round(&mut receipt, round, &order, &mut failed).await? {
                 receipt.samples.truncate(samples);
                 receipt.control_ms.truncate(controls);
                 break;
             }
-            let decided = || {
-                receipt
-                    .outcome()
-                    .candidates
-                    .iter()
-                    .all(|it| it.verdict != Verdict::Inconclusive)
-            };
+            let is_open = |it: &Candidate| it.verdict == Verdict::Inconclusive;
+            let decided = || !receipt.outcome().candidates.iter().any(is_open);
             receipt.finished = round + 1 == planned
-                || is_hopeless(&failed)
-                || (self.protocol.early_stop() && LOOKS.contains(&(round + 1)) && decided());
+                || has_nothing_to_compare(&failed)
+                || (self.protocol.early_stop && LOOKS.contains(&(round + 1)) && decided());
             (self.observer)(&mut receipt)?;
             if receipt.finished {
                 break;
@@ -160,7 +157,7 @@ impl<'a> Trial<'a> {
         Ok(receipt)
     }
 
-    /// Says whether it ran to its end.
+    /// Runs one round, and says whether it ran to its end.
     async fn round(
         &mut self,
         receipt: &mut Receipt,
@@ -174,7 +171,8 @@ impl<'a> Trial<'a> {
         let mut warm = false;
         for &arm in order {
             for phase in [Phase::WarmUp, Phase::Timed] {
-                if failed[arm] || is_hopeless(failed) || (warm && phase == Phase::WarmUp) {
+                if failed[arm] || has_nothing_to_compare(failed) || (warm && phase == Phase::WarmUp)
+                {
                     continue;
                 }
                 let cool_down_ms = match &mut self.cool_down {
@@ -198,7 +196,8 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn is_hopeless(failed: &[bool]) -> bool {
+/// Whether the baseline has failed, or every candidate has.
+fn has_nothing_to_compare(failed: &[bool]) -> bool {
     failed[0] || !failed[1..].contains(&false)
 }
 

@@ -70,10 +70,9 @@ fn version_1_still_opens_and_gives_the_outcome_that_it_holds() {
         serde_json::to_value(receipt.samples()).unwrap(),
         stored["samples"]
     );
-    assert_eq!(
-        (receipt.adapter(), receipt.protocol().seed()),
-        (Some("a made-up machine"), u64::MAX)
-    );
+    let conditions = receipt.conditions();
+    assert!(conditions.contains(&("Adapter", Some("a made-up machine".into()))));
+    assert!(conditions.contains(&("Seed", Some(u64::MAX.to_string()))));
 }
 
 /// The digests are left out, since a logarithm's last bits depend on the platform.
@@ -169,11 +168,12 @@ fn an_interrupted_trial_keeps_its_finished_rounds() {
         Receipt::from_json(&std::fs::read_to_string(&path).unwrap()).unwrap(),
         receipt
     );
+    let stored: Value = serde_json::from_str(&receipt.to_json()).unwrap();
     assert_eq!(
         (
             receipt.outcome().rounds,
             receipt.outcome().finished,
-            receipt.control_ms().len()
+            stored["control_ms"].as_array().unwrap().len()
         ),
         (4, false, 4)
     );

@@ -1,11 +1,13 @@
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use crate::{
-    Analysis, Cell, Error, Grid, Measured, Results, Test,
-    cells::{Cells, Scored, figure_of},
+    Analysis, Cell, Error, Grid, Knob, Measured, Results, Test,
+    cell::MOST_CELLS,
     error::ensure,
-    grid::MOST_CELLS,
     results::Sample,
+    scores::{Cells, Scored, figure_of},
     verdict,
 };
 
@@ -45,11 +47,9 @@ impl Options {
     }
 
     /// Whether the figures are times.
-    pub fn lower_is_better(self, lower_is_better: bool) -> Self {
-        Self {
-            lower_is_better,
-            ..self
-        }
+    pub fn lower_is_better(mut self, lower_is_better: bool) -> Self {
+        self.lower_is_better = lower_is_better;
+        self
     }
 
     /// The level that is in use, to say what a change would gain.
@@ -77,20 +77,19 @@ impl Results {
     /// a test has over 10,000 cells, 64 knobs or 256 levels of one.
     pub fn analyse(&self, options: &Options) -> Result<Analysis, Error> {
         let margin = options.margin;
-        ensure((0.0..=1.0).contains(&margin), || {
-            format!("the margin is {}%, and not 0 to 100%", 100.0 * margin)
-        })?;
-        ensure(!self.tests.is_empty(), || "there are no samples".into())?;
+        ensure!(
+            (0.0..=1.0).contains(&margin),
+            "the margin is {}%, and not 0 to 100%",
+            100.0 * margin
+        );
+        ensure!(!self.tests.is_empty(), "there are no samples");
         let is_shared = |(name, samples): &&(String, Vec<Sample>)| {
             name.is_empty()
                 && self.tests.len() > 1
                 && samples.iter().all(|sample| sample.outcome.is_err())
         };
-        let shared = self
-            .tests
-            .iter()
-            .find(is_shared)
-            .map_or(&[][..], |(_, samples)| samples);
+        let shared = self.tests.iter().find(is_shared);
+        let shared = shared.map_or(&[][..], |(_, samples)| samples);
         let tests = self.tests.iter().filter(|test| !is_shared(test));
         let mut listed = 0;
         let tests = tests.map(|(name, samples)| {
@@ -103,18 +102,11 @@ impl Results {
         for (name, level) in &options.current {
             let knobs = || tests.iter().flat_map(|test| &test.knobs);
             if !knobs().any(|knob| knob.name == *name && knob.change.is_some()) {
-                let known = knobs().map(|knob| {
-                    format!(
-                        "{}={}",
-                        knob.name,
-                        knob.levels
-                            .iter()
-                            .map(|it| &*it.level)
-                            .collect::<Vec<_>>()
-                            .join(",")
-                    )
+                let known = knobs().take(8).map(|knob| {
+                    let levels = knob.levels.iter().map(|it| &it.level).join(",");
+                    format!("{}={levels}", knob.name)
                 });
-                let known = known.take(8).collect::<Vec<_>>();
+                let known = known.collect_vec();
                 return Err(Error::Undetermined(format!(
                     "{name}={level} is not among the levels that were compared: {known:?}"
                 )));
@@ -137,76 +129,55 @@ fn test(
     let mut cells = Cells::new(samples, options.sign())?;
     let grid = grid(&cells, samples, options)?;
     if !options.constraints.is_empty() {
-        let allowed: Vec<_> = samples
-            .iter()
-            .copied()
-            .filter(|it| grid.allows(&it.cell))
-            .collect();
-        cells = Cells::new(&allowed, options.sign())?;
+        let allowed = samples.iter().copied().filter(|it| grid.allows(&it.cell));
+        cells = Cells::new(&allowed.collect_vec(), options.sign())?;
     }
     let varied = (0..cells.knobs.len()).filter(|&index| cells.knobs[index].1.len() > 1);
     let knobs = varied.map(|index| {
-        let current = options
-            .current
-            .iter()
-            .rfind(|(name, _)| *name == cells.knobs[index].0);
-        verdict::of(
-            &cells,
-            index,
-            (options.margin, options.sign()),
-            current.map(|(_, level)| &**level),
-        )
+        let mut current = options.current.iter();
+        let current = current.rfind(|(name, _)| *name == cells.knobs[index].0);
+        let current = current.map(|(_, level)| &**level);
+        verdict::of(&cells, index, (options.margin, options.sign()), current)
     });
+    let knobs = knobs.collect_vec();
     let measured = |cell: &Scored| Measured {
         cell: cells.cell(&cell.key),
         figure: figure_of(options.sign() * cell.score),
         cost: cell.cost,
     };
     let mut ranked: Vec<&Scored> = cells.scored.iter().collect();
+    let cost = |cell: &Scored| cell.cost.unwrap_or(f64::MAX);
     ranked.sort_by(|a, b| {
-        b.score.total_cmp(&a.score).then(
-            a.cost
-                .unwrap_or(f64::MAX)
-                .total_cmp(&b.cost.unwrap_or(f64::MAX)),
-        )
+        let by_score = b.score.total_cmp(&a.score);
+        by_score.then(cost(a).total_cmp(&cost(b)))
     });
-    let mut least = f64::INFINITY;
-    let unbeaten = ranked.iter().filter(|cell| {
-        cell.cost
-            .filter(|cost| *cost < least)
-            .inspect(|cost| least = *cost)
-            .is_some()
-    });
-    let knobs: Vec<_> = knobs.collect();
-    let advised = |cell: &&&Scored| {
-        let cell = cells.cell(&cell.key);
-        knobs
-            .iter()
-            .all(|knob| cell.level(&knob.name) == knob.recommended.as_deref())
-    };
-    let compared = |cell: &&&Scored| {
-        let cell = cells.cell(&cell.key);
-        knobs.iter().all(|knob| {
-            knob.levels
-                .iter()
-                .any(|it| cell.level(&knob.name) == Some(&it.level))
+    let (mut unbeaten, mut least) = (Vec::new(), f64::MAX);
+    for cell in &ranked {
+        if cost(cell) < least {
+            least = cost(cell);
+            unbeaten.push(measured(cell));
+        }
+    }
+    // The fastest cell in which each knob has a level that `accepts` takes.
+    let fastest = |accepts: fn(&Knob, Option<&str>) -> bool| {
+        ranked.iter().find(|it| {
+            let cell = cells.cell(&it.key);
+            knobs.iter().all(|it| accepts(it, cell.level(&it.name)))
         })
     };
+    let advised = fastest(|knob, level| level == knob.recommended.as_deref());
+    let top = fastest(|knob, level| knob.levels.iter().any(|it| level == Some(&it.level)));
     // Each knob's advice may give up one margin.
-    let trails = |(it, top): (&&Scored, &&Scored)| {
+    let knobs_interact = advised.zip(top).is_some_and(|(it, top)| {
         let noise = 2.0 * (it.variance + top.variance).sqrt();
         top.score - it.score > knobs.len() as f64 * options.margin + noise
-    };
+    });
     Ok(Test {
         name: name.to_owned(),
-        knobs_interact: ranked
-            .iter()
-            .find(advised)
-            .zip(ranked.iter().find(compared))
-            .is_some_and(trails),
+        knobs_interact,
         knobs,
         best_cell: ranked.first().map(|cell| measured(cell)),
-        unbeaten: unbeaten.map(|cell| measured(cell)).collect(),
+        unbeaten,
         missing: lists_missing.then(|| missing(&cells, &grid)).flatten(),
         noise: cells.noise,
         drift: cells.drift,
@@ -218,24 +189,18 @@ fn grid(cells: &Cells, samples: &[&Sample], options: &Options) -> Result<Grid, E
     let mut grid = Grid::new();
     grid.knobs.clone_from(&cells.knobs);
     // A constraint may name a knob that never changes.
-    let constant = samples[0]
-        .cell
-        .levels()
-        .filter(|(name, _)| cells.knobs.iter().all(|knob| knob.0 != *name));
-    grid.knobs
-        .extend(constant.map(|(name, level)| (name.to_owned(), vec![level.to_owned()])));
-    options
-        .constraints
-        .iter()
-        .try_fold(grid, |grid, comparison| grid.require(comparison))
+    for (name, level) in samples[0].cell.levels() {
+        if cells.knobs.iter().all(|knob| knob.0 != name) {
+            grid.knobs.push((name.to_owned(), vec![level.to_owned()]));
+        }
+    }
+    let mut constraints = options.constraints.iter();
+    constraints.try_fold(grid, |grid, comparison| grid.require(comparison))
 }
 
 fn missing(cells: &Cells, grid: &Grid) -> Option<Vec<Cell>> {
-    let keys = cells
-        .scored
-        .iter()
-        .map(|cell| &cell.key)
-        .chain(cells.failed.iter().map(|(key, _)| key));
+    let scored = cells.scored.iter().map(|cell| &cell.key);
+    let keys = scored.chain(cells.failed.iter().map(|(key, _)| key));
     let present: HashSet<Cell> = keys.map(|key| cells.cell(key)).collect();
     let all = || grid.cells().map(|cell| cells.cell(&cells.key(&cell)));
     (grid.size() <= MOST_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect())

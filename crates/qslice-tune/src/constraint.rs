@@ -1,6 +1,10 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use crate::{Cell, Error, error::ensure, grid::number};
+use crate::{
+    Error,
+    cell::{Cell, number},
+    error::ensure,
+};
 
 /// The longer signs come first, since they hold the shorter.
 const SIGNS: [(&str, &[Ordering]); 9] = [
@@ -38,34 +42,28 @@ impl Constraint {
         };
         let sides = [left, right].map(|side| side.trim().to_owned());
         let orders = allowed.contains(&Less) != allowed.contains(&Greater);
-        ensure(sides.iter().any(|side| levels(side).is_some()), || {
-            format!("{text:?} names no knob")
-        })?;
+        ensure!(
+            sides.iter().any(|side| levels(side).is_some()),
+            "{text:?} names no knob"
+        );
         for (side, other) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
             let values = levels(side).unwrap_or(std::slice::from_ref(side));
             let is_level = !orders
                 && (levels(side).is_some()
                     || levels(other).is_some_and(|levels| levels.contains(side)));
-            ensure(
+            ensure!(
                 is_level || values.iter().all(|value| number(value).is_some()),
-                || {
-                    format!(
-                        "in {text:?}, {side:?} is neither a number nor a knob whose levels can be compared so"
-                    )
-                },
-            )?;
+                "in {text:?}, {side:?} is neither a number nor a knob whose levels can be compared so"
+            );
         }
         Ok(Self { sides, allowed })
     }
 
     pub(crate) fn allows(&self, cell: &Cell) -> bool {
-        let [left, right] = self
-            .sides
-            .each_ref()
-            .map(|side| cell.level(side).unwrap_or(side));
-        let order = number(left)
-            .zip(number(right))
-            .and_then(|(left, right)| left.partial_cmp(&right));
+        let sides = self.sides.each_ref();
+        let [left, right] = sides.map(|side| cell.level(side).unwrap_or(side));
+        let numbers = number(left).zip(number(right));
+        let order = numbers.and_then(|(left, right)| left.partial_cmp(&right));
         self.allowed
             .contains(&order.unwrap_or_else(|| left.cmp(right)))
     }

@@ -3,9 +3,10 @@
 //! The curve is a cubic spline, with one step where that fits far better, as after a pause or when
 //! a chip begins to throttle. Time is the order of the samples.
 
+use itertools::{Itertools, izip};
 use nalgebra::{Cholesky, DMatrix, DVector};
 
-/// Each term of the curve must be paid for by this many repeats.
+/// The curve gets one term for each this many repeats.
 const REPEATS_PER_TERM: usize = 7;
 const MOST_TERMS: usize = 8;
 /// An error past this many deviations counts for less.
@@ -44,15 +45,10 @@ pub(crate) fn fit(samples: &[(usize, f64)], cells: usize) -> Option<Fit> {
         let row = |index: usize| {
             let time = index as f64 / (samples.len() - 1) as f64;
             let powers = (1..=terms.min(3)).map(|power| (2.0 * time - 1.0).powi(power as i32));
-            let knots = (3..terms).map(|knot| {
-                (2.0 * (time - (knot - 2) as f64 / (terms - 2) as f64))
-                    .max(0.0)
-                    .powi(3)
-            });
-            powers
-                .chain(knots)
-                .chain(step.map(|step| f64::from(index >= step)))
-                .collect()
+            let knot_time = |knot: usize| (knot - 2) as f64 / (terms - 2) as f64;
+            let knots = (3..terms).map(|it| (2.0 * (time - knot_time(it))).max(0.0).powi(3));
+            let step = step.map(|step| f64::from(index >= step));
+            powers.chain(knots).chain(step).collect()
         };
         (0..samples.len()).map(row).collect()
     };
@@ -65,12 +61,8 @@ pub(crate) fn fit(samples: &[(usize, f64)], cells: usize) -> Option<Fit> {
     let step = best.filter(|(with, _)| {
         2.0 * (repeats - terms) as f64 * (misfit(None) / with).ln() > STEP_EVIDENCE
     });
-    Some(robust(
-        samples,
-        cells,
-        &basis(step.map(|(_, step)| step)),
-        12,
-    ))
+    let basis = basis(step.map(|(_, step)| step));
+    Some(robust(samples, cells, &basis, 12))
 }
 
 impl Fit {
@@ -82,13 +74,10 @@ impl Fit {
 
     /// The sum of the errors but the largest few, since a stall would hide a step.
     fn misfit(&self) -> f64 {
-        self.error_sizes()
-            .iter()
-            .rev()
-            .skip(self.freedom / 20)
-            .sum::<f64>()
-            + 1e-9
+        let sizes = self.error_sizes();
+        sizes.iter().rev().skip(self.freedom / 20).sum::<f64>() + 1e-9
     }
+
     /// A standard deviation that outliers can't move. Each fitted term can take one error to zero,
     /// so it comes from the median of the others.
     fn deviation(&self) -> f64 {
@@ -97,40 +86,28 @@ impl Fit {
     }
 }
 
+/// Iteratively reweighted least squares.
 fn robust(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], passes: u32) -> Fit {
-    (0..passes).fold(
-        solve(samples, cells, basis, &vec![1.0; samples.len()]),
-        |fit, _| {
-            // Weights fall as the square, so that a stall adds nothing to the variance either.
-            let limit = OUTLIER * fit.deviation();
-            let weight = |error: &f64| (limit / error.abs()).min(1.0).powi(2);
-            solve(
-                samples,
-                cells,
-                basis,
-                &fit.errors.iter().map(weight).collect::<Vec<_>>(),
-            )
-        },
-    )
+    let mut fit = solve(samples, cells, basis, &vec![1.0; samples.len()]);
+    for _ in 0..passes {
+        // Weights fall as the square, so that a stall adds nothing to the variance either.
+        let limit = OUTLIER * fit.deviation();
+        let weight = |error: &f64| (limit / error.abs()).min(1.0).powi(2);
+        let weights = fit.errors.iter().map(weight).collect_vec();
+        fit = solve(samples, cells, basis, &weights);
+    }
+    fit
 }
 
+/// Weighted least squares, with each cell's mean taken out first.
 fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[f64]) -> Fit {
     let terms = basis[0].len();
-    let rows = || {
-        samples
-            .iter()
-            .zip(basis)
-            .zip(weights)
-            .map(|((&(cell, value), row), &weight)| (cell, value, row, weight))
-    };
-    let (mut totals, mut means, mut centres) = (
-        vec![0.0; cells],
-        vec![0.0; cells],
-        vec![vec![0.0; terms]; cells],
-    );
-    rows().for_each(|(cell, _, _, weight)| totals[cell] += weight);
+    let rows = || izip!(samples.iter().copied(), basis, weights.iter().copied());
+    let (mut totals, mut means) = (vec![0.0; cells], vec![0.0; cells]);
+    let mut centres = vec![vec![0.0; terms]; cells];
+    rows().for_each(|((cell, _), _, weight)| totals[cell] += weight);
     let mut middle = vec![0.0; terms];
-    for (cell, value, row, weight) in rows() {
+    for ((cell, value), row, weight) in rows() {
         means[cell] += value * weight / totals[cell];
         for term in 0..terms {
             centres[cell][term] += row[term] * weight / totals[cell];
@@ -139,7 +116,7 @@ fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[
     }
     let less = |a: &[f64], b: &[f64]| DVector::from_fn(terms, |term, _| a[term] - b[term]);
     let (mut matrix, mut right) = (DMatrix::zeros(terms, terms), DVector::zeros(terms));
-    for (cell, value, row, weight) in rows() {
+    for ((cell, value), row, weight) in rows() {
         let row = less(row, &centres[cell]);
         right.axpy(weight * (value - means[cell]), &row, 1.0);
         matrix.ger(weight, &row, &row, 1.0);
@@ -153,36 +130,25 @@ fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[
             .map(|term| (row[term] - middle[term]) * curve[term])
             .sum::<f64>()
     };
-    let effects: Vec<f64> = means
-        .iter()
-        .zip(&centres)
-        .map(|(mean, centre)| mean - at(centre))
-        .collect();
+    let effects = izip!(&means, &centres).map(|(mean, centre)| mean - at(centre));
+    let effects = effects.collect_vec();
     let errors: Vec<f64> = rows()
-        .map(|(cell, value, row, _)| value - effects[cell] - at(row))
+        .map(|((cell, value), row, _)| value - effects[cell] - at(row))
         .collect();
     let freedom = samples.len() - cells - terms;
     let (low, high) = basis.iter().fold((0.0, 0.0), |(low, high), row| {
         (at(row).min(low), at(row).max(high))
     });
+    let loadings = centres.iter().map(|centre| {
+        let loading = lower.solve_lower_triangular_unchecked(&less(centre, &middle));
+        loading.data.into()
+    });
+    let squares = izip!(&errors, weights).map(|(error, weight)| weight * error * error);
     Fit {
         effects,
         weights: totals,
-        loadings: centres
-            .iter()
-            .map(|centre| {
-                lower
-                    .solve_lower_triangular_unchecked(&less(centre, &middle))
-                    .data
-                    .into()
-            })
-            .collect(),
-        variance: errors
-            .iter()
-            .zip(weights)
-            .map(|(error, weight)| weight * error * error)
-            .sum::<f64>()
-            / freedom as f64,
+        loadings: loadings.collect(),
+        variance: squares.sum::<f64>() / freedom as f64,
         freedom,
         range: high - low,
         errors,

@@ -10,10 +10,13 @@ pub enum Error {
     Undetermined(String),
 }
 
-pub(crate) fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::Argument(problem()))
-    }
+/// Returns [`Error::Argument`] with a formatted message, unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::Error::Argument(format!($($message)+)));
+        }
+    };
 }
+pub(crate) use ensure;

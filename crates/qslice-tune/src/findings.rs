@@ -59,7 +59,7 @@ pub struct Measured {
 pub struct Failed {
     /// Its levels.
     pub cell: Cell,
-    /// Why.
+    /// Why it failed.
     pub reason: String,
 }
 
@@ -112,7 +112,7 @@ pub struct Knob {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Level {
-    /// As it was written.
+    /// The level, as it was written.
     pub level: String,
     /// Its figure. Where it lacks some settings, that is the best level's, scaled by their ratio at the others.
     pub figure: f64,

@@ -1,63 +1,14 @@
-use std::{collections::HashMap, fmt};
+use std::collections::HashMap;
 
-use serde::{Serialize, Serializer};
+use itertools::Itertools;
 
-use crate::{Error, Results, constraint::Constraint, error::ensure};
-
-pub(crate) const MOST_CELLS: usize = 10_000;
-pub(crate) const MOST_LEVELS: usize = 256;
-pub(crate) const MOST_KNOBS: usize = 64;
-pub(crate) const MOST_SAMPLES: usize = 1_000_000;
-
-pub(crate) fn number(level: &str) -> Option<f64> {
-    level.parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-/// A level for each knob. It prints as `ubatch=512, batch=2048`, and is an object in JSON.
-///
-/// The order of the knobs counts in `==`, and so when [`Grid::plan`] looks for runs that are done.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Cell(pub(crate) Vec<(String, String)>);
-
-impl Cell {
-    /// From the names of knobs and their levels.
-    pub fn new(levels: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> Self {
-        Self(
-            levels
-                .into_iter()
-                .map(|(knob, level)| (knob.to_string(), level.to_string()))
-                .collect(),
-        )
-    }
-
-    /// A knob's level.
-    pub fn level(&self, knob: &str) -> Option<&str> {
-        self.levels()
-            .find(|(name, _)| *name == knob)
-            .map(|(_, level)| level)
-    }
-
-    /// Each knob's name and level.
-    pub fn levels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(knob, level)| (&**knob, &**level))
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self
-            .levels()
-            .map(|(knob, level)| format!("{knob}={level}"))
-            .collect();
-        f.pad(&parts.join(", "))
-    }
-}
-
-impl Serialize for Cell {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.levels())
-    }
-}
+use crate::{
+    Error, Results,
+    cell::{Cell, MOST_CELLS, MOST_KNOBS, MOST_LEVELS},
+    constraint::Constraint,
+    error::ensure,
+    results::MOST_SAMPLES,
+};
 
 /// Every combination of some knobs' levels, less those that a constraint rules out.
 #[derive(Clone, Debug, Default)]
@@ -82,33 +33,28 @@ impl Grid {
         name: &str,
         levels: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Self, Error> {
-        let levels: Vec<String> = levels
-            .into_iter()
-            .take(MOST_LEVELS + 1)
-            .map(|level| level.to_string())
-            .collect();
-        ensure(!name.is_empty() && self.levels(name).is_none(), || {
-            format!("the knob {name:?} needs a name of its own")
-        })?;
-        ensure((1..=MOST_LEVELS).contains(&levels.len()), || {
-            format!("{name} needs 1 to {MOST_LEVELS} levels")
-        })?;
+        let levels = levels.into_iter().take(MOST_LEVELS + 1);
+        let levels = levels.map(|level| level.to_string()).collect_vec();
+        ensure!(
+            !name.is_empty() && self.levels(name).is_none(),
+            "the knob {name:?} needs a name of its own"
+        );
+        ensure!(
+            (1..=MOST_LEVELS).contains(&levels.len()),
+            "{name} needs 1 to {MOST_LEVELS} levels"
+        );
         for (index, level) in levels.iter().enumerate() {
-            ensure(
+            ensure!(
                 !level.is_empty() && !levels[..index].contains(level),
-                || format!("{name} has the level {level:?}, which is empty or comes twice"),
-            )?;
+                "{name} has the level {level:?}, which is empty or comes twice"
+            );
         }
         self.knobs.push((name.to_owned(), levels));
-        ensure(
+        ensure!(
             self.size() <= MOST_CELLS && self.knobs.len() <= MOST_KNOBS,
-            || {
-                format!(
-                    "with {name} the grid has {} combinations, and the limits are {MOST_CELLS} of those and {MOST_KNOBS} knobs",
-                    self.size()
-                )
-            },
-        )?;
+            "with {name} the grid has {} combinations, and the limits are {MOST_CELLS} of those and {MOST_KNOBS} knobs",
+            self.size()
+        );
         Ok(self)
     }
 
@@ -123,10 +69,7 @@ impl Grid {
     }
 
     fn levels(&self, name: &str) -> Option<&[String]> {
-        self.knobs
-            .iter()
-            .find(|(knob, _)| knob == name)
-            .map(|(_, levels)| &levels[..])
+        Some(&self.knobs.iter().find(|(knob, _)| knob == name)?.1)
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -164,26 +107,20 @@ impl Grid {
         done: &Results,
     ) -> Result<Vec<(usize, Cell)>, Error> {
         let cells: Vec<Cell> = self.cells().collect();
-        ensure(!cells.is_empty(), || {
-            "the constraints rule out every cell".into()
-        })?;
-        ensure(
+        ensure!(!cells.is_empty(), "the constraints rule out every cell");
+        ensure!(
             (1..=MOST_SAMPLES).contains(&rounds.saturating_mul(cells.len())),
-            || {
-                format!(
-                    "{rounds} rounds of {} cells are not 1 to {MOST_SAMPLES} runs",
-                    cells.len()
-                )
-            },
-        )?;
+            "{rounds} rounds of {} cells are not 1 to {MOST_SAMPLES} runs",
+            cells.len()
+        );
         let runs: HashMap<&Cell, usize> = done.runs();
         let orders = qslice_trial::rounds(cells.len(), rounds, seed).enumerate();
-        let all =
-            orders.flat_map(|(round, order)| order.into_iter().map(move |cell| (round, cell)));
-        let left =
-            all.filter(|&(round, cell)| runs.get(&cells[cell]).is_none_or(|&runs| runs <= round));
-        Ok(left
-            .map(|(round, cell)| (round, cells[cell].clone()))
-            .collect())
+        let mut plan = Vec::new();
+        for (round, order) in orders {
+            let order = order.into_iter().map(|index| &cells[index]);
+            let left = order.filter(|cell| runs.get(cell).is_none_or(|&runs| runs <= round));
+            plan.extend(left.map(|cell| (round, cell.clone())));
+        }
+        Ok(plan)
     }
 }

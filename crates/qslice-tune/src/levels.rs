@@ -4,9 +4,9 @@
 //! If the knobs interact, so that a pair's difference has the variance `s²` from setting to setting, the mean
 //! of `n` of them may miss that of all by a variance of `s² (1/n − 1/G)`.
 
-use std::collections::BTreeMap;
+use std::{cmp::Ordering, collections::BTreeMap};
 
-use crate::cells::{Cells, Scored};
+use crate::scores::{Cells, Scored};
 
 /// Sums of some cells' scores, each with a sign.
 #[derive(Clone, Default)]
@@ -31,10 +31,9 @@ impl Sums {
         self.loadings.resize(cell.loadings.len(), 0.0);
         for (sign, cell) in [(1.0, cell)].into_iter().chain(less.map(|it| (-1.0, it))) {
             self.variance += cell.variance;
-            self.loadings
-                .iter_mut()
-                .zip(&cell.loadings)
-                .for_each(|(sum, it)| *sum += sign * it);
+            for (sum, loading) in self.loadings.iter_mut().zip(&cell.loadings) {
+                *sum += sign * loading;
+            }
             self.cost += sign * cell.cost.unwrap_or_default();
             self.lacks_cost |= cell.cost.is_none();
         }
@@ -74,19 +73,16 @@ impl Levels {
     pub(crate) fn new(all: &Cells, knob: usize) -> Self {
         let count = all.knobs[knob].1.len();
         let (mut settings, mut fastest) = (BTreeMap::<_, Vec<_>>::new(), vec![f64::MIN; count]);
-        for (cell, level) in all
-            .scored
-            .iter()
-            .filter_map(|cell| Some((cell, cell.key[knob]?)))
-        {
+        for cell in &all.scored {
+            let Some(level) = cell.key[knob] else {
+                continue;
+            };
             let setting = (&cell.key[..knob], &cell.key[knob + 1..]);
             settings.entry(setting).or_default().push((level, cell));
             fastest[level] = cell.score.max(fastest[level]);
         }
-        let (mut own, mut pairs) = (
-            vec![Sums::default(); count],
-            vec![vec![Sums::default(); count]; count],
-        );
+        let mut own = vec![Sums::default(); count];
+        let mut pairs = vec![own.clone(); count];
         let (mut cells, mut groups, mut runs) = (0, 0, 0.0);
         for group in settings.values().filter(|group| group.len() > 1) {
             (cells, groups) = (cells + group.len(), groups + 1);
@@ -99,10 +95,8 @@ impl Levels {
             }
         }
         let (mut excess, mut weight) = (0.0, 0.0);
-        let distinct = pairs
-            .iter()
-            .enumerate()
-            .flat_map(|(level, row)| &row[..level]);
+        let rows = pairs.iter().enumerate();
+        let distinct = rows.flat_map(|(level, row)| &row[..level]);
         for pair in distinct.filter(|pair| pair.count > 1) {
             let freedom = pair.count as f64 - 1.0;
             excess += pair.squares
@@ -143,10 +137,6 @@ impl Levels {
         let compared = (0..self.own.len())
             .rev()
             .filter(|&level| self.own[level].count > 0);
-        compared.max_by(|a, b| {
-            rank(a)
-                .partial_cmp(&rank(b))
-                .unwrap_or(std::cmp::Ordering::Equal)
-        })
+        compared.max_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(Ordering::Equal))
     }
 }

@@ -24,7 +24,7 @@
 //! ```
 
 mod analysis;
-mod cells;
+mod cell;
 mod constraint;
 mod drift;
 mod error;
@@ -32,13 +32,16 @@ mod findings;
 mod grid;
 mod levels;
 mod results;
+mod scores;
 mod sources;
 pub mod split;
+mod table;
 mod text;
 mod verdict;
 
 pub use analysis::Options;
+pub use cell::Cell;
 pub use error::Error;
 pub use findings::{Analysis, Change, Failed, Knob, Level, Measured, Test, Verdict};
-pub use grid::{Cell, Grid};
+pub use grid::Grid;
 pub use results::{Reading, Results};

@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 
-use crate::{Cell, Error, error::ensure, grid::MOST_SAMPLES};
+use crate::{Cell, Error, error::ensure};
 
+pub(crate) const MOST_SAMPLES: usize = 1_000_000;
 const MOST_BYTES: usize = 1 << 30;
 /// What a level or a sample takes besides its text.
 const OVERHEAD_BYTES: usize = 112;
@@ -29,24 +30,17 @@ impl Reading {
 
     /// Says that the figure is the mean of some repeats with this standard deviation. One of zero
     /// counts as a single run.
-    pub fn spread(self, deviation: f64, repeats: u32) -> Self {
-        if deviation == 0.0 || repeats < 2 {
-            self
-        } else {
-            Self {
-                deviation,
-                repeats,
-                ..self
-            }
+    pub fn spread(mut self, deviation: f64, repeats: u32) -> Self {
+        if deviation != 0.0 && repeats >= 2 {
+            (self.deviation, self.repeats) = (deviation, repeats);
         }
+        self
     }
 
     /// Adds what the cell costs, such as its memory. Less is better.
-    pub fn cost(self, cost: f64) -> Self {
-        Self {
-            cost: Some(cost),
-            ..self
-        }
+    pub fn cost(mut self, cost: f64) -> Self {
+        self.cost = Some(cost);
+        self
     }
 }
 
@@ -83,42 +77,38 @@ impl Results {
         mut cell: Cell,
         outcome: Result<Reading, String>,
     ) -> Result<(), Error> {
-        if let Ok(Reading {
-            figure,
-            deviation,
-            cost,
-            ..
-        }) = outcome
-        {
-            ensure((1e-100..1e100).contains(&figure), || {
-                format!("the figure is {figure}, and not a positive number")
-            })?;
-            ensure((0.0..1e100).contains(&deviation), || {
-                format!("the standard deviation is {deviation}")
-            })?;
-            ensure(cost.is_none_or(|cost| cost.abs() < 1e100), || {
-                "the cost is not finite".into()
-            })?;
+        if let Ok(reading) = outcome {
+            let (figure, deviation) = (reading.figure, reading.deviation);
+            ensure!(
+                (1e-100..1e100).contains(&figure),
+                "the figure is {figure}, and not a positive number"
+            );
+            ensure!(
+                (0.0..1e100).contains(&deviation),
+                "the standard deviation is {deviation}"
+            );
+            ensure!(
+                reading.cost.is_none_or(|cost| cost.abs() < 1e100),
+                "the cost is not finite"
+            );
         }
-        ensure(self.len < MOST_SAMPLES, || {
-            format!("the limit is {MOST_SAMPLES} samples")
-        })?;
+        ensure!(
+            self.len < MOST_SAMPLES,
+            "the limit is {MOST_SAMPLES} samples"
+        );
         let levels = cell.levels().map(|(knob, level)| knob.len() + level.len());
-        let bytes: usize = levels
-            .chain([test.len()])
-            .map(|text| text + OVERHEAD_BYTES)
-            .sum();
-        ensure(self.bytes + bytes <= MOST_BYTES, || {
-            "the samples would take over 1 GiB of memory".into()
-        })?;
+        let texts = levels.chain([test.len()]);
+        let bytes: usize = texts.map(|text| text + OVERHEAD_BYTES).sum();
+        ensure!(
+            self.bytes + bytes <= MOST_BYTES,
+            "the samples would take over 1 GiB of memory"
+        );
         self.bytes += bytes;
         // A list that was collected has room to spare, and a million of them may be kept.
         cell.0.shrink_to_fit();
-        let index = *self
-            .indices
-            .entry(test.to_owned())
-            .or_insert(self.tests.len());
-        if index == self.tests.len() {
+        let next = self.tests.len();
+        let index = *self.indices.entry(test.to_owned()).or_insert(next);
+        if index == next {
             self.tests.push((test.to_owned(), Vec::new()));
         }
         self.tests[index].1.push(Sample { cell, outcome });
@@ -133,10 +123,9 @@ impl Results {
             let mut counts: HashMap<&Cell, usize> = HashMap::new();
             for Sample { cell, outcome } in samples {
                 let count = counts.entry(cell).or_default();
-                *count = if outcome.is_ok() {
-                    count.saturating_add(1)
-                } else {
-                    usize::MAX
+                *count = match outcome {
+                    Ok(_) => count.saturating_add(1),
+                    Err(_) => usize::MAX,
                 };
                 let most = runs.entry(cell).or_default();
                 *most = (*count).max(*most);

@@ -81,13 +81,8 @@ fn fixed_by_source(sources: &[(String, Results)]) -> HashSet<String> {
     for (source, (_, results)) in sources.iter().enumerate() {
         let samples = results.tests.iter().flat_map(|(_, samples)| samples);
         for (knob, level) in samples.flat_map(|sample| sample.cell.levels()) {
-            if *levels
-                .entry(knob)
-                .or_default()
-                .entry(source)
-                .or_insert(level)
-                != level
-            {
+            let by_source = levels.entry(knob).or_default();
+            if *by_source.entry(source).or_insert(level) != level {
                 varied.insert(knob);
             }
         }

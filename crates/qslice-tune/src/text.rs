@@ -2,19 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use qslice_trial::table;
-
-use crate::{Analysis, Knob, Measured, Test, Verdict};
+use crate::{
+    Analysis, Change, Knob, Level, Measured, Test, Verdict,
+    table::{line, table},
+};
 
 /// How many cells a list shows.
 const LISTED: usize = 10;
 
-/// Writes a line. Names may hold anything, and must not steer a terminal.
-pub(crate) fn line(f: &mut fmt::Formatter<'_>, text: impl Display) -> fmt::Result {
-    let plain = text.to_string().replace(char::is_control, " ");
-    writeln!(f, "{}", plain.trim_end())
-}
-
+/// A number with four significant digits, or all of its whole ones.
 fn number(value: f64) -> String {
     let digits = if value == 0.0 {
         0.0
@@ -33,14 +29,13 @@ fn list(
     if count > 0 {
         writeln!(f, "{title} ({count}):")?;
     }
-    items
-        .take(LISTED)
-        .try_for_each(|item| line(f, format_args!("  {item}")))?;
-    if count > LISTED {
-        writeln!(f, "  and {} more", count - LISTED)
-    } else {
-        Ok(())
+    for item in items.take(LISTED) {
+        line(f, format!("  {item}"))?;
     }
+    if count > LISTED {
+        writeln!(f, "  and {} more", count - LISTED)?;
+    }
+    Ok(())
 }
 
 impl Display for Verdict {
@@ -59,11 +54,8 @@ impl Display for Measured {
 
 impl Knob {
     fn finding(&self) -> String {
-        let (best, lead, pick) = (
-            &self.best,
-            100.0 * self.lead,
-            self.recommended.as_deref().unwrap_or_default(),
-        );
+        let (best, lead) = (&self.best, 100.0 * self.lead);
+        let pick = self.recommended.as_deref().unwrap_or_default();
         let edge = if self.at_edge {
             " That is the edge of the range, so a better level may lie beyond."
         } else {
@@ -97,125 +89,92 @@ impl Knob {
         }
     }
 
-    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        line(
-            f,
-            format_args!("{}: {}. {}", self.name, self.verdict, self.finding()),
-        )?;
-        let rows = self.levels.iter().map(|it| {
-            let interval = it
-                .low
-                .zip(it.high)
-                .map(|(low, high)| format!("({} to {})", number(low), number(high)));
-            let speed = match 100.0 * it.behind / (1.0 + it.behind) {
-                _ if it.level == self.best => "best".into(),
-                lost if lost < 0.0 => format!("{:.1}% faster", -lost),
-                lost => format!(
-                    "{lost:.*}% slower",
-                    usize::from(!(10.0..99.0).contains(&lost))
-                ),
-            };
-            let cost = it.cost.map(|cost| format!("cost {}", number(cost)));
-            let holes = (it.settings < self.settings)
-                .then(|| format!("compared at {} of {} settings", it.settings, self.settings));
-            // The figure of a level that lacks some of the best's settings was never measured.
-            let is_whole = self
-                .levels
-                .iter()
-                .all(|other| other.settings <= it.settings);
-            let or_dash = |text: String| if is_whole { text } else { "-".into() };
-            let first = [String::new(), it.level.clone(), or_dash(number(it.figure))];
-            first
-                .into_iter()
-                .chain(interval.map(or_dash))
-                .chain([speed])
-                .chain(cost)
-                .chain(holes)
-        });
-        if !self.levels.is_empty() {
-            writeln!(f, "{}", table(&[], rows))?;
+    fn row(&self, it: &Level) -> Vec<String> {
+        // The figure of a level that lacks some of the best's settings was never measured.
+        let is_whole = !self.levels.iter().any(|other| other.settings > it.settings);
+        let or_dash = |text: String| if is_whole { text } else { "-".into() };
+        let mut row = vec![String::new(), it.level.clone(), or_dash(number(it.figure))];
+        if let Some((low, high)) = it.low.zip(it.high) {
+            row.push(or_dash(format!("({} to {})", number(low), number(high))));
         }
-        if !self.not_compared.is_empty() {
-            line(
+        row.push(match 100.0 * it.behind / (1.0 + it.behind) {
+            _ if it.level == self.best => "best".into(),
+            lost if lost < 0.0 => format!("{:.1}% faster", -lost),
+            lost @ 10.0..99.0 => format!("{lost:.0}% slower"),
+            lost => format!("{lost:.1}% slower"),
+        });
+        row.extend(it.cost.map(|cost| format!("cost {}", number(cost))));
+        let (own, all) = (it.settings, self.settings);
+        row.extend((own < all).then(|| format!("compared at {own} of {all} settings")));
+        row
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let finding = self.finding();
+        line(f, format!("{}: {}. {finding}", self.name, self.verdict))?;
+        if !self.levels.is_empty() {
+            writeln!(
                 f,
-                format_args!("  Not compared: {}", self.not_compared.join(", ")),
+                "{}",
+                table(&[], self.levels.iter().map(|it| self.row(it)))
             )?;
         }
-        let Some(change) = &self.change else {
-            return Ok(());
+        if !self.not_compared.is_empty() {
+            let levels = self.not_compared.join(", ");
+            line(f, format!("  Not compared: {levels}"))?;
+        }
+        self.change.iter().try_for_each(|it| line(f, it.sentence()))
+    }
+}
+
+impl Change {
+    fn sentence(&self) -> String {
+        let (from, to, gain) = (&self.from, &self.to, 100.0 * self.gain);
+        let cost = match self.cost_saved {
+            None => String::new(),
+            Some(saved) if saved < 0.0 => format!(", and cost {} more", number(-saved)),
+            Some(saved) => format!(", and cost {} less", number(saved.abs())),
         };
-        let cost = change.cost_saved.map(|saved| {
-            format!(
-                ", and cost {} {}",
-                number(saved.abs()),
-                if saved < 0.0 { "more" } else { "less" }
-            )
-        });
-        line(
-            f,
-            format_args!(
-                "  From {} to {} would change the speed by {:+.1}%{}.",
-                change.from,
-                change.to,
-                100.0 * change.gain,
-                cost.unwrap_or_default()
-            ),
-        )
+        format!("  From {from} to {to} would change the speed by {gain:+.1}%{cost}.")
     }
 }
 
 impl Test {
-    fn write_failed(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        list(
-            f,
-            "Failed",
-            self.failed
-                .iter()
-                .map(|it| format!("{}: {}", it.cell, it.reason)),
-        )
+    fn noise_sentence(&self) -> String {
+        let Some(noise) = self.noise else {
+            return "With no repeats or spread, the figures are judged as they stand.".into();
+        };
+        let drift = match self.drift {
+            Some(drift) => &format!("A drift of {drift:.2}× was taken out."),
+            None => "Drift can't be told from these runs, and is left in.",
+        };
+        format!("Noise {:.1}% a run. {drift}", 100.0 * noise)
     }
+
     fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        line(f, format_args!("== {}", self.name))?;
-        if self.best_cell.is_none() {
+        line(f, format!("== {}", self.name))?;
+        let failed = self
+            .failed
+            .iter()
+            .map(|it| format!("{}: {}", it.cell, it.reason));
+        let Some(best) = &self.best_cell else {
             writeln!(f, "No cell gave a figure.")?;
-            return self.write_failed(f);
-        }
-        match (self.noise, self.drift) {
-            (None, _) => writeln!(
-                f,
-                "With no repeats or spread, the figures are judged as they stand."
-            ),
-            (Some(noise), Some(drift)) => writeln!(
-                f,
-                "Noise {:.1}% a run. A drift of {drift:.2}× was taken out.",
-                100.0 * noise
-            ),
-            (Some(noise), None) => writeln!(
-                f,
-                "Noise {:.1}% a run. Drift can't be told from these runs, and is left in.",
-                100.0 * noise
-            ),
-        }?;
+            return list(f, "Failed", failed);
+        };
+        writeln!(f, "{}", self.noise_sentence())?;
         if self.knobs.is_empty() {
             writeln!(f, "No knob has more than one level.")?;
         }
         if self.knobs_interact {
-            writeln!(
-                f,
-                "The knobs interact, so go by the fastest cell, and not by each knob alone."
-            )?;
+            let advice = "go by the fastest cell, and not by each knob alone";
+            writeln!(f, "The knobs interact, so {advice}.")?;
         }
         self.knobs.iter().try_for_each(|knob| knob.write(f))?;
-        self.best_cell
-            .iter()
-            .try_for_each(|best| line(f, format_args!("Fastest cell: {best}")))?;
+        line(f, format!("Fastest cell: {best}"))?;
         list(f, "Unbeaten on both speed and cost", self.unbeaten.iter())?;
-        self.write_failed(f)?;
-        list(
-            f,
-            "Missing",
-            self.missing.as_deref().unwrap_or_default().iter(),
-        )
+        list(f, "Failed", failed)?;
+        let missing = self.missing.as_deref().unwrap_or_default();
+        list(f, "Missing", missing.iter())
     }
 }
 
@@ -229,10 +188,7 @@ impl Display for Analysis {
         } else {
             "Higher"
         };
-        write!(
-            f,
-            "The margin is {}%. {better} is better.",
-            (self.margin * 1e6).round() / 1e4
-        )
+        let percent = (self.margin * 1e6).round() / 1e4;
+        write!(f, "The margin is {percent}%. {better} is better.")
     }
 }

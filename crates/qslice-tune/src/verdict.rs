@@ -1,12 +1,13 @@
 //! What can be said of one knob.
 
+use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::{
     Change, Knob, Level, Verdict,
-    cells::{Cells, figure_of},
-    grid::number,
+    cell::number,
     levels::Levels,
+    scores::{Cells, figure_of},
 };
 
 /// Past this many more repeats, the answer is that the lead is too near the margin.
@@ -21,31 +22,31 @@ fn quantile(freedom: f64, share: f64) -> f64 {
 }
 
 /// How far one level is behind another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Distance {
     gap: f64,
     /// Its standard error from noise.
     error: f64,
     /// How much the settings at which the two were not both measured could change it.
-    doubt: f64,
+    unmeasured: f64,
 }
 
 impl Distance {
-    fn is_within(&self, margin: f64, reach: f64) -> bool {
-        self.gap.abs() + (reach * self.error).hypot(self.doubt) <= margin
+    fn is_within(&self, margin: f64, t: f64) -> bool {
+        self.gap.abs() + (t * self.error).hypot(self.unmeasured) <= margin
     }
 
-    fn is_beyond(&self, margin: f64, reach: f64) -> bool {
-        self.gap - (reach * self.error).hypot(self.doubt) > margin
+    fn is_beyond(&self, margin: f64, t: f64) -> bool {
+        self.gap - (t * self.error).hypot(self.unmeasured) > margin
     }
 }
 
-/// Each claim must hold with `reach` standard errors to spare. `behind` has each other level's
+/// Each claim must hold with `t` standard errors to spare. `behind` has each other level's
 /// distance from the best, and `all` that of every pair.
-fn judge(behind: &[Distance], all: &[Distance], margin: f64, reach: f64) -> Verdict {
-    let within = |it: &Distance| it.is_within(margin, reach);
-    let beyond = |it: &Distance| it.is_beyond(margin, reach);
-    if behind.iter().any(|it| it.gap - it.doubt < -margin) {
+fn judge(behind: &[Distance], all: &[Distance], margin: f64, t: f64) -> Verdict {
+    let within = |it: &Distance| it.is_within(margin, t);
+    let beyond = |it: &Distance| it.is_beyond(margin, t);
+    if behind.iter().any(|it| it.gap - it.unmeasured < -margin) {
         Verdict::Inconclusive
     } else if behind.iter().chain(all).all(within) {
         Verdict::Neutral
@@ -81,10 +82,7 @@ pub(crate) fn of(
         needs_cells: best.is_none(),
         settings: levels.settings,
         levels: Vec::new(),
-        not_compared: not_compared
-            .iter()
-            .map(|&level| names[level].clone())
-            .collect(),
+        not_compared: not_compared.iter().map(|&it| names[it].clone()).collect(),
         change: None,
     };
     let Some(best) = best else {
@@ -100,47 +98,35 @@ pub(crate) fn of(
     };
     let widening = quantile(levels.interaction.1, 0.95);
     let distance = |high: usize, low: usize| match &levels.pairs[high][low] {
-        _ if high == low => Distance {
-            gap: 0.0,
-            error: 0.0,
-            doubt: 0.0,
-        },
+        _ if high == low => Distance::default(),
         pair if pair.count == 0 => Distance {
-            gap: 0.0,
-            error: 0.0,
-            doubt: f64::INFINITY,
+            unmeasured: f64::INFINITY,
+            ..Distance::default()
         },
         pair => Distance {
             gap: pair.score(),
             error: pair.error(),
-            doubt: widening * levels.unmeasured_error(pair),
+            unmeasured: widening * levels.unmeasured_error(pair),
         },
     };
     let others = (0..names.len()).filter(|&level| levels.own[level].count > 0 && level != best);
     let behind: Vec<_> = others.map(|level| distance(best, level)).collect();
-    let pairs = compared.iter().flat_map(|&a| {
-        compared
-            .iter()
-            .filter(move |&&b| b < a)
-            .map(move |&b| (a, b))
-    });
-    let all: Vec<_> = pairs
-        .filter(|&(a, b)| levels.pairs[a][b].count > 0)
-        .map(|(a, b)| distance(a, b))
+    let all: Vec<_> = compared
+        .iter()
+        .tuple_combinations()
+        .filter(|&(&a, &b)| levels.pairs[b][a].count > 0)
+        .map(|(&a, &b)| distance(b, a))
         .collect();
     // A level that shares no setting with any other is left out, unless its cell beats all those of the best.
     let is_outrun = not_compared
         .iter()
         .any(|&level| levels.fastest[level] > levels.fastest[best]);
     let (freedom, runs) = (cells.freedom, levels.runs);
+    // The verdict that is expected after more repeats of each cell.
     let with = |more: u32| {
-        let reach = quantile(freedom + f64::from(more) * cells.scored.len() as f64, 0.95);
-        match judge(
-            &behind,
-            &all,
-            limit,
-            reach * (runs / (runs + f64::from(more))).sqrt(),
-        ) {
+        let t = quantile(freedom + f64::from(more) * cells.scored.len() as f64, 0.95);
+        let narrowing = (runs / (runs + f64::from(more))).sqrt();
+        match judge(&behind, &all, limit, t * narrowing) {
             Verdict::Optimum | Verdict::Plateau if is_outrun => Verdict::Inconclusive,
             verdict => verdict,
         }
@@ -155,14 +141,14 @@ pub(crate) fn of(
             && (has_holes || is_outrun || behind.len() >= compared.len());
     }
 
-    let (reach, sure) = (quantile(freedom, 0.975), quantile(freedom, 0.95));
+    let (t, sure) = (quantile(freedom, 0.975), quantile(freedom, 0.95));
     let figure = |score: f64| figure_of(sign * score);
     let own = &levels.own[best];
     let score = |level: usize| own.score() - distance(best, level).gap;
     let cost = |level: usize| Some(own.cost()? - levels.pairs[best][level].cost()?);
     let has_costs = compared.iter().all(|&level| cost(level).is_some());
     let level = |&level: &usize| {
-        let end = |side: f64| figure(score(level) + side * reach * levels.own[level].error());
+        let end = |side: f64| figure(score(level) + side * t * levels.own[level].error());
         Level {
             level: names[level].clone(),
             figure: figure(score(level)),
@@ -178,25 +164,19 @@ pub(crate) fn of(
     let mut ranked: Vec<&Level> = knob.levels.iter().collect();
     ranked.sort_by(|a, b| a.behind.total_cmp(&b.behind));
     knob.best.clone_from(&names[best]);
-    knob.lead = ranked
-        .iter()
-        .find(|it| it.level != knob.best)
-        .map_or(0.0, |it| it.behind.max(0.0));
+    let runner_up = ranked.iter().find(|it| it.level != knob.best);
+    knob.lead = runner_up.map_or(0.0, |it| it.behind.max(0.0));
     let numeric = names.iter().all(|level| number(level).is_some()) && names != &["0", "1"];
     knob.at_edge = numeric && [0, names.len() - 1].contains(&best);
     // Without costs, a smaller number is taken to be cheaper, as a smaller batch is.
     let price = |it: &Level| {
-        it.cost
-            .or_else(|| number(&it.level).filter(|_| numeric))
-            .unwrap_or(it.behind)
+        let size = number(&it.level).filter(|_| numeric);
+        it.cost.or(size).unwrap_or(it.behind)
     };
     let good = ranked.into_iter().filter(|it| it.within_margin);
     let cheapest = good.reduce(|kept, it| {
-        if price(it) < price(kept) - 1e-9 * price(kept).abs() {
-            it
-        } else {
-            kept
-        }
+        let is_cheaper = price(it) < price(kept) - 1e-9 * price(kept).abs();
+        if is_cheaper { it } else { kept }
     });
     knob.recommended = cheapest
         .filter(|_| knob.verdict != Verdict::Inconclusive)

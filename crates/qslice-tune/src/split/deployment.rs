@@ -1,6 +1,8 @@
 //! The model of free memory: a device loses what its layers take, and a fixed amount for each
 //! token of the micro-batch.
 
+use itertools::{Itertools, izip};
+
 use super::{
     Candidate, Plan, Point,
     search::{self, ROUNDING},
@@ -12,26 +14,32 @@ const MOST_LAYERS: usize = 2000;
 const MOST_GIB: f64 = 1e6;
 const RANKED: usize = 5;
 
-#[derive(Clone, Debug)]
-struct Measurement {
-    split: Vec<f64>,
-    ubatch: u32,
-    free: Vec<f64>,
-}
-
 /// A model on some devices, and what was free on each at settings that were tried.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Deployment {
     devices: Vec<String>,
-    /// The size of the first so many layers.
+    /// At each index, the size of all layers before it.
     sums: Vec<f64>,
     reserve: Vec<f64>,
-    measured: Vec<Measurement>,
+    /// A plan fills in their errors.
+    measured: Vec<Point>,
 }
 
-fn least(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(f64::INFINITY, f64::min)
+fn least(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::INFINITY, f64::min)
+}
+
+fn spread(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::NEG_INFINITY, f64::max) - least(values)
+}
+
+fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    izip!(a, b).map(|(a, b)| a - b).collect()
+}
+
+fn as_shares(layers: &[usize]) -> Vec<f64> {
+    layers.iter().map(|&count| count as f64).collect()
 }
 
 impl Deployment {
@@ -44,20 +52,21 @@ impl Deployment {
         layer_gib: Vec<f64>,
     ) -> Result<Self, Error> {
         let devices: Vec<String> = devices.into_iter().map(Into::into).collect();
-        ensure((2..=MOST_DEVICES).contains(&devices.len()), || {
-            format!(
-                "a split takes 2 to {MOST_DEVICES} devices, not {}",
-                devices.len()
-            )
-        })?;
-        ensure((1..=MOST_LAYERS).contains(&layer_gib.len()), || {
-            format!("a split takes 1 to {MOST_LAYERS} layers")
-        })?;
+        ensure!(
+            (2..=MOST_DEVICES).contains(&devices.len()),
+            "a split takes 2 to {MOST_DEVICES} devices, not {}",
+            devices.len()
+        );
+        ensure!(
+            (1..=MOST_LAYERS).contains(&layer_gib.len()),
+            "a split takes 1 to {MOST_LAYERS} layers"
+        );
         let mut sums = vec![0.0];
         for (layer, size) in layer_gib.into_iter().enumerate() {
-            ensure(size > 0.0 && size <= MOST_GIB, || {
-                format!("layer {layer} has a size of {size} GiB")
-            })?;
+            ensure!(
+                size > 0.0 && size <= MOST_GIB,
+                "layer {layer} has a size of {size} GiB"
+            );
             sums.push(sums[layer] + size);
         }
         Ok(Self {
@@ -70,13 +79,14 @@ impl Deployment {
 
     fn per_device(&self, name: &str, values: &[f64]) -> Result<Vec<f64>, Error> {
         let devices = self.devices.len();
-        ensure(values.len() == devices, || {
-            format!("{name} {values:?} must have a number for each of the {devices} devices")
-        })?;
-        ensure(
+        ensure!(
+            values.len() == devices,
+            "{name} {values:?} must have a number for each of the {devices} devices"
+        );
+        ensure!(
             values.iter().all(|value| (0.0..=MOST_GIB).contains(value)),
-            || format!("{name} {values:?} must be from 0 to {MOST_GIB}"),
-        )?;
+            "{name} {values:?} must be from 0 to {MOST_GIB}"
+        );
         Ok(values.to_vec())
     }
 
@@ -84,11 +94,9 @@ impl Deployment {
     ///
     /// # Errors
     /// Unless there is an amount for each device.
-    pub fn reserve(self, gib: &[f64]) -> Result<Self, Error> {
-        Ok(Self {
-            reserve: self.per_device("the reserve", gib)?,
-            ..self
-        })
+    pub fn reserve(mut self, gib: &[f64]) -> Result<Self, Error> {
+        self.reserve = self.per_device("the reserve", gib)?;
+        Ok(self)
     }
 
     /// Adds what was free at one setting. A split is counts of layers, or shares of them.
@@ -96,15 +104,12 @@ impl Deployment {
     /// # Errors
     /// Unless both have a number for each device, and the micro-batch is positive.
     pub fn measured(mut self, split: &[f64], ubatch: u32, free_gib: &[f64]) -> Result<Self, Error> {
-        ensure(ubatch > 0, || "ubatch is zero".into())?;
-        let (split, free) = (
-            self.layers_of(split)?,
-            self.per_device("the free memory", free_gib)?,
-        );
-        self.measured.push(Measurement {
-            split,
+        ensure!(ubatch > 0, "ubatch is zero");
+        self.measured.push(Point {
+            split: self.layers_of(split)?,
             ubatch,
-            free,
+            free_gib: self.per_device("the free memory", free_gib)?,
+            error_gib: Vec::new(),
         });
         Ok(self)
     }
@@ -112,21 +117,13 @@ impl Deployment {
     /// Scales shares so that they add up to the layers.
     fn layers_of(&self, shares: &[f64]) -> Result<Vec<f64>, Error> {
         let total: f64 = self.per_device("the split", shares)?.iter().sum();
-        ensure(total > 0.0, || {
-            format!("the split {shares:?} gives no device anything")
-        })?;
-        let scaled = shares
-            .iter()
-            .map(|share| share / total * (self.sums.len() - 1) as f64);
-        Ok(scaled
-            .map(|count| {
-                if (count - count.round()).abs() < ROUNDING {
-                    count.round()
-                } else {
-                    count
-                }
-            })
-            .collect())
+        ensure!(total > 0.0, "the split {shares:?} gives no device anything");
+        let count = |share: &f64| {
+            let count = share / total * (self.sums.len() - 1) as f64;
+            let is_whole = (count - count.round()).abs() < ROUNDING;
+            if is_whole { count.round() } else { count }
+        };
+        Ok(shares.iter().map(count).collect())
     }
 
     /// What each device's layers take. A part of a layer takes its part.
@@ -150,20 +147,17 @@ impl Deployment {
     fn slopes(&self) -> Option<Vec<f64>> {
         [true, false].into_iter().find_map(|same_split| {
             let (mut rises, mut squares) = (vec![0.0; self.devices.len()], 0.0);
-            let pairs = self
-                .measured
-                .iter()
-                .flat_map(|a| self.measured.iter().map(move |b| (a, b)));
-            for (a, b) in
-                pairs.filter(|(a, b)| a.ubatch > b.ubatch && (a.split == b.split || !same_split))
-            {
-                let (tokens, [taken_a, taken_b]) = (
-                    f64::from(a.ubatch - b.ubatch),
-                    [a, b].map(|it| self.taken(&it.split)),
-                );
+            for (a, b) in self.measured.iter().cartesian_product(&self.measured) {
+                if a.ubatch <= b.ubatch || (same_split && a.split != b.split) {
+                    continue;
+                }
+                let tokens = f64::from(a.ubatch - b.ubatch);
+                let [taken_a, taken_b] = [a, b].map(|it| self.taken(&it.split));
                 for (device, rise) in rises.iter_mut().enumerate() {
                     *rise += tokens
-                        * (b.free[device] + taken_b[device] - a.free[device] - taken_a[device]);
+                        * (b.free_gib[device] + taken_b[device]
+                            - a.free_gib[device]
+                            - taken_a[device]);
                 }
                 squares += tokens * tokens;
             }
@@ -177,68 +171,47 @@ impl Deployment {
     /// # Errors
     /// If a split is wrong, or the measurements can't determine what was asked.
     pub fn plan(&self, ubatch: Option<u32>, splits: &[Vec<f64>]) -> Result<Plan, Error> {
-        ensure(self.measured.len() <= 1000, || {
-            "the limit is 1,000 measurements".into()
-        })?;
+        ensure!(
+            self.measured.len() <= 1000,
+            "the limit is 1,000 measurements"
+        );
         let last = self.measured.last().ok_or_else(|| {
             Error::Undetermined("there is no measurement of free memory to start from".into())
         })?;
         let (ubatch, slopes) = (ubatch.unwrap_or(last.ubatch), self.slopes());
-        ensure(ubatch > 0, || "ubatch is zero".into())?;
+        ensure!(ubatch > 0, "ubatch is zero");
         if slopes.is_none() && ubatch != last.ubatch {
             return Err(Error::Undetermined(format!(
                 "every measurement is at ubatch {}, so they can't determine what {ubatch} costs: measure at a second ubatch",
                 last.ubatch
             )));
         }
-        let anchor = self
-            .measured
-            .iter()
-            .rev()
-            .min_by_key(|it| it.ubatch.abs_diff(ubatch))
-            .unwrap_or(last);
+        let latest_first = self.measured.iter().rev();
+        let nearest = latest_first.min_by_key(|it| it.ubatch.abs_diff(ubatch));
+        let anchor = nearest.unwrap_or(last);
         let free = |split: &[f64], ubatch: u32| -> Vec<f64> {
-            let (then, now, tokens) = (
-                self.taken(&anchor.split),
-                self.taken(split),
-                f64::from(ubatch) - f64::from(anchor.ubatch),
-            );
+            let (then, now) = (self.taken(&anchor.split), self.taken(split));
+            let tokens = f64::from(ubatch) - f64::from(anchor.ubatch);
             let slope = |device: usize| slopes.as_ref().map_or(0.0, |slopes| slopes[device]);
             (0..now.len())
-                .map(|device| {
-                    anchor.free[device] + (then[device] - now[device]) - slope(device) * tokens
-                })
+                .map(|it| anchor.free_gib[it] + (then[it] - now[it]) - slope(it) * tokens)
                 .collect()
         };
-        let spare = |free: &[f64]| {
-            free.iter()
-                .zip(&self.reserve)
-                .map(|(free, reserve)| free - reserve)
-                .collect::<Vec<_>>()
-        };
-        let spread = |values: &[f64]| {
-            -least(values.iter().map(|value| -value)) - least(values.iter().copied())
-        };
-        let tightest = |split: &[f64]| least(spare(&free(split, ubatch)).into_iter());
+        let spare = |free: &[f64]| difference(free, &self.reserve);
+        let tightest = |split: &[f64]| least(&spare(&free(split, ubatch)));
         let room = spare(&free(&vec![0.0; self.devices.len()], ubatch));
-        let best: Vec<f64> = search::best(&room, &self.sums)
-            .into_iter()
-            .map(|count| count as f64)
-            .collect();
+        let best = as_shares(&search::best(&room, &self.sums));
         let candidate = |split: &Vec<f64>| {
             let (free_gib, layers) = (free(split, ubatch), whole_layers(split));
-            let measured = self
-                .measured
-                .iter()
-                .rfind(|it| it.split == *split && it.ubatch == ubatch);
+            let mut measured = self.measured.iter();
+            let measured = measured.rfind(|it| it.split == *split && it.ubatch == ubatch);
             Candidate {
                 split: split.clone(),
                 imbalance_gib: spread(&spare(&free_gib)),
                 spare_gib: tightest(split),
                 free_gib,
-                measured_imbalance_gib: measured.map(|it| spread(&spare(&it.free))),
-                is_best: tightest(&layers.iter().map(|&count| count as f64).collect::<Vec<_>>())
-                    >= tightest(&best) - ROUNDING,
+                measured_imbalance_gib: measured.map(|it| spread(&spare(&it.free_gib))),
+                is_best: tightest(&as_shares(&layers)) >= tightest(&best) - ROUNDING,
                 layers,
             }
         };
@@ -252,26 +225,15 @@ impl Deployment {
             candidates.truncate(RANKED);
         }
         let points = self.measured.iter().map(|it| Point {
-            split: it.split.clone(),
-            ubatch: it.ubatch,
-            free_gib: it.free.clone(),
-            error_gib: free(&it.split, it.ubatch)
-                .iter()
-                .zip(&it.free)
-                .map(|(model, real)| model - real)
-                .collect(),
+            error_gib: difference(&free(&it.split, it.ubatch), &it.free_gib),
+            ..it.clone()
         });
         let best = candidate(&best);
         Ok(Plan {
             devices: self.devices.clone(),
             ubatch,
             fits: best.spare_gib >= -ROUNDING,
-            tensor_split: best
-                .layers
-                .iter()
-                .map(usize::to_string)
-                .collect::<Vec<_>>()
-                .join(","),
+            tensor_split: best.layers.iter().join(","),
             granularity_gib: self.granularity(&best.layers),
             extrapolated: self.measured.iter().all(|it| it.ubatch < ubatch)
                 || self.measured.iter().all(|it| it.ubatch > ubatch),

@@ -1,9 +1,10 @@
 use std::fmt;
 
-use qslice_trial::table;
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use crate::text::line;
+use super::search::ROUNDING;
+use crate::table::{line, table};
 
 /// The best split at one micro-batch, and how far it can be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,7 +39,7 @@ pub struct Candidate {
     /// Each device's layers. Shares may give parts of one.
     #[serde(serialize_with = "counts")]
     pub split: Vec<f64>,
-    /// The same in whole layers.
+    /// The split in whole layers.
     pub layers: Vec<usize>,
     /// Each device's free memory.
     pub free_gib: Vec<f64>,
@@ -46,7 +47,7 @@ pub struct Candidate {
     pub spare_gib: f64,
     /// What the roomiest has beyond that.
     pub imbalance_gib: f64,
-    /// The same as it was measured, if it was.
+    /// The imbalance as it was measured, if it was.
     pub measured_imbalance_gib: Option<f64>,
     /// Whether its whole layers leave the tightest device as much as any split does.
     pub is_best: bool,
@@ -63,7 +64,7 @@ pub struct Point {
     pub ubatch: u32,
     /// Each device's free memory.
     pub free_gib: Vec<f64>,
-    /// The model's figure less that.
+    /// The model's free memory less the measured one.
     pub error_gib: Vec<f64>,
 }
 
@@ -81,72 +82,40 @@ fn gib(values: &[f64]) -> impl Iterator<Item = String> {
 }
 
 fn layers(split: &[f64]) -> String {
-    split
-        .iter()
-        .map(|count| ((count * 100.0).round() / 100.0).to_string())
-        .collect::<Vec<_>>()
-        .join(",")
+    let rounded = |count: &f64| (count * 100.0).round() / 100.0;
+    split.iter().map(rounded).join(",")
+}
+
+impl Candidate {
+    fn row(&self) -> Vec<String> {
+        let mut row = vec![layers(&self.split), format!("{:.2}", self.imbalance_gib)];
+        let measured = self.measured_imbalance_gib;
+        row.push(measured.map_or("-".into(), |gib| format!("{gib:.2}")));
+        row.extend(gib(&self.free_gib));
+        if self.spare_gib < -ROUNDING {
+            row.push("doesn't fit".into());
+        } else if self.is_best {
+            row.push("best".into());
+        }
+        row
+    }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        line(
-            f,
-            format_args!(
-                "GiB at ubatch {}, on {}",
-                self.ubatch,
-                self.devices.join(", ")
-            ),
-        )?;
-        let header = ["split", "imbalance", "measured"]
-            .map(String::from)
-            .into_iter();
-        let mut rows = vec![
-            header
-                .chain(self.devices.iter().map(|name| format!("free on {name}")))
-                .collect::<Vec<_>>(),
-        ];
-        let others = self
-            .candidates
-            .iter()
-            .filter(|it| it.split != self.best.split);
-        for it in [&self.best].into_iter().chain(others) {
-            let measured = it
-                .measured_imbalance_gib
-                .map_or("-".into(), |gib| format!("{gib:.2}"));
-            let mark = if it.spare_gib < -1e-9 {
-                "doesn't fit"
-            } else if it.is_best {
-                "best"
-            } else {
-                ""
-            };
-            let first = [
-                layers(&it.split),
-                format!("{:.2}", it.imbalance_gib),
-                measured,
-            ];
-            rows.push(
-                first
-                    .into_iter()
-                    .chain(gib(&it.free_gib))
-                    .chain([mark.into()])
-                    .collect(),
-            );
-        }
-        writeln!(f, "\n{}", table(&[0, 3 + self.devices.len()], rows))?;
-        writeln!(
-            f,
-            "\nWhole layers can leave an imbalance of up to {:.2}.",
-            self.granularity_gib
-        )?;
+        let devices = self.devices.join(", ");
+        line(f, format!("GiB at ubatch {}, on {devices}", self.ubatch))?;
+        let mut header = vec!["split".into(), "imbalance".into(), "measured".into()];
+        header.extend(self.devices.iter().map(|name| format!("free on {name}")));
+        let mut rows = vec![header, self.best.row()];
+        let is_other = |it: &&Candidate| it.split != self.best.split;
+        rows.extend(self.candidates.iter().filter(is_other).map(Candidate::row));
+        writeln!(f, "\n{}\n", table(&[0, 3 + self.devices.len()], rows))?;
+        let most = self.granularity_gib;
+        writeln!(f, "Whole layers can leave an imbalance of up to {most:.2}.")?;
         if let Some(costs) = &self.gib_per_1024_ubatch {
-            writeln!(
-                f,
-                "Each 1,024 of ubatch costs {}, or {:.2} in all.",
-                gib(costs).collect::<Vec<_>>().join(" and "),
-                costs.iter().sum::<f64>()
-            )?;
+            let (each, all) = (gib(costs).join(" and "), costs.iter().sum::<f64>());
+            writeln!(f, "Each 1,024 of ubatch costs {each}, or {all:.2} in all.")?;
         }
         if self.extrapolated {
             writeln!(
@@ -156,12 +125,9 @@ impl fmt::Display for Plan {
         }
         writeln!(f, "The model's error at each measured point:")?;
         let errors = self.measured.iter().map(|it| {
-            let point = [
-                String::new(),
-                layers(&it.split),
-                format!("ubatch {}", it.ubatch),
-            ];
-            point.into_iter().chain(gib(&it.error_gib))
+            let ubatch = format!("ubatch {}", it.ubatch);
+            let point = [String::new(), layers(&it.split), ubatch];
+            point.into_iter().chain(gib(&it.error_gib)).collect()
         });
         writeln!(f, "{}", table(&[1, 2], errors))?;
         if self.fits {

@@ -31,7 +31,7 @@ fn maximin(
     (split, best[layers])
 }
 
-/// `room` is what each device has for layers, and `sums` the size of the first so many. Among the
+/// `room` is what each device has for layers, and `sums` the running total of their sizes. Among the
 /// splits that leave the tightest device the most, this gives the one that leaves the roomiest least.
 pub(super) fn best(room: &[f64], sums: &[f64]) -> Vec<usize> {
     let left = |device: usize, start: usize, end: usize| room[device] - (sums[end] - sums[start]);

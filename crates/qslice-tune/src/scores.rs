@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use crate::{
-    Cell, Error, Failed, drift,
+    Cell, Error, Failed, Reading,
+    cell::{MOST_CELLS, MOST_KNOBS, MOST_LEVELS, number},
+    drift,
     error::ensure,
-    grid::{MOST_CELLS, MOST_KNOBS, MOST_LEVELS, number},
     results::Sample,
 };
 
@@ -20,17 +23,19 @@ pub(crate) struct Scored {
     pub(crate) key: Key,
     pub(crate) score: f64,
     pub(crate) variance: f64,
+    /// How the score depends on the independent errors of the drift's curve.
     pub(crate) loadings: Vec<f64>,
     pub(crate) runs: f64,
     pub(crate) cost: Option<f64>,
 }
 
+#[derive(Default)]
 pub(crate) struct Cells {
-    /// Those that vary, with their levels: in numeric order, or else as they came.
+    /// The knobs that vary, with their levels: in numeric order, or else as they came.
     pub(crate) knobs: Vec<(String, Vec<String>)>,
     pub(crate) scored: Vec<Scored>,
     pub(crate) failed: Vec<(Key, Failed)>,
-    /// Of the estimate of noise. With none, the figures are taken as they stand.
+    /// The degrees of freedom of the estimate of noise. With none, the figures are taken as they stand.
     pub(crate) freedom: f64,
     pub(crate) noise: Option<f64>,
     pub(crate) drift: Option<f64>,
@@ -46,38 +51,29 @@ pub(crate) fn figure_of(logarithm: f64) -> f64 {
 fn knobs(samples: &[&Sample]) -> Result<Vec<(String, Vec<String>)>, Error> {
     let mut knobs: Vec<(&str, Vec<&str>, usize)> = Vec::new();
     for (name, level) in samples.iter().flat_map(|sample| sample.cell.levels()) {
-        let index = knobs
-            .iter()
-            .position(|knob| knob.0 == name)
-            .unwrap_or_else(|| {
-                knobs.push((name, Vec::new(), 0));
-                knobs.len() - 1
-            });
-        ensure(knobs.len() <= MOST_KNOBS, || {
-            format!("the limit is {MOST_KNOBS} knobs")
-        })?;
+        let known = knobs.iter().position(|knob| knob.0 == name);
+        let index = known.unwrap_or(knobs.len());
+        if known.is_none() {
+            knobs.push((name, Vec::new(), 0));
+        }
+        ensure!(knobs.len() <= MOST_KNOBS, "the limit is {MOST_KNOBS} knobs");
         let (_, levels, given) = &mut knobs[index];
         *given += 1;
         if !levels.contains(&level) {
             levels.push(level);
-            ensure(levels.len() <= MOST_LEVELS, || {
-                format!("{name} has more than {MOST_LEVELS} levels: is it a knob?")
-            })?;
+            ensure!(
+                levels.len() <= MOST_LEVELS,
+                "{name} has more than {MOST_LEVELS} levels: is it a knob?"
+            );
         }
     }
     knobs.retain(|(_, levels, given)| levels.len() > 1 || *given < samples.len());
     let sorted = knobs.into_iter().map(|(name, mut levels, _)| {
         if levels.iter().all(|level| number(level).is_some()) {
-            levels.sort_by(|a, b| {
-                number(a)
-                    .unwrap_or_default()
-                    .total_cmp(&number(b).unwrap_or_default())
-            });
+            let value = |level: &str| number(level).unwrap_or_default();
+            levels.sort_by(|a, b| value(a).total_cmp(&value(b)));
         }
-        (
-            name.to_owned(),
-            levels.into_iter().map(str::to_owned).collect(),
-        )
+        (name.to_owned(), levels.into_iter().map_into().collect())
     });
     Ok(sorted.collect())
 }
@@ -86,11 +82,7 @@ impl Cells {
     pub(crate) fn new(samples: &[&Sample], sign: f64) -> Result<Self, Error> {
         let mut cells = Self {
             knobs: knobs(samples)?,
-            scored: Vec::new(),
-            failed: Vec::new(),
-            freedom: 0.0,
-            noise: None,
-            drift: None,
+            ..Self::default()
         };
         let mut indices: HashMap<Key, Option<usize>> = HashMap::new();
         for sample in samples {
@@ -106,10 +98,8 @@ impl Cells {
             }
         }
         let mut readings = Vec::new();
-        for (cell, reading) in samples
-            .iter()
-            .filter_map(|it| Some((&it.cell, *it.outcome.as_ref().ok()?)))
-        {
+        for Sample { cell, outcome } in samples {
+            let Ok(reading) = *outcome else { continue };
             let index = *indices.entry(cells.key(cell)).or_insert_with_key(|key| {
                 cells.scored.push(Scored {
                     key: key.clone(),
@@ -119,22 +109,22 @@ impl Cells {
             });
             readings.extend(index.map(|index| (index, sign * reading.figure.ln(), reading)));
         }
-        ensure(indices.len() <= MOST_CELLS, || {
-            format!("the limit is {MOST_CELLS} cells in a test")
-        })?;
+        ensure!(
+            indices.len() <= MOST_CELLS,
+            "the limit is {MOST_CELLS} cells in a test"
+        );
 
         let mut costs = vec![(0.0, 0.0); cells.scored.len()];
         for (index, _, reading) in &readings {
             cells.scored[*index].runs += f64::from(reading.repeats);
-            costs[*index] = reading.cost.map_or(costs[*index], |cost| {
-                (costs[*index].0 + cost, costs[*index].1 + 1.0)
-            });
+            if let Some(cost) = reading.cost {
+                let (sum, count) = &mut costs[*index];
+                (*sum, *count) = (*sum + cost, *count + 1.0);
+            }
         }
-        cells
-            .scored
-            .iter_mut()
-            .zip(costs)
-            .for_each(|(cell, (sum, count))| cell.cost = (count > 0.0).then(|| sum / count));
+        for (cell, (sum, count)) in cells.scored.iter_mut().zip(costs) {
+            cell.cost = (count > 0.0).then(|| sum / count);
+        }
         let singles: Option<Vec<_>> = readings
             .iter()
             .map(|(index, score, it)| (it.repeats == 1).then_some((*index, *score)))
@@ -150,16 +140,14 @@ impl Cells {
         let deviation = fit.variance.sqrt();
         for (index, cell) in self.scored.iter_mut().enumerate() {
             (cell.score, cell.variance) = (fit.effects[index], fit.variance / fit.weights[index]);
-            cell.loadings = fit.loadings[index]
-                .iter()
-                .map(|loading| loading * deviation)
-                .collect();
+            let loadings = fit.loadings[index].iter();
+            cell.loadings = loadings.map(|loading| loading * deviation).collect();
         }
         (self.freedom, self.noise, self.drift) =
             (fit.freedom as f64, Some(deviation), Some(fit.range.exp()));
     }
 
-    fn average(&mut self, readings: &[(usize, f64, crate::Reading)]) {
+    fn average(&mut self, readings: &[(usize, f64, Reading)]) {
         for (index, score, reading) in readings {
             let cell = &mut self.scored[*index];
             cell.score += score * (f64::from(reading.repeats) / cell.runs);
@@ -189,13 +177,10 @@ impl Cells {
         self.knobs.iter().map(index).collect()
     }
 
-    /// With only the knobs that have several levels.
+    /// The cell of a key, with only the knobs that have several levels.
     pub(crate) fn cell(&self, key: &Key) -> Cell {
-        let varied = self
-            .knobs
-            .iter()
-            .zip(key)
-            .filter(|((_, levels), _)| levels.len() > 1);
+        let knobs = self.knobs.iter().zip(key);
+        let varied = knobs.filter(|((_, levels), _)| levels.len() > 1);
         Cell::new(varied.filter_map(|((name, levels), index)| Some((name, &levels[(*index)?]))))
     }
 }
