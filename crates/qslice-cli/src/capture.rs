@@ -35,12 +35,11 @@ pub(crate) struct Captured {
 }
 
 impl Capture {
-    /// Also gives the end of the pipe that the command gets.
+    /// Starts to read, and also gives the end of the pipe that the command gets.
     pub(crate) fn new(keeps_whole: bool) -> io::Result<(Self, PipeWriter)> {
-        let ((reader, writer), random) = (io::pipe()?, RandomState::new());
-        let marker: Vec<u8> = (0..2)
-            .flat_map(|part| random.hash_one(part).to_le_bytes())
-            .collect();
+        let (reader, writer) = io::pipe()?;
+        let marker = [0, 1].map(|_| RandomState::new().hash_one(0).to_le_bytes());
+        let marker = marker.concat();
         let captured = Captured {
             tail: Vec::new(),
             whole: keeps_whole.then(tempfile::tempfile).transpose()?,
@@ -50,17 +49,15 @@ impl Capture {
             move || captured.read_until(reader, &marker)
         });
         let theirs = writer.try_clone()?;
-        Ok((
-            Self {
-                writer,
-                marker,
-                reader,
-            },
-            theirs,
-        ))
+        let capture = Self {
+            writer,
+            marker,
+            reader,
+        };
+        Ok((capture, theirs))
     }
 
-    /// Call it once the command has ended.
+    /// Gives the output, once the command has ended.
     pub(crate) fn finish(mut self) -> Result<Captured> {
         // This fails only if the reader has, and that error is the one to give.
         let _ = self.writer.write_all(&self.marker);
@@ -74,10 +71,8 @@ impl Captured {
     fn read_until(mut self, mut pipe: PipeReader, marker: &[u8]) -> Result<Self> {
         let (mut chunk, mut total) = (vec![0; CHUNK_BYTES], 0);
         loop {
-            let (len, searched) = (
-                pipe.read(&mut chunk)?,
-                self.tail.len().saturating_sub(marker.len()),
-            );
+            let len = pipe.read(&mut chunk)?;
+            let searched = self.tail.len().saturating_sub(marker.len());
             ensure!(len > 0, "its output broke off");
             total += len as u64;
             self.tail.extend(&chunk[..len]);
@@ -90,9 +85,9 @@ impl Captured {
             }
             if let Some(offset) = memchr::memmem::find(&self.tail[searched..], marker) {
                 let extra = self.tail.drain(searched + offset..).len();
-                self.whole
-                    .iter()
-                    .try_for_each(|file| file.set_len(total - extra as u64))?;
+                if let Some(file) = &self.whole {
+                    file.set_len(total - extra as u64)?;
+                }
                 return Ok(self);
             }
             if self.tail.len() > 4 * TAIL_BYTES {

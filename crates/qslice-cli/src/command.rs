@@ -56,10 +56,9 @@ fn cmd_arguments(line: &str) -> String {
 pub(crate) fn run(mut command: Command, limit: Duration, wanted: Stdout) -> Result<Finished> {
     let (stdout, to_stdout) = Capture::new(wanted == Stdout::Digest)?;
     let (stderr, to_stderr) = Capture::new(false)?;
-    let to_stdout = if wanted == Stdout::Nothing {
-        Stdio::null()
-    } else {
-        to_stdout.into()
+    let to_stdout = match wanted {
+        Stdout::Nothing => Stdio::null(),
+        _ => to_stdout.into(),
     };
     command
         .stdin(Stdio::null())
@@ -77,10 +76,8 @@ pub(crate) fn run(mut command: Command, limit: Duration, wanted: Stdout) -> Resu
     let shell = (group.inner_mut() as &mut dyn Any).downcast_mut::<Child>();
     let shell = shell.context("can't wait for the shell")?;
     let (status, wall) = loop {
-        let (status, wall) = (
-            shell.wait_timeout(CHECK_INTERVAL.min(limit))?,
-            start.elapsed(),
-        );
+        let status = shell.wait_timeout(CHECK_INTERVAL.min(limit))?;
+        let wall = start.elapsed();
         if status.is_some() || wall > limit || is_interrupted() {
             break (status, wall);
         }
@@ -95,11 +92,8 @@ pub(crate) fn run(mut command: Command, limit: Duration, wanted: Stdout) -> Resu
         bail!("it passed the time limit of {limit:?}");
     };
     let last = stderr.trim().lines().last().unwrap_or_default();
-    ensure!(
-        status.success(),
-        "{status}{}{last:.200}",
-        if last.is_empty() { "" } else { ": " }
-    );
+    let colon = if last.is_empty() { "" } else { ": " };
+    ensure!(status.success(), "{status}{colon}{last:.200}");
     Ok(Finished {
         wall,
         stdout: stdout.tail(),

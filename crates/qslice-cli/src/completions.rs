@@ -18,10 +18,10 @@ fn as_file(arg: Arg) -> Arg {
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<String> {
+pub(crate) fn run(args: &Args) -> Result<crate::Output> {
     let mut command = crate::Command::command().mut_subcommands(|it| it.mut_args(as_file));
     // Given stdout itself, `generate` would panic at a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "qslice", &mut script);
-    Ok(String::from_utf8(script)?.trim_end().into())
+    Ok(String::from_utf8(script)?.into())
 }

@@ -2,7 +2,8 @@
 
 use std::{fs, io::Read, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use infer::MatcherType;
 
 /// Turns UTF-16 with a byte-order mark into UTF-8, and passes all else on as it is, without such a mark.
 pub(crate) fn decoded(source: impl Read) -> impl Read {
@@ -35,21 +36,16 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     // A pipe's size isn't known, and UTF-16 changes its size.
     bytes.shrink_to_fit();
     // A few signatures are plain letters, so only what isn't text is asked for its format.
-    if let Some(format) =
-        infer::get(&bytes).filter(|_| str::from_utf8(&bytes).is_err() || bytes.contains(&0))
-    {
-        let advice = if format.matcher_type() == infer::MatcherType::Archive {
-            "unpack it"
-        } else {
-            "save it as text, such as CSV"
+    let is_binary = || str::from_utf8(&bytes).is_err() || bytes.contains(&0);
+    let format = infer::get(&bytes).filter(|it| it.matcher_type() != MatcherType::Text);
+    if let Some(format) = format.filter(|_| is_binary()) {
+        let advice = match format.matcher_type() {
+            MatcherType::Archive => "unpack it",
+            _ => "save it as text, such as CSV",
         };
         let (extension, name) = (format.extension(), format.mime_type());
-        ensure!(
-            format.matcher_type() == infer::MatcherType::Text,
-            NotText(format!(
-                "a .{extension} file ({name}), and not text: {advice}"
-            ))
-        );
+        let what = format!("a .{extension} file ({name}), and not text: {advice}");
+        bail!(NotText(what));
     }
     // No text has these control characters, and most binary formats soon do.
     ensure!(

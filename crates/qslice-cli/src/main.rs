@@ -26,15 +26,18 @@ mod replay;
 mod sheet;
 mod split;
 mod sweep;
+mod text;
 mod time;
 mod trial;
 
 use std::{
+    fmt::Display,
     io::{self, Write},
     process::ExitCode,
 };
 
 use clap::Parser;
+use serde::Serialize;
 
 /// Tools around the qslice GPU scheduler. Times are milliseconds.
 #[derive(Parser)]
@@ -64,6 +67,21 @@ struct Output {
     passed: bool,
 }
 
+impl Output {
+    /// A report as one JSON document, or else as text for people.
+    fn of(report: &(impl Serialize + Display), json: bool) -> anyhow::Result<Self> {
+        Ok(Self::from(if json {
+            serde_json::to_string(report)?
+        } else {
+            report.to_string()
+        }))
+    }
+
+    fn passed_if(self, passed: bool) -> Self {
+        Self { passed, ..self }
+    }
+}
+
 impl From<String> for Output {
     fn from(text: String) -> Self {
         Self { text, passed: true }
@@ -72,14 +90,14 @@ impl From<String> for Output {
 
 fn main() -> ExitCode {
     let output = match Command::parse() {
-        Command::Replay(args) => replay::run(&args).map(Output::from),
+        Command::Replay(args) => replay::run(&args),
         Command::Gaps(args) => gaps::run(&args),
         Command::Sweep(args) => sweep::run(&args),
         Command::Split(args) => split::run(&args),
         Command::Trial(args) => trial::run(&args),
         Command::Report(args) => trial::report::run(&args),
         Command::Compare(args) => compare::run(&args),
-        Command::Completions(args) => completions::run(&args).map(Output::from),
+        Command::Completions(args) => completions::run(&args),
     };
     match output.and_then(print) {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
@@ -91,6 +109,7 @@ fn main() -> ExitCode {
 }
 
 fn print(Output { text, passed }: Output) -> anyhow::Result<bool> {
+    let text = text.trim_end_matches('\n');
     let end = if text.is_empty() { "" } else { "\n" };
     match write!(io::stdout(), "{text}{end}") {
         // A reader such as `head` has seen enough.

@@ -1,4 +1,4 @@
-//! Refuses an output path before any work is done.
+//! Writes output files, and refuses a bad path before any work is done.
 
 use std::{
     fs,
@@ -23,21 +23,14 @@ enum Identity {
 fn identity(path: &Path) -> Result<Option<Identity>> {
     if let Ok(metadata) = fs::metadata(path) {
         ensure!(!metadata.is_dir(), "it is a folder");
-        return Ok(metadata
-            .is_file()
-            .then(|| Handle::from_path(path).ok())
-            .flatten()
-            .map(Identity::Existing));
+        let handle = metadata.is_file().then(|| Handle::from_path(path).ok());
+        return Ok(handle.flatten().map(Identity::Existing));
     }
     let mut path = std::path::absolute(path)?;
     for _ in 0..MOST_LINKS {
-        let folder = path
-            .parent()
-            .and_then(|it| it.canonicalize().ok())
-            .filter(|it| it.is_dir());
-        let (folder, name) = folder
-            .zip(path.file_name())
-            .context("there is no such folder")?;
+        let folder = path.parent().and_then(|it| it.canonicalize().ok());
+        let place = folder.filter(|it| it.is_dir()).zip(path.file_name());
+        let (folder, name) = place.context("there is no such folder")?;
         match fs::read_link(&path) {
             Ok(target) => path = folder.join(target),
             Err(_) => return Ok(Some(Identity::New(folder.join(name)))),
@@ -63,4 +56,8 @@ pub(crate) fn check(inputs: &[PathBuf], outputs: &[&Option<PathBuf>]) -> Result<
         taken.push((identity, "another output"));
     }
     Ok(())
+}
+
+pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).with_context(|| format!("can't write {}", path.display()))
 }

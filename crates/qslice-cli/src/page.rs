@@ -2,9 +2,11 @@
 
 use std::{ops::Range, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::{coord::types::RangedCoordf64, prelude::*};
+
+use crate::{outputs, text::short};
 
 /// Okabe and Ito's colours, which stay apart under colour blindness.
 const COLOURS: [RGBColor; 7] = [
@@ -30,60 +32,81 @@ pub(crate) fn swatch(index: usize) -> Markup {
     html! { span.swatch style={ "background:rgb(" (red) "," (green) "," (blue) ")" } {} }
 }
 
-/// A number with three significant digits, or all of its whole ones.
-pub(crate) fn short(value: f64) -> String {
-    let value = if value.abs() < 1e-9 { 0.0 } else { value };
-    let digits = if value == 0.0 {
-        0.0
-    } else {
-        2.0 - value.abs().log10().floor()
-    };
-    format!("{value:.*}", digits.clamp(0.0, 9.0) as usize)
+/// A filled bar between two corners.
+pub(crate) fn bar(x: Range<f64>, y: Range<f64>, index: usize) -> Rectangle<(f64, f64)> {
+    Rectangle::new([(x.start, y.start), (x.end, y.end)], colour(index).filled())
 }
 
 /// One axis of a chart.
 pub(crate) struct Axis<'a> {
-    pub(crate) title: &'a str,
-    pub(crate) range: Range<f64>,
-    pub(crate) label: &'a dyn Fn(&f64) -> String,
+    title: &'a str,
+    range: Range<f64>,
+    label: Box<dyn Fn(&f64) -> String + 'a>,
 }
 
+impl<'a> Axis<'a> {
+    /// An axis whose ticks are labelled with their values.
+    pub(crate) fn new(title: &'a str, range: Range<f64>) -> Self {
+        let label = Box::new(|at: &f64| short(*at));
+        Self {
+            title,
+            range,
+            label,
+        }
+    }
+
+    pub(crate) fn labels(mut self, label: impl Fn(f64) -> String + 'a) -> Self {
+        self.label = Box::new(move |at| label(*at));
+        self
+    }
+
+    /// Labels only the ticks at whole numbers.
+    pub(crate) fn whole_labels(self, label: impl Fn(f64) -> Option<String> + 'a) -> Self {
+        self.labels(move |at| label(at).filter(|_| at.fract() == 0.0).unwrap_or_default())
+    }
+}
+
+/// Draws a chart's axes and its grid, with up to `x_ticks` ticks along the bottom.
+pub(crate) fn axes<'a, 'b>(
+    builder: &mut ChartBuilder<'a, '_, SVGBackend<'b>>,
+    [x, y]: [Axis<'_>; 2],
+    x_ticks: usize,
+) -> Result<Chart<'a, 'b>> {
+    // The search for ticks never ends on a range that is empty or not finite.
+    let sound = |Range { start, end }: Range<f64>| {
+        let is_sound = (end - start).is_finite() && end - start > 1e-9 * start.abs().max(1e-9);
+        if is_sound { start..end } else { 0.0..1.0 }
+    };
+    builder.x_label_area_size(44);
+    let mut chart = builder.build_cartesian_2d(sound(x.range), sound(y.range))?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .bold_line_style(RGBColor(232, 232, 232))
+        .label_style(("sans-serif", 15))
+        .x_labels(x_ticks)
+        .y_labels(6)
+        .x_desc(x.title)
+        .y_desc(y.title)
+        .x_label_formatter(&x.label)
+        .y_label_formatter(&y.label)
+        .draw()?;
+    Ok(chart)
+}
+
+/// A chart as wide as a page.
 pub(crate) fn chart(
     height: u32,
     x: Axis<'_>,
     y: Axis<'_>,
     draw: impl FnOnce(&mut Chart<'_, '_>) -> Result<()>,
 ) -> Result<Markup> {
-    // The search for ticks never ends on a range that is empty or not finite.
-    let sound = |Range { start, end }: Range<f64>| {
-        if (end - start).is_finite() && end - start > 1e-9 * start.abs().max(1e-9) {
-            start..end
-        } else {
-            0.0..1.0
-        }
-    };
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (920, height)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder
-            .margin(8)
-            .margin_right(24)
-            .x_label_area_size(44)
-            .y_label_area_size(84);
-        let mut chart = builder.build_cartesian_2d(sound(x.range), sound(y.range))?;
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(RGBColor(232, 232, 232))
-            .label_style(("sans-serif", 15))
-            .y_labels(6)
-            .x_desc(x.title)
-            .y_desc(y.title)
-            .x_label_formatter(x.label)
-            .y_label_formatter(y.label)
-            .draw()?;
-        draw(&mut chart)?;
+        builder.margin(8).margin_right(24).y_label_area_size(84);
+        draw(&mut axes(&mut builder, [x, y], 11)?)?;
     }
     Ok(PreEscaped(svg))
 }
@@ -101,6 +124,5 @@ pub(crate) fn write(path: &Path, title: &str, body: &Markup) -> Result<()> {
             body { h1 { (title) } (body) }
         }
     };
-    std::fs::write(path, page.into_string())
-        .with_context(|| format!("can't write {}", path.display()))
+    outputs::write(path, &page.into_string())
 }

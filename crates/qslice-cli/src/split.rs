@@ -37,13 +37,9 @@ struct Shares(Vec<f64>);
 
 /// llama.cpp takes commas or slashes.
 fn shares(text: &str) -> Result<Shares> {
-    let shares = text
-        .split([',', '/'])
-        .map(|share| share.trim().parse())
-        .collect::<Result<_, _>>();
-    shares
-        .map(Shares)
-        .context("give a number for each device, such as 36,29")
+    let shares = text.split([',', '/']).map(|share| share.trim().parse());
+    let shares = shares.collect::<Result<_, _>>().map(Shares);
+    shares.context("give a number for each device, such as 36,29")
 }
 
 #[derive(Deserialize)]
@@ -96,13 +92,10 @@ fn read(path: &Path, reserve: Option<f64>) -> Result<Deployment> {
             sizes.len()
         );
     }
-    let reserve = reserve
-        .map(Sizes::One)
-        .or(file.reserve_gib)
-        .unwrap_or(Sizes::One(0.0));
+    let reserve = reserve.map(Sizes::One).or(file.reserve_gib);
+    let reserve = reserve.unwrap_or(Sizes::One(0.0)).for_each_of(devices);
     let count = sizes.len() as f64;
-    let mut deployment =
-        Deployment::new(file.devices, sizes)?.reserve(&reserve.for_each_of(devices))?;
+    let mut deployment = Deployment::new(file.devices, sizes)?.reserve(&reserve)?;
     for (number, it) in (1..).zip(file.measured) {
         let sum: f64 = it.split.iter().sum();
         if sum != count && (sum - count).abs() <= count / 10.0 {
@@ -122,30 +115,17 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     let plan = read(&args.file, args.reserve)
         .and_then(|deployment| Ok(deployment.plan(args.ubatch, &splits)?));
     let plan = plan.with_context(|| args.file.display().to_string())?;
-    if plan
-        .gib_per_1024_ubatch
-        .iter()
-        .flatten()
-        .any(|&gib| gib < -0.01)
-    {
+    let mut slopes = plan.gib_per_1024_ubatch.iter().flatten();
+    if slopes.any(|&gib| gib < -0.01) {
         tell!("warning: a larger ubatch seems to free memory, so a measurement may be wrong");
     }
     let stale = args.check && plan.candidates.iter().any(|it| !it.is_best);
     if stale {
-        tell!(
-            "That is not the best split, which is {}.",
-            plan.tensor_split
-        );
+        let best = &plan.tensor_split;
+        tell!("That is not the best split, which is {best}.");
     }
     if !plan.fits && args.json {
         tell!("Nothing fits.");
     }
-    Ok(Output {
-        text: if args.json {
-            serde_json::to_string(&plan)?
-        } else {
-            plan.to_string()
-        },
-        passed: plan.fits && !stale,
-    })
+    Ok(Output::of(&plan, args.json)?.passed_if(plan.fits && !stale))
 }

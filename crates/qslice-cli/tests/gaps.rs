@@ -3,7 +3,7 @@
 use std::fs;
 
 use assert_cmd::{Command, cargo::cargo_bin};
-use qslice_trace::{Buffer, Timeline};
+use qslice_trace::{Buffer, Source, Timeline};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -54,8 +54,10 @@ fn a_timeline_is_written_in_the_frozen_format_and_read_back_whole() {
         ) = (Some(iteration), gpu, idle, dropped);
         timeline.push(label, buffer);
     }
-    timeline.push_span("sort", 1.0..4.0);
-    timeline.set_clock_error(0.025);
+    timeline.push_span(0, "sort", 1.0..4.0);
+    let mut source = Source::default();
+    source.clock_error_ms = Some(0.025);
+    timeline.set_source(source);
     let mut csv = Vec::new();
     timeline.write_csv(&mut csv).unwrap();
     assert_eq!(String::from_utf8(csv).unwrap(), FROZEN);

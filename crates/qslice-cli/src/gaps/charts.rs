@@ -3,11 +3,15 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use itertools::Itertools;
 use maud::{Markup, html};
 use plotters::prelude::*;
 use qslice_trace::{Cause, Gap, Timeline};
 
-use crate::page::{Axis, chart, colour, short};
+use crate::{
+    page::{Axis, bar, chart, colour},
+    text::short,
+};
 
 const STRETCHES: usize = 120;
 const BINS: usize = 60;
@@ -26,50 +30,31 @@ pub(super) const BUSY: usize = 0;
 pub(super) const HOST: usize = 2;
 
 pub(super) fn causes_over_time(timeline: &Timeline) -> Result<Markup> {
-    let (first, last) = timeline
-        .each_gap()
-        .fold((f64::MAX, f64::MIN), |(first, last), gap| {
-            (gap.time().start.min(first), gap.time().end.max(last))
-        });
+    let (mut first, mut last) = (f64::MAX, f64::MIN);
+    for gap in timeline.each_gap() {
+        (first, last) = (gap.time().start.min(first), gap.time().end.max(last));
+    }
     let width = ((last - first) / STRETCHES as f64).max(1e-6);
     let mut shares = [[0.0; CAUSES.len()]; STRETCHES];
     for gap in timeline.each_gap() {
         for (cause, (_, time)) in gap.parts().enumerate() {
             let (start, end) = ((time.start - first) / width, (time.end - first) / width);
-            for (stretch, share) in shares
-                .iter_mut()
-                .enumerate()
-                .take(end as usize + 1)
-                .skip(start as usize)
-            {
-                share[cause] += 100.0 * (end.min(stretch as f64 + 1.0) - start.max(stretch as f64));
+            for stretch in start as usize..STRETCHES.min((end as usize).saturating_add(1)) {
+                let overlap = end.min(stretch as f64 + 1.0) - start.max(stretch as f64);
+                shares[stretch][cause] += 100.0 * overlap;
             }
         }
     }
-    let tallest = shares
-        .iter()
-        .map(|share| share.iter().sum())
-        .fold(0.0, f64::max);
+    let tallest = shares.iter().map(|it| it.iter().sum()).fold(0.0, f64::max);
     let seconds = |stretch: usize| stretch as f64 * width / 1e3;
-    let x = Axis {
-        title: "seconds since the first gap",
-        range: 0.0..seconds(STRETCHES),
-        label: &|at| short(*at),
-    };
-    let y = Axis {
-        title: "idle, % of the time",
-        range: 0.0..1.05 * tallest,
-        label: &|at| short(*at),
-    };
+    let x = Axis::new("seconds since the first gap", 0.0..seconds(STRETCHES));
+    let y = Axis::new("idle, % of the time", 0.0..1.05 * tallest);
     chart(270, x, y, |chart| {
         for (stretch, share) in shares.iter().enumerate() {
             let mut below = 0.0;
             for (share, (_, index)) in share.iter().zip(CAUSES).filter(|(share, _)| **share > 0.0) {
-                let corners = [
-                    (seconds(stretch), below),
-                    (seconds(stretch + 1), below + share),
-                ];
-                chart.draw_series([Rectangle::new(corners, colour(index).filled())])?;
+                let time = seconds(stretch)..seconds(stretch + 1);
+                chart.draw_series([bar(time, below..below + share, index)])?;
                 below += share;
             }
         }
@@ -93,45 +78,29 @@ pub(super) fn histogram(
             counts[(((value.log10() + 3.0) / width) as usize).min(BINS - 1)] += 1.0;
         }
     }
-    let whole = |at: &f64| {
-        if at.fract() == 0.0 {
-            10_f64.powf(*at).to_string()
-        } else {
-            String::new()
-        }
-    };
+    let power = |at: f64| Some(10_f64.powf(at).to_string());
     let title = format!("{title}, ms ({none} more are below 0.001)");
-    let x = Axis {
-        title: &title,
-        range: -3.0..top,
-        label: &whole,
-    };
-    let y = Axis {
-        title: "gaps",
-        range: -0.3..counts.iter().fold(10.0, |a, b| b.max(a)).log10() + 0.2,
-        label: &whole,
-    };
+    let tallest = counts.into_iter().fold(10.0, f64::max);
+    let x = Axis::new(&title, -3.0..top).whole_labels(power);
+    let y = Axis::new("gaps", -0.3..tallest.log10() + 0.2).whole_labels(power);
     chart(170, x, y, |chart| {
         let edge = |bin: usize| bin as f64 * width - 3.0;
         let bars = counts.iter().enumerate().filter(|(_, count)| **count > 0.0);
-        chart.draw_series(bars.map(|(bin, count)| {
-            Rectangle::new(
-                [(edge(bin), -0.3), (edge(bin + 1), count.log10())],
-                colour(index).filled(),
-            )
-        }))?;
+        let bars = bars.map(|(bin, it)| bar(edge(bin)..edge(bin + 1), -0.3..it.log10(), index));
+        chart.draw_series(bars)?;
         Ok(())
     })
 }
 
 pub(super) fn close_up(timeline: &Timeline, gap: &Gap<'_>) -> Result<Markup> {
-    let near: Vec<_> = timeline
-        .buffers()
-        .skip(gap.index().saturating_sub(4))
-        .take(8)
-        .collect();
-    let [(before, ran), (after, _)] =
-        [gap.index() - 1, gap.index()].map(|index| near[index - gap.index().saturating_sub(4)]);
+    let first = gap.index().saturating_sub(4);
+    let near = timeline.buffers().skip(first).take(8).collect_vec();
+    let (before, ran) = near[gap.index() - 1 - first];
+    let (after, _) = near[gap.index() - first];
+    let length = |cause: &Cause| gap.part(*cause).end - gap.part(*cause).start;
+    let causes = gap.parts().map(|(cause, _)| cause);
+    let cause = causes.max_by(|a, b| length(a).total_cmp(&length(b)));
+    let cause = cause.unwrap_or(Cause::Unknown);
     let running = ran.gpu.as_ref().map_or(0.0, |gpu| gpu.end - gpu.start);
     let margin = (1.2 * running)
         .clamp(0.2 * gap.ms(), 8.0 * gap.ms())
@@ -139,60 +108,36 @@ pub(super) fn close_up(timeline: &Timeline, gap: &Gap<'_>) -> Result<Markup> {
     let (origin, window) = (gap.time().start, -margin..gap.ms() + margin / 2.0);
     let shown =
         |time: &Range<f64>| time.end - origin > window.start && time.start - origin < window.end;
-    let track = |at: &f64| {
-        ["GPU", "submits", "host work"]
-            .get(*at as usize)
-            .filter(|_| at.fract() == 0.0 && *at >= 0.0)
-            .map_or(String::new(), |name| (*name).into())
+    let track = |at: f64| {
+        let name = ["GPU", "submits", "host work"].get(at as usize)?;
+        (at >= 0.0).then(|| (*name).into())
     };
-    let x = Axis {
-        title: "ms since the gap began",
-        range: window.clone(),
-        label: &|at| short(*at),
-    };
-    let y = Axis {
-        title: "",
-        range: -0.6..2.6,
-        label: &track,
-    };
-    let work: Vec<_> = timeline
-        .spans()
-        .filter(|span| shown(&span.time))
-        .take(MOST_SPANS)
-        .collect();
+    let x = Axis::new("ms since the gap began", window.clone());
+    let y = Axis::new("", -0.6..2.6).whole_labels(track);
+    let work = timeline.spans().filter(|span| shown(&span.time));
+    let work = work.take(MOST_SPANS).collect_vec();
+    // Each bar's row, its time and its colour.
+    let mut bars = Vec::new();
+    for (_, it) in &near {
+        bars.extend((cause != Cause::Unknown).then(|| (1.0, it.submit.clone(), CAUSES[2].1)));
+        bars.extend(it.gpu.clone().map(|gpu| (0.0, gpu, BUSY)));
+    }
+    bars.extend(work.iter().map(|span| (2.0, span.time.clone(), HOST)));
+    let parts = CAUSES.map(|(cause, index)| (0.0, gap.part(cause), index));
+    bars.extend(parts.into_iter().filter(|bar| !bar.1.is_empty()));
     let picture = chart(170, x, y, |chart| {
-        let buffers = near.iter().flat_map(|(_, it)| {
-            [
-                (gap.cause() != Cause::Unknown).then(|| (1.0, it.submit.clone(), CAUSES[2].1)),
-                it.gpu.clone().map(|gpu| (0.0, gpu, BUSY)),
-            ]
-        });
-        let parts = gap
-            .parts()
-            .zip(CAUSES)
-            .map(|((_, time), (_, index))| (0.0, time, index));
-        let bars = buffers
-            .flatten()
-            .chain(work.iter().map(|span| (2.0, span.time.clone(), HOST)))
-            .chain(parts.filter(|bar| !bar.1.is_empty()));
-        for (row, time, index) in bars.filter(|bar| shown(&bar.1)) {
-            let place = |moment: f64| (moment - origin).clamp(window.start, window.end);
-            let corners = [
-                (place(time.start), row - 0.35),
-                (place(time.end), row + 0.35),
-            ];
-            chart.draw_series(
-                [colour(index).filled(), colour(index).stroke_width(1)]
-                    .map(|style| Rectangle::new(corners, style)),
-            )?;
+        for (row, time, index) in bars.into_iter().filter(|bar| shown(&bar.1)) {
+            let [start, end] =
+                [time.start, time.end].map(|it| (it - origin).clamp(window.start, window.end));
+            let corners = [(start, row - 0.35), (end, row + 0.35)];
+            let styles = [colour(index).filled(), colour(index).stroke_width(1)];
+            chart.draw_series(styles.map(|style| Rectangle::new(corners, style)))?;
         }
         Ok(())
     })?;
-    let mut names: Vec<&str> = work.iter().map(|span| span.name).collect();
-    names.sort_unstable();
-    names.dedup();
+    let names = work.iter().map(|it| it.name).sorted().dedup().collect_vec();
     Ok(html! {
-        p { (short(gap.ms())) " ms, mostly " (gap.cause()) ", between " q { (before) } " and " q { (after) } " (buffer " (gap.index() + 1) ")."
+        p { (short(gap.ms())) " ms, mostly " (cause) ", between " q { (before) } " and " q { (after) } " (buffer " (gap.index() + 1) ")."
             @if !names.is_empty() { " Host work nearby: " (names.join(", ")) "." } }
         (picture)
     })

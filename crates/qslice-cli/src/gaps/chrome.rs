@@ -4,18 +4,31 @@ use std::{collections::HashMap, ops::Range};
 
 use anyhow::{Context, Result};
 use qslice_trace::Platform;
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::{
-    json::Event,
     kernels::{MOST_NAMES, Trace},
+    scalar::Scalar,
 };
 
-fn number(value: &Value) -> Option<f64> {
-    value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|it| it.abs() < 1e20)
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Event {
+    ph: Scalar,
+    cat: Scalar,
+    name: Scalar,
+    pid: Scalar,
+    tid: Scalar,
+    ts: Scalar,
+    dur: Scalar,
+    args: Option<EventArgs>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EventArgs {
+    correlation: Scalar,
+    device: Scalar,
 }
 
 pub(super) struct Reader {
@@ -41,56 +54,48 @@ impl Reader {
         if next >= MOST_NAMES {
             return 0;
         }
-        let name = format!(
-            "{:.40} {:.40}",
-            event.pid.to_string(),
-            event.tid.to_string()
-        );
+        let (pid, tid) = (event.pid.0.to_string(), event.tid.0.to_string());
+        let name = format!("{pid:.40} {tid:.40}");
         *self.threads.entry(name).or_insert(next as u32)
     }
 
     /// A scope's timestamps may come in the wrong order, which the report then counts.
     fn time(&mut self, event: &Event) -> Result<Range<f64>> {
-        let length = number(&event.dur).filter(|it| *it >= 0.0 || self.scopes.is_some());
-        let (start, length) = number(&event.ts).zip(length).with_context(|| {
-            format!("an event has the ts {} and the dur {}", event.ts, event.dur)
-        })?;
+        let length = event
+            .dur
+            .number()
+            .filter(|it| *it >= 0.0 || self.scopes.is_some());
+        let (ts, dur) = (&event.ts.0, &event.dur.0);
+        let problem = || format!("an event has the ts {ts} and the dur {dur}");
+        let (start, length) = event.ts.number().zip(length).with_context(problem)?;
         let start = start - *self.origin.get_or_insert(start);
         Ok(start / 1e3..(start + length) / 1e3)
     }
 
     pub(super) fn add(&mut self, event: &Event) -> Result<()> {
-        if event.ph != "X" || !event.cat.is_null() || event.args.is_some() {
+        if event.ph.text() != "X" || !event.cat.0.is_null() || event.args.is_some() {
             self.scopes = None;
         }
         // Both profilers write zeros where they have lost an event's times.
-        if event.ph != "X" || (number(&event.ts), number(&event.dur)) == (Some(0.0), Some(0.0)) {
+        if event.ph.text() != "X"
+            || (event.ts.number(), event.dur.number()) == (Some(0.0), Some(0.0))
+        {
             return Ok(());
         }
-        let name = event.name.as_str().unwrap_or_default();
         let time = self.time(event);
         match &mut self.scopes {
-            Some(scopes) => scopes.add_kernel(name, 0, None, time?),
-            None => self.add_of_pytorch(event, name, time),
+            Some(scopes) => scopes.add_kernel(event.name.text(), 0, None, time?),
+            None => self.add_of_pytorch(event, time),
         }
     }
 
-    fn add_of_pytorch(
-        &mut self,
-        event: &Event,
-        name: &str,
-        time: Result<Range<f64>>,
-    ) -> Result<()> {
-        let args = event.args.as_ref();
-        let correlation = args
-            .and_then(|it| number(&it.correlation))
-            .map(|id| id as u64);
-        match &*event.cat.as_str().unwrap_or_default().to_lowercase() {
+    fn add_of_pytorch(&mut self, event: &Event, time: Result<Range<f64>>) -> Result<()> {
+        let (name, args) = (event.name.text(), event.args.as_ref());
+        let correlation = args.and_then(|it| Some(it.correlation.number()? as u64));
+        match &*event.cat.text().to_lowercase() {
             "kernel" | "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => {
-                let device = args
-                    .and_then(|it| number(&it.device))
-                    .or(number(&event.pid));
-                let device = device.unwrap_or(0.0) as u32;
+                let device = args.and_then(|it| it.device.number());
+                let device = device.or(event.pid.number()).unwrap_or(0.0) as u32;
                 self.pytorch.add_kernel(name, device, correlation, time?)
             }
             category if category.ends_with("runtime") || category.ends_with("_driver") => {
@@ -111,7 +116,7 @@ impl Reader {
                 })
             }
             "cpu_op" | "operator" => {
-                // One that the profiler's end has cut off has no length.
+                // An operator that the profiler's end has cut off has no length.
                 if let Ok(time) = time {
                     let thread = self.thread(event);
                     self.pytorch.add_operator(name, thread, time);

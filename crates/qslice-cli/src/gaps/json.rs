@@ -12,10 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use serde::{
-    Deserialize, Deserializer,
+    Deserializer,
     de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::Value;
 
 use super::{chrome, kernels::Trace, rocprof};
 use crate::inputs::decoded;
@@ -25,86 +24,9 @@ const MOST_BYTES: u64 = 4 << 30;
 const MOST_COMPRESSION: u64 = 1032;
 /// An event is held in memory whole.
 const MOST_EVENT_BYTES: usize = 64 << 20;
-/// As the bytes since the last event, it lifts that limit.
+/// While the count of bytes since the last event has this value, that limit is lifted.
 const UNLIMITED: usize = usize::MAX;
 const BUFFER_BYTES: usize = 1 << 16;
-
-/// Some versions of PyTorch write numbers as strings, and threads as either.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Event {
-    #[serde(deserialize_with = "scalar")]
-    pub(super) ph: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) cat: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) name: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) pid: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) tid: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) ts: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) dur: Value,
-    pub(super) args: Option<EventArgs>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct EventArgs {
-    #[serde(deserialize_with = "scalar")]
-    pub(super) correlation: Value,
-    #[serde(deserialize_with = "scalar")]
-    pub(super) device: Value,
-}
-
-/// Reads a list or an object as null. As a `Value` it could take a hundred times the size of its text.
-fn scalar<'de, D: Deserializer<'de>>(json: D) -> Result<Value, D::Error> {
-    json.deserialize_any(Scalar)
-}
-
-struct Scalar;
-
-impl<'de> Visitor<'de> for Scalar {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any value")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(text.into())
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(number.into())
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
-        Ok(flag.into())
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
-        IgnoredAny.visit_seq(items).map(|_| Value::Null)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Value, A::Error> {
-        IgnoredAny.visit_map(fields).map(|_| Value::Null)
-    }
-}
 
 /// Gives the text, and whether it was compressed.
 fn open(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
@@ -128,10 +50,9 @@ pub(super) fn read(path: &Path) -> Result<Option<Trace>> {
         .read_to_end(&mut start)
         .context("can't unpack it")?;
     let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-    if !matches!(
-        (marks.next(), marks.next()),
-        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b']'))
-    ) {
+    let marks = (marks.next(), marks.next());
+    let is_object = matches!(marks, (Some(b'{'), Some(b'"' | b'}')));
+    if !is_object && !matches!(marks, (Some(b'['), Some(b'{' | b']'))) {
         return Ok(None);
     }
     // Unpacking is many times as fast as parsing, so a trace that could be too long is measured first.
@@ -165,12 +86,11 @@ pub(super) fn read(path: &Path) -> Result<Option<Trace>> {
         Err(error) if error.is_syntax() => bail!("it is not valid JSON: {error}"),
         outcome => outcome?,
     }
-    let Readers {
-        chrome, rocprof, ..
-    } = readers;
-    Ok(Some(rocprof.finish().unwrap_or_else(|| chrome.finish())))
+    let trace = readers.rocprof.finish();
+    Ok(Some(trace.unwrap_or_else(|| readers.chrome.finish())))
 }
 
+/// Fails once too many bytes have been read without a whole event.
 struct Limited<'a, R> {
     text: R,
     since_event: &'a Cell<usize>,
@@ -206,6 +126,7 @@ enum Place {
     List(&'static str),
 }
 
+/// Hands the value at one place in the file to the readers.
 struct Part<'a, 'b>(Place, &'a mut Readers<'b>);
 
 impl<'de> DeserializeSeed<'de> for Part<'_, '_> {

@@ -8,13 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use qslice_trace::{Buffer, Platform, Timeline};
+use itertools::Itertools;
+use qslice_trace::{Buffer, Platform, Source, Timeline};
 
 use super::FORMATS;
 
-/// With the next two, this bounds the memory.
+/// This limit, with those on operators and names, bounds the memory.
 pub(super) const MOST_KERNELS: usize = 2_500_000;
-/// Past this none is used, since a part of them would understate the host's work. That changes no gap.
+/// Past this many operators none is used, since a part of them would understate the host's work. That changes no gap.
 const MOST_OPERATORS: usize = 8_000_000;
 /// Later names are joined. A longer one than [`NAME_CHARACTERS`] is cut, and ends in its hash.
 pub(super) const MOST_NAMES: usize = 50_000;
@@ -112,11 +113,8 @@ impl Trace {
     }
 
     fn check_size(&self) -> Result<()> {
-        let calls = self
-            .launches
-            .len()
-            .max(self.waits.len())
-            .max(self.steps.len());
+        let calls = self.launches.len().max(self.waits.len());
+        let calls = calls.max(self.steps.len());
         ensure!(
             self.kernels.len() <= MOST_KERNELS && calls <= 2 * MOST_KERNELS,
             "the limit is {MOST_KERNELS} kernels, and twice as many runtime calls: profile fewer steps"
@@ -137,19 +135,13 @@ impl Trace {
 
     fn keep_one_device(&mut self, wanted: Option<u32>) -> Result<()> {
         let mut busy = BTreeMap::<u32, f64>::new();
-        self.kernels
-            .iter()
-            .for_each(|it| *busy.entry(it.device).or_default() += it.time.end - it.time.start);
-        let busiest = busy
-            .iter()
-            .rev()
-            .max_by(|a, b| a.1.total_cmp(b.1))
-            .map(|(device, _)| *device);
-        let busiest = busiest.with_context(|| format!("it has no kernels, copies or GPU scopes: trace the GPU's own work too, as with PyTorch's ProfilerActivity.CUDA or rocprofv3's --kernel-trace. {FORMATS}"))?;
-        let (device, devices) = (
-            wanted.unwrap_or(busiest),
-            busy.keys().take(16).collect::<Vec<_>>(),
-        );
+        for it in &self.kernels {
+            *busy.entry(it.device).or_default() += it.time.end - it.time.start;
+        }
+        let busiest = busy.iter().rev().max_by(|a, b| a.1.total_cmp(b.1));
+        let (&busiest, _) = busiest.with_context(|| format!("it has no kernels, copies or GPU scopes: trace the GPU's own work too, as with PyTorch's ProfilerActivity.CUDA or rocprofv3's --kernel-trace. {FORMATS}"))?;
+        let device = wanted.unwrap_or(busiest);
+        let devices = busy.keys().take(16).collect_vec();
         ensure!(
             busy.contains_key(&device),
             "it has no kernels of device {device}, only of {devices:?}"
@@ -163,6 +155,14 @@ impl Trace {
         Ok(())
     }
 
+    /// The first call with the kernel's correlation id. The launches must be sorted.
+    fn launch(&self, kernel: &Kernel) -> Option<Range<f64>> {
+        let wanted = kernel.correlation?;
+        let first = self.launches.partition_point(|(id, _)| *id < wanted);
+        let (id, time) = self.launches.get(first)?;
+        (*id == wanted).then(|| time.clone())
+    }
+
     pub(super) fn into_timeline(mut self, device: Option<u32>) -> Result<Timeline> {
         self.keep_one_device(device)?;
         self.kernels
@@ -173,64 +173,44 @@ impl Trace {
         self.waits
             .sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
 
-        let (mut timeline, count, mut unlaunched, mut skew) =
-            (Timeline::new(), self.kernels.len(), 0, 0.0_f64);
-        for Kernel {
-            name,
-            correlation,
-            time,
-            ..
-        } in self.kernels
-        {
-            let launch = self.launches.get(
-                self.launches
-                    .partition_point(|(id, _)| Some(*id) < correlation),
-            );
-            let launch = launch
-                .filter(|(id, _)| Some(*id) == correlation)
-                .map(|(_, time)| time.clone());
+        let (mut timeline, count) = (Timeline::new(), self.kernels.len());
+        let (mut unlaunched, mut skew) = (0, 0.0_f64);
+        for kernel in std::mem::take(&mut self.kernels) {
+            let (launch, start) = (self.launch(&kernel), kernel.time.start);
             unlaunched += usize::from(launch.is_none());
-            let mut buffer =
-                Buffer::new(launch.unwrap_or(time.start..time.start)).gpu(time.clone());
-            skew = skew.max(buffer.submit.start - time.start);
-            let begun = self
-                .steps
-                .partition_point(|(start, _)| *start <= buffer.submit.start);
-            buffer.iteration = self
-                .steps
-                .get(begun.saturating_sub(1))
-                .map(|(_, number)| *number);
-            timeline.push_concurrent(&name, buffer);
+            let mut buffer = Buffer::new(launch.unwrap_or(start..start)).gpu(kernel.time);
+            skew = skew.max(buffer.submit.start - start);
+            let begun = self.steps.partition_point(|it| it.0 <= buffer.submit.start);
+            buffer.iteration = self.steps.get(begun.saturating_sub(1)).map(|it| it.1);
+            timeline.push(&kernel.name, buffer);
         }
         for (name, thread, time) in self.operators {
-            let wait = self.waits.get(
-                self.waits
-                    .partition_point(|wait| *wait < (thread, time.start)),
-            );
+            let next = self.waits.partition_point(|it| *it < (thread, time.start));
+            let wait = self.waits.get(next);
             if wait.is_none_or(|wait| *wait >= (thread, time.end)) {
-                timeline.push_span_on(thread, &name, time);
+                timeline.push_span(thread, &name, time);
             }
         }
-        timeline.set_platform(self.platform);
-        if skew > 0.0 {
-            timeline.set_clock_error(skew);
-        }
+        let mut source = Source::default();
+        (source.platform, source.is_concurrent) = (self.platform, true);
+        source.clock_error_ms = Some(skew).filter(|ms| *ms > 0.0);
         if skew > MOST_SKEW {
-            timeline.add_doubt(format!(
+            source.faults.push(format!(
                 "a kernel starts {skew:.1} ms before its launch, so the two clocks disagree"
             ));
         }
         let note = format!(
             "{unlaunched} of {count} kernels have no launch in the trace, and their gaps count as host-late"
         );
-        // A few were launched before the profiler began.
+        // A few kernels may have been launched before the profiler began.
         if unlaunched == count {
-            timeline.set_submits_unknown();
+            source.lacks_submits = true;
         } else if unlaunched * 20 > count {
-            timeline.add_doubt(note);
+            source.faults.push(note);
         } else if unlaunched > 0 {
             tell!("warning: {note}");
         }
+        timeline.set_source(source);
         Ok(timeline)
     }
 }

@@ -7,6 +7,7 @@ mod kernels;
 mod nsight;
 mod report_page;
 mod rocprof;
+mod scalar;
 mod timeline;
 
 use std::{
@@ -58,22 +59,14 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     warn_of_case(&timeline);
     let report = timeline.gaps(args.bands.into());
     if let Some(path) = &args.html {
-        page::write(
-            path,
-            "Where the GPU sat idle",
-            &report_page::body(&timeline, &report)?,
-        )?;
+        let body = report_page::body(&timeline, &report)?;
+        page::write(path, "Where the GPU sat idle", &body)?;
     }
     if let Some(path) = &args.trace {
         let written = File::create(path).and_then(|file| timeline.write_chrome_trace(file));
         written.with_context(|| format!("can't write {}", path.display()))?;
     }
-    Ok(if args.json {
-        serde_json::to_string(&report)?
-    } else {
-        report.to_string().trim_end().into()
-    }
-    .into())
+    Output::of(&report, args.json)
 }
 
 fn read(args: &Args) -> Result<Timeline> {
@@ -96,15 +89,12 @@ fn read(args: &Args) -> Result<Timeline> {
     timeline::read(&text)
 }
 
-/// Such labels are counted apart, which is seldom meant.
+/// Labels that differ only in case are counted apart, which is seldom meant.
 fn warn_of_case(timeline: &Timeline) {
     let (mut seen, mut folded) = (HashSet::new(), HashMap::new());
-    let labels = timeline
-        .buffers()
-        .map(|(label, _)| label)
-        .filter(|label| seen.insert(*label));
-    let alike =
-        labels.filter_map(|label| Some((folded.insert(label.to_lowercase(), label)?, label)));
+    let labels = timeline.buffers().map(|(label, _)| label);
+    let labels = labels.filter(|label| seen.insert(*label));
+    let alike = labels.filter_map(|it| Some((folded.insert(it.to_lowercase(), it)?, it)));
     for (first, second) in alike.take(3) {
         tell!(
             "warning: the labels {first:?} and {second:?} differ only in case, and are counted apart"

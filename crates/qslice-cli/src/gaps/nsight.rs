@@ -4,30 +4,18 @@ use anyhow::{Context, Result, ensure};
 use qslice_trace::Platform;
 
 use super::kernels::Trace;
-use crate::sheet::Sheet;
+use crate::{sheet::Sheet, time::nanoseconds};
 
-/// Each with its length in ms. `--timeunit` chooses one, and older versions have the longer names.
-const UNITS: [(&str, f64); 10] = [
-    ("ns", 1e-6),
-    ("nsec", 1e-6),
-    ("us", 1e-3),
-    ("µs", 1e-3),
-    ("μs", 1e-3),
-    ("usec", 1e-3),
-    ("ms", 1.0),
-    ("msec", 1.0),
-    ("s", 1e3),
-    ("sec", 1e3),
-];
 /// Room for nanoseconds since 1970.
 const LATEST: f64 = 1e19;
 const COMMAND: &str = "nsys stats --report cuda_gpu_trace --format csv";
 
-/// The column with this name and a unit of time, and that unit's length.
+/// The column with this name and a unit of time, and that unit's length in ms.
 fn time_column(sheet: &Sheet<'_>, name: &str) -> Result<(usize, f64)> {
     let found = sheet.names().find_map(|(column, title)| {
         let unit = title.strip_prefix(name)?.trim_start_matches(['_', ':']);
-        Some((column, UNITS.iter().find(|it| it.0 == unit)?.1))
+        // `--timeunit` chooses the unit, and older versions write `nsec` for `ns`.
+        Some((column, nanoseconds(&unit.replace("sec", "s"))? / 1e6))
     });
     found.with_context(|| {
         format!("it has no column {name:?} with a unit of time: write it with {COMMAND}")
@@ -43,10 +31,8 @@ pub(super) fn read(text: &str) -> Result<Option<Trace>> {
         sheet.column("tid")?.is_none(),
         "it has the calls of the host's threads, and not the GPU's work: write it with {COMMAND}"
     );
-    let (start, length) = (
-        time_column(&sheet, "start")?,
-        time_column(&sheet, "duration")?,
-    );
+    let start = time_column(&sheet, "start")?;
+    let length = time_column(&sheet, "duration")?;
     let (name, device) = (sheet.column("name")?, sheet.column("device")?);
     let mut trace = Trace::new(Platform::Cuda);
     sheet.for_each_row(|row| {
@@ -55,11 +41,13 @@ pub(super) fn read(text: &str) -> Result<Option<Trace>> {
             anyhow::Ok(unit * number.with_context(|| format!("{} is empty", sheet.titles[column]))?)
         };
         // A device is written like "NVIDIA A100 (0)".
-        let device = device.and_then(|column| {
-            let number = row.text(column).trim_end_matches(')').rsplit('(').next();
-            number?.parse().ok()
-        });
-        let (name, time) = (name.map_or("", |it| row.text(it)), ms(start)?);
+        let device = row
+            .optional(device)
+            .trim_end_matches(')')
+            .rsplit('(')
+            .next();
+        let device = device.and_then(|number| number.parse().ok());
+        let (name, time) = (row.optional(name), ms(start)?);
         let time = time..time + ms(length)?;
         trace.add_kernel(name, device.unwrap_or(0), None, time)
     })?;

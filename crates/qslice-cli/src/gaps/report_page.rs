@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use qslice_trace::{Cause, Gap, GapReport, Gaps, Timeline};
+use qslice_trace::{Band, Cause, Gap, GapReport, Gaps, Label, Timeline};
 
 use super::charts::{self, BUSY, CAUSES, HOST};
-use crate::page::{short, swatch};
+use crate::{page::swatch, text::short};
 
 const SHOWN: usize = 24;
 
@@ -35,45 +35,34 @@ pub(super) fn body(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
     })
 }
 
-fn findings(timeline: &Timeline, report: &GapReport) -> Result<Markup> {
+fn findings<'a>(timeline: &Timeline, report: &'a GapReport) -> Result<Markup> {
     let has_causes = report.all.host_late_ms.is_some();
     let causes = CAUSES
         .into_iter()
         .filter(|it| has_causes != (it.0 == Cause::Unknown));
     let legend =
         html! { @for (cause, index) in causes.clone() { span { (swatch(index)) (cause) } " " } };
-    let mut real: Vec<(f64, usize)> = timeline
-        .each_gap()
-        .map(|gap| (gap.ms(), gap.index()))
-        .filter(|gap| gap.0 > 0.0)
-        .collect();
+    let lengths = timeline.each_gap().map(|gap| (gap.ms(), gap.index()));
+    let mut real: Vec<_> = lengths.filter(|(ms, _)| *ms > 0.0).collect();
+    let count = real.len();
     let mut ranked = |rank: usize| -> Option<Gap<'_>> {
         real.get(rank)?;
-        let index = real
-            .select_nth_unstable_by(rank, |a, b| b.0.total_cmp(&a.0))
-            .1
-            .1;
+        let (_, &mut (_, index), _) = real.select_nth_unstable_by(rank, |a, b| b.0.total_cmp(&a.0));
         timeline.each_gap().find(|gap| gap.index() == index)
     };
-    let count = timeline.each_gap().filter(|gap| gap.ms() > 0.0).count();
+
     let close_ups = [
         ("A typical gap", ranked(count / 2)),
         ("The worst gap", ranked(0)),
     ];
     let longest = report.all.gap.map_or(0.0, |gap| gap.max);
-    let bands = report
-        .bands
-        .iter()
-        .map(|band| (format!("{} to {}", band.first, band.last), &band.gaps, None));
-    let labels = report
-        .labels
-        .iter()
-        .map(|it| (format!("{:.100}", it.label), &it.gaps, it.fill));
+    let band = |it: &'a Band| (format!("{} to {}", it.first, it.last), &it.gaps, None);
+    let label = |it: &'a Label| (format!("{:.100}", it.label), &it.gaps, it.fill);
     Ok(html! {
         h2 { "Causes over time" }
         (charts::causes_over_time(timeline)?) p.legend { (legend) }
-        h2 { "By band" } (table(bands))
-        h2 { "By the label of the buffer after the gap" } (table(labels))
+        h2 { "By band" } (table(report.bands.iter().map(band)))
+        h2 { "By the label of the buffer after the gap" } (table(report.labels.iter().map(label)))
         @if let Some(bracket) = report.bracket {
             p { "Ordinary bubbles take " (short(bracket.ordinary_ms[0])) " to " (short(bracket.ordinary_ms[1])) " ms, and rare drains "
                 (short(bracket.rare_ms[0])) " to " (short(bracket.rare_ms[1])) " ms."

@@ -65,6 +65,7 @@ struct Work {
     time: Range<f64>,
 }
 
+#[derive(Default)]
 pub(super) struct Reader {
     trace: Trace,
     origin: Option<u64>,
@@ -80,11 +81,7 @@ impl Reader {
     pub(super) fn new() -> Self {
         Self {
             trace: Trace::new(Platform::Rocm),
-            origin: None,
-            work: Vec::new(),
-            symbols: HashMap::new(),
-            gpus: HashMap::new(),
-            process: 0,
+            ..Self::default()
         }
     }
 
@@ -103,12 +100,9 @@ impl Reader {
 
     pub(super) fn add(&mut self, list: &str, record: &Record) -> Result<()> {
         let correlation = record.correlation_id.internal ^ self.process << 48;
-        let Dispatch {
-            agent_id,
-            kernel_id,
-        } = record.dispatch_info;
+        let dispatch = &record.dispatch_info;
         let (symbol, agents) = match list {
-            "kernel_dispatch" => (Some(kernel_id), [agent_id; 2]),
+            "kernel_dispatch" => (Some(dispatch.kernel_id), [dispatch.agent_id; 2]),
             "memory_copy" => (None, [record.dst_agent_id, record.src_agent_id]),
             "hip_api" => {
                 let time = self.time(record)?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use qslice_trace::{Buffer, Timeline};
+use qslice_trace::{Buffer, Source, Timeline};
 
 use super::FORMATS;
 use crate::sheet::{LabelCount, Row, Sheet, check_version, refuse_total};
@@ -26,16 +26,9 @@ const MOST_ROWS: usize = 10_000_000;
 /// Room for milliseconds since 1970.
 const LATEST: f64 = 1e14;
 
-fn span(
-    row: &Row<'_>,
-    name: &str,
-    start: Option<usize>,
-    end: Option<usize>,
-) -> Result<Option<Range<f64>>> {
-    match (
-        row.within(start, -LATEST..=LATEST)?,
-        row.within(end, -LATEST..=LATEST)?,
-    ) {
+fn span(row: &Row<'_>, name: &str, columns: [Option<usize>; 2]) -> Result<Option<Range<f64>>> {
+    let time = |column| row.within(column, -LATEST..=LATEST);
+    match (time(columns[0])?, time(columns[1])?) {
         (Some(start), Some(end)) => Ok(Some(start..end)),
         (None, None) => Ok(None),
         _ => bail!("it has only one of {name}_start_ms and {name}_end_ms"),
@@ -47,15 +40,11 @@ pub(super) fn read(text: &str) -> Result<Timeline> {
     let sheet = Sheet::new(text, &COLUMNS[..2]).map_err(|error| anyhow!("{error}. {FORMATS}"))?;
     sheet.check_length(MOST_ROWS)?;
     let mut timeline = Timeline::new();
-    if let Some(ms) = sheet
-        .preamble
-        .iter()
-        .find_map(|line| line.strip_prefix("# clock error ms "))
-    {
-        timeline.set_clock_error(
-            ms.parse()
-                .with_context(|| format!("the clock error is {ms:?}"))?,
-        );
+    let mut preamble = sheet.preamble.iter();
+    if let Some(ms) = preamble.find_map(|line| line.strip_prefix("# clock error ms ")) {
+        let (mut source, problem) = (Source::default(), format!("the clock error is {ms:?}"));
+        source.clock_error_ms = Some(ms.parse().context(problem)?);
+        timeline.set_source(source);
     }
     let [
         submit_start,
@@ -72,25 +61,23 @@ pub(super) fn read(text: &str) -> Result<Timeline> {
     ] = sheet.columns(COLUMNS)?;
     let (mut rows, mut sum, mut labels) = (0, 0.0, LabelCount::default());
     sheet.for_each_row(|row| {
-        let label = label.map_or("", |label| row.text(label));
+        let label = row.optional(label);
         labels.add(label)?;
-        let (submit, host, gpu) = (
-            span(row, "submit", submit_start, submit_end)?,
-            span(row, "host", host_start, host_end)?,
-            span(row, "gpu", gpu_start, gpu_end)?,
-        );
+        let submit = span(row, "submit", [submit_start, submit_end])?;
+        let host = span(row, "host", [host_start, host_end])?;
+        let gpu = span(row, "gpu", [gpu_start, gpu_end])?;
         rows += usize::from(submit.is_some()) + usize::from(host.is_some());
         ensure!(
             rows <= MOST_ROWS,
             "the limit is {MOST_ROWS} rows of buffers and spans"
         );
-        ensure!(
-            host.as_ref().is_none_or(|host| host.start <= host.end),
-            "its host work ends before it starts"
-        );
         if let Some(host) = host.clone() {
+            ensure!(
+                host.start <= host.end,
+                "its host work ends before it starts"
+            );
             let thread = row.count(thread, u32::MAX.into())?.unwrap_or_default();
-            timeline.push_span_on(thread as u32, label, host);
+            timeline.push_span(thread as u32, label, host);
         }
         let Some(submit) = submit else {
             ensure!(

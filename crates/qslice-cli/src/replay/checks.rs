@@ -1,4 +1,4 @@
-//! What a workload and a policy say of each other before a replay.
+//! Checks a policy against a workload, and says what would help where the bound was missed.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -7,20 +7,17 @@ use qslice_drain::Policy;
 use qslice_sim::{Row, Workload};
 
 use super::workload::MOST_ROWS;
+use crate::time::ms;
 
 /// Refuses a replay that would have more slices than a workload may have quanta.
 pub(super) fn check_size(workload: &Workload, policy: Policy) -> Result<()> {
     let slices = |row: &Row| {
         // A batch takes about half the bound.
-        let by_time = policy
-            .bound()
-            .map(|bound| 2.0 * row.cost.gpu.div_duration_f64(bound));
-        let by_work = policy.rule().work().map(|cap| row.work as f64 / cap as f64);
-        by_time
-            .into_iter()
-            .chain(by_work)
-            .fold(1.0, f64::max)
-            .min(row.items as f64)
+        let by_time = |bound| 2.0 * row.cost.gpu.div_duration_f64(bound);
+        let by_time = policy.bound().map_or(1.0, by_time);
+        let by_work = |cap| row.work as f64 / cap as f64;
+        let by_work = policy.rule().work().map_or(1.0, by_work);
+        by_time.max(by_work).max(1.0).min(row.items as f64)
     };
     let slices: f64 = workload.rows().iter().map(slices).sum();
     ensure!(
@@ -33,28 +30,17 @@ pub(super) fn check_size(workload: &Workload, policy: Policy) -> Result<()> {
 
 /// The parts of a policy that can have no effect on the workload, each with the reason.
 pub(super) fn unused_parts(workload: &Workload, policy: Policy) -> Vec<&'static str> {
-    let (rule, any) = (policy.rule(), |has: fn(&Row) -> bool| {
-        workload.rows().iter().any(has)
-    });
-    let parts = [
-        (
-            rule.upload_bytes().is_some(),
-            "upload= has no effect, since a workload has no uploads",
-        ),
-        (
-            rule.work().is_some() && !any(|row| row.work > 0),
-            "work= has no effect, since no row has a work figure",
-        ),
-        (
-            rule.dispatches().is_some() && !any(|row| row.cost.dispatches > 0),
-            "dispatches= has no effect, since no row has a dispatch",
-        ),
-    ];
-    parts
-        .into_iter()
-        .filter(|part| part.0)
-        .map(|part| part.1)
-        .collect()
+    let (rule, rows, mut unused) = (policy.rule(), workload.rows(), Vec::new());
+    if rule.upload_bytes().is_some() {
+        unused.push("upload= has no effect, since a workload has no uploads");
+    }
+    if rule.work().is_some() && rows.iter().all(|row| row.work == 0) {
+        unused.push("work= has no effect, since no row has a work figure");
+    }
+    if rule.dispatches().is_some() && rows.iter().all(|row| row.cost.dispatches == 0) {
+        unused.push("dispatches= has no effect, since no row has a dispatch");
+    }
+    unused
 }
 
 /// What would help, if single quanta or items are too long for `bound`.
@@ -63,20 +49,19 @@ pub(super) fn advice(workload: &Workload, round_trip: Duration, bound: Duration)
     let longest = workload.rows().iter().max_by_key(|row| least(row))?;
     let too_long = |row: &&Row| least(row) + round_trip > bound;
     let count = workload.rows().iter().filter(too_long).count();
-    let ms = |time: Duration| time.as_secs_f64() * 1e3;
+
     // Where the round trip alone is too long, no cut helps, and the delay has a note of its own.
     let room = bound
         .checked_sub(round_trip)
         .filter(|room| !room.is_zero() && count > 0)?;
-    let (what, cure) = match longest.items {
-        1 => (
-            "",
-            "Job::dispatch slices any shader, and the items column models that",
-        ),
-        _ => (
-            "one item of ",
-            "That takes smaller workgroups, or less work in each",
-        ),
+    let what = if longest.items == 1 {
+        ""
+    } else {
+        "one item of "
+    };
+    let cure = match longest.items {
+        1 => "Job::dispatch slices any shader, and the items column models that",
+        _ => "That takes smaller workgroups, or less work in each",
     };
     Some(format!(
         "{count} of the quanta can't fit {} ms under any schedule. The longest piece is {what}{:?}, at {:.1} ms. \
@@ -92,11 +77,8 @@ pub(super) fn advice(workload: &Workload, round_trip: Duration, bound: Duration)
 /// What would help, if one kind's cost varies too much to be foreseen.
 pub(super) fn advice_on_uneven_cost(workload: &Workload) -> Option<String> {
     let mut kinds = BTreeMap::<&str, (f64, f64)>::new();
-    for row in workload
-        .rows()
-        .iter()
-        .filter(|row| !row.is_scattered && !row.cost.gpu.is_zero())
-    {
+    let rows = workload.rows().iter();
+    for row in rows.filter(|row| !row.is_scattered && !row.cost.gpu.is_zero()) {
         let size = if row.work > 0 { row.work } else { row.items };
         let rate = row.cost.gpu.as_secs_f64() / size as f64;
         let weights = row.profile.iter().map(|&weight| f64::from(weight.max(1)));

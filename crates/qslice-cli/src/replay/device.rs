@@ -3,6 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use qslice_sim::{Device, SimQueue};
 use serde_json::{Map, Value};
 
@@ -85,11 +86,8 @@ impl Changes {
             Some(device) => (name, device),
             None if choice.exists() => read(choice).context(name)?,
             None => {
-                let names: Vec<_> = Device::PRESETS.iter().map(|preset| preset.0).collect();
-                bail!(
-                    "--device {name:?} is neither a file nor one of {}",
-                    names.join(", ")
-                );
+                let names = Device::PRESETS.iter().map(|preset| preset.0).join(", ");
+                bail!("--device {name:?} is neither a file nor one of {names}");
             }
         };
         for (_, field, change) in self.times(&mut device) {
@@ -112,12 +110,10 @@ impl Changes {
             "the rival takes {:?} of each frame, and the limit is {LONGEST_RIVAL:?}",
             device.rival
         );
+        let lacks_share = self.spike > Some(Duration::ZERO) && device.spike_share == 0.0;
+        let lacks_spike = self.spike_share > Some(0.0) && device.spike.is_zero();
         ensure!(
-            self.spike
-                .is_none_or(|spike| spike.is_zero() || device.spike_share > 0.0)
-                && self
-                    .spike_share
-                    .is_none_or(|share| share == 0.0 || !device.spike.is_zero()),
+            !lacks_share && !lacks_spike,
             "this device has no spikes, so give both --spike and --spike-share"
         );
         Ok((name, device))
@@ -161,9 +157,7 @@ fn read(path: &Path) -> Result<(String, Device)> {
     let mut fields: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .context("a device file is one JSON object")?;
     ensure!(
-        fields
-            .remove("format")
-            .is_some_and(|format| format == FORMAT),
+        fields.remove("format") == Some(FORMAT.into()),
         "it is no device file: its \"format\" must be {FORMAT:?}"
     );
     let version = fields.remove("version").context("it has no \"version\"")?;
@@ -178,9 +172,7 @@ fn read(path: &Path) -> Result<(String, Device)> {
     };
     let mut number = |key: &str, most: f64| {
         let value = fields.remove(key).unwrap_or(0.into());
-        let number = value
-            .as_f64()
-            .filter(|number| (0.0..=most).contains(number));
+        let number = value.as_f64().filter(|it| (0.0..=most).contains(it));
         number.with_context(|| format!("{key:?} is {value}, and must be a number from 0 to {most}"))
     };
     let mut device = Device::NATIVE;

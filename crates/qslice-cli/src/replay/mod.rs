@@ -14,6 +14,8 @@ use device::{Changes, time};
 use outcome::{Arm, Outcome};
 use qslice_drain::Policy;
 
+use crate::{Output, outputs};
+
 /// The JSON lists every batch and job of every policy, and is built in memory.
 const MOST_LISTED: usize = 8_000_000;
 
@@ -40,8 +42,8 @@ pub(crate) struct Args {
     changes: Changes,
 }
 
-pub(crate) fn run(args: &Args) -> Result<String> {
-    crate::outputs::check(&[args.file.clone(), args.device.clone()], &[&args.plot])?;
+pub(crate) fn run(args: &Args) -> Result<Output> {
+    outputs::check(&[args.file.clone(), args.device.clone()], &[&args.plot])?;
     let workload = workload::read(&args.file).with_context(|| args.file.display().to_string())?;
     let (name, device) = args.changes.device(&args.device)?;
     let policies = if args.policy.is_empty() {
@@ -49,9 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<String> {
     } else {
         args.policy.iter().map(|&policy| (None, policy)).collect()
     };
-    let judged_by = args
-        .bound
-        .or_else(|| args.policy.iter().find_map(Policy::bound));
+    let first_bound = args.policy.iter().find_map(Policy::bound);
     for &(_, policy) in &policies {
         checks::check_size(&workload, policy)?;
     }
@@ -71,23 +71,13 @@ pub(crate) fn run(args: &Args) -> Result<String> {
             !args.json || listed <= MOST_LISTED,
             "the JSON would pass the limit of {MOST_LISTED} batches: give fewer policies with --policy, or leave out --json"
         );
-        arms.push(Arm::new(
-            peer,
-            policy,
-            (&workload, &replay),
-            floor,
-            policy.bound().or(judged_by),
-            args.json,
-        ));
+        let bound = policy.bound().or(args.bound).or(first_bound);
+        let run = (&workload, &replay);
+        arms.push(Arm::new(peer, policy, run, floor, bound, args.json));
     }
     let outcome = Outcome::new(name, device, &workload, floor, arms);
     if let Some(path) = &args.plot {
-        std::fs::write(path, plot::svg(&outcome)?)
-            .with_context(|| format!("can't write {}", path.display()))?;
+        outputs::write(path, &plot::svg(&outcome)?)?;
     }
-    Ok(if args.json {
-        serde_json::to_string(&outcome)?
-    } else {
-        outcome.to_string()
-    })
+    Output::of(&outcome, args.json)
 }

@@ -1,11 +1,19 @@
 //! The figures of a replay, as a table or as JSON. All are the simulator's true times.
 
-use std::{fmt, iter::once, time::Duration};
+use std::{
+    fmt,
+    iter::{once, zip},
+    time::Duration,
+};
 
 use comfy_table::{CellAlignment, Row, Table, presets};
+use itertools::Itertools;
 use qslice_drain::Policy;
 use qslice_sim::{Device, Replay, Workload};
 use serde::Serialize;
+
+use super::checks;
+use crate::{text::plain, time::ms};
 
 #[derive(Serialize)]
 pub(super) struct Outcome {
@@ -64,15 +72,12 @@ struct Batch {
 /// The text has a column for each of this many jobs, the most urgent first.
 const JOBS_SHOWN: usize = 6;
 
-fn ms(time: Duration) -> f64 {
-    time.as_nanos() as f64 / 1e6
-}
-
 impl Arm {
     fn title(&self) -> String {
-        self.peer.map_or(self.policy.clone(), |peer| {
-            format!("{peer}: {}", self.policy)
-        })
+        match self.peer {
+            Some(peer) => format!("{peer}: {}", self.policy),
+            None => self.policy.clone(),
+        }
     }
 
     pub(super) fn new(
@@ -91,37 +96,28 @@ impl Arm {
             submit_start_ms: ms(batch.submit.start),
             stop_ms: ms(batch.stop_time()),
         });
-        let jobs = workload
-            .jobs()
-            .iter()
-            .zip(&replay.jobs)
-            .map(|(plan, job)| Job {
-                name: plan.name.clone(),
-                priority: plan.priority.to_string(),
-                arrive_ms: ms(job.span.start),
-                wall_ms: ms(job.span.end - job.span.start),
-            });
+        let late = replay.batches.iter().filter(|it| it.stop_time() > limit);
+        let floor = floor.max(Duration::from_nanos(1));
+        let jobs = zip(workload.jobs(), &replay.jobs).map(|(plan, job)| Job {
+            name: plan.name.clone(),
+            priority: plan.priority.to_string(),
+            arrive_ms: ms(job.span.start),
+            wall_ms: ms(job.span.end - job.span.start),
+        });
         Self {
             jobs: jobs.collect(),
             bound,
             policy: policy.to_string(),
             peer,
             wall_ms: ms(replay.wall()),
-            wall_over_floor: replay
-                .wall()
-                .div_duration_f64(floor.max(Duration::from_nanos(1))),
+            wall_over_floor: replay.wall().div_duration_f64(floor),
             command_buffers: replay.batches.len(),
             probes: replay.jobs.iter().map(|job| job.report.probes).sum(),
             p99_stop_ms: ms(replay.p99_stop_time()),
             max_stop_ms: ms(replay.max_stop_time()),
             bound_ms: bound.map(ms),
             overruns,
-            oversized: replay
-                .batches
-                .iter()
-                .filter(|batch| batch.stop_time() > limit)
-                .count()
-                - overruns,
+            oversized: late.count() - overruns,
             latency_hides_bound: replay.report.latency_hides_bound,
             achievable_stop_ms: replay.report.achievable_stop_time.map(ms),
             batches: batches.collect(),
@@ -146,8 +142,8 @@ impl Outcome {
         shown.truncate(JOBS_SHOWN);
         Self {
             advice: bound
-                .and_then(|bound| super::checks::advice(workload, device.round_trip(), bound))
-                .or_else(|| overran.then(|| super::checks::advice_on_uneven_cost(workload))?),
+                .and_then(|bound| checks::advice(workload, device.round_trip(), bound))
+                .or_else(|| overran.then(|| checks::advice_on_uneven_cost(workload))?),
             shown,
             device: name,
             round_trip_ms: ms(device.round_trip()),
@@ -158,31 +154,21 @@ impl Outcome {
     }
 
     fn write_jobs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(jobs) = self
-            .arms
-            .first()
-            .map(|arm| &arm.jobs)
-            .filter(|jobs| jobs.len() > 1)
-        else {
+        let jobs = self.arms.first().map(|arm| &arm.jobs);
+        let Some(jobs) = jobs.filter(|jobs| jobs.len() > 1) else {
             return Ok(());
         };
         let heading = |&index: &usize| {
             let Job { name, priority, .. } = &jobs[index];
-            format!("{} ({priority})", name.replace(char::is_control, " "))
+            format!("{} ({priority})", plain(name))
         };
         let header = once("policy".into()).chain(self.shown.iter().map(heading));
         let rows = self.arms.iter().map(|arm| {
-            let walls = self
-                .shown
-                .iter()
-                .map(|&index| format!("{:.1}", arm.jobs[index].wall_ms));
-            once(arm.title()).chain(walls).collect::<Vec<_>>()
+            let wall = |&index: &usize| format!("{:.1}", arm.jobs[index].wall_ms);
+            once(arm.title()).chain(self.shown.iter().map(wall))
         });
-        write!(
-            f,
-            "\n\nEach job's time from its arrival until its end, in ms:\n\n{}",
-            table(header, rows)
-        )?;
+        f.write_str("\n\nEach job's time from its arrival until its end, in ms:")?;
+        write!(f, "\n\n{}", table(header, rows))?;
         if jobs.len() > self.shown.len() {
             write!(f, "\n\n--json has all {} jobs.", jobs.len())?;
         }
@@ -190,15 +176,10 @@ impl Outcome {
     }
 }
 
-fn table(
-    header: impl Iterator<Item = String>,
-    rows: impl Iterator<Item = impl Into<Row>>,
-) -> Table {
+fn table(header: impl Into<Row>, rows: impl Iterator<Item = impl Into<Row>>) -> Table {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(header)
-        .add_rows(rows);
+    table.load_style(presets::NOTHING);
+    table.set_header(header).add_rows(rows);
     for column in table.column_iter_mut().skip(1) {
         column.set_cell_alignment(CellAlignment::Right);
     }
@@ -230,12 +211,12 @@ impl fmt::Display for Outcome {
                 judged(arm.oversized),
             ]
         });
-        let table = table(header.into_iter().map(String::from), rows);
+        let table = table(header, rows);
         write!(
             f,
             "{} quanta on a simulated {} device with a least round trip of {} ms. The floor is {:.1} ms.\n\n{table}",
             self.quanta,
-            self.device.replace(char::is_control, " "),
+            plain(&self.device),
             self.round_trip_ms,
             self.floor_ms,
         )?;
@@ -250,25 +231,23 @@ impl fmt::Display for Outcome {
                 "\n\nPolicies without a bound are judged against {bound} ms."
             )?;
         }
-        for (index, (arm, time)) in self
+        let kept = self
             .arms
             .iter()
-            .filter_map(|arm| Some((arm, arm.achievable_stop_ms?)))
-            .enumerate()
-        {
+            .filter_map(|arm| Some((arm, arm.achievable_stop_ms?)));
+        for (index, (arm, time)) in kept.enumerate() {
             if index == 0 {
                 f.write_str("\n\nWhere the delay leaves less than half the bound, the stop time that can be kept is longer:")?;
             }
             write!(f, "\n  {time:.1} ms under {}", arm.policy)?;
         }
         let hidden = self.arms.iter().filter(|arm| arm.latency_hides_bound);
-        let hidden: Vec<&str> = hidden.map(|arm| arm.policy.as_str()).collect();
+        let hidden = hidden.map(|arm| &arm.policy).join(" and ");
         if !hidden.is_empty() {
             write!(
                 f,
-                "\n\nUnder {} the delay alone is near the bound or above it, so the bound can't be \
+                "\n\nUnder {hidden} the delay alone is near the bound or above it, so the bound can't be \
                  confirmed. Each batch was held to it by prediction.",
-                hidden.join(" and "),
             )?;
         }
         Ok(())

@@ -4,6 +4,7 @@ use anyhow::Result;
 use plotters::prelude::*;
 
 use super::outcome::{Arm, Outcome};
+use crate::text::plain;
 
 const BOUND: RGBColor = RGBColor(0, 102, 178);
 const FIXED: RGBColor = RGBColor(204, 85, 0);
@@ -19,44 +20,36 @@ pub(super) fn svg(outcome: &Outcome) -> Result<String> {
     let (left, key) = root.split_horizontally(700);
 
     let point = |arm: &Arm| (arm.max_stop_ms.max(1e-3), arm.wall_ms);
-    let (xs, ys) = (
-        || outcome.arms.iter().map(|arm| point(arm).0),
-        outcome.arms.iter().map(|arm| arm.wall_ms),
-    );
-    let stops = xs().fold(f64::MAX, f64::min) / 2.0..xs().fold(0.0, f64::max) * 2.0;
+    let xs = outcome.arms.iter().map(|arm| point(arm).0);
+    let ys = outcome.arms.iter().map(|arm| arm.wall_ms);
+    let stops = xs.clone().fold(f64::MAX, f64::min) / 2.0..xs.fold(0.0, f64::max) * 2.0;
     let floor = outcome.floor_ms;
     let span = (ys.fold(floor, f64::max) - floor)
         .max(0.02 * floor)
         .max(1e-3);
     let walls = (floor - 0.08 * span).max(0.0)..floor + 1.12 * span;
-    let title = format!(
-        "{} quanta on a simulated {} device",
-        outcome.quanta,
-        outcome.device.replace(char::is_control, " ")
-    );
+    let device = plain(&outcome.device);
+    let title = format!("{} quanta on a simulated {device} device", outcome.quanta);
     let mut chart = ChartBuilder::on(&left)
         .caption(title, (FONT.0, 20))
         .margin(14)
         .x_label_area_size(46)
         .y_label_area_size(76)
         .build_cartesian_2d(stops.clone().log_scale(), walls)?;
-    let plain = |value: &f64| ((value * 1e4).round() / 1e4).to_string();
+    let rounded = |value: &f64| ((value * 1e4).round() / 1e4).to_string();
     chart
         .configure_mesh()
         .light_line_style(TRANSPARENT)
         .bold_line_style(BLACK.mix(0.1))
         .label_style(FONT)
-        .x_label_formatter(&plain)
-        .y_label_formatter(&plain)
+        .x_label_formatter(&rounded)
+        .y_label_formatter(&rounded)
         .x_desc("longest stop time, ms")
         .y_desc("wall time, ms")
         .draw()?;
-    chart.draw_series(LineSeries::new(
-        [(stops.start, floor), (stops.end, floor)],
-        BLACK,
-    ))?;
-    chart
-        .draw_series([EmptyElement::at((stops.start, floor)) + Text::new("floor", (6, 4), FONT)])?;
+    let ends = [(stops.start, floor), (stops.end, floor)];
+    chart.draw_series(LineSeries::new(ends, BLACK))?;
+    chart.draw_series([EmptyElement::at(ends[0]) + Text::new("floor", (6, 4), FONT)])?;
 
     let mut labelled: Vec<(i32, i32)> = Vec::new();
     for (row, arm) in (0..).zip(&outcome.arms) {
@@ -72,10 +65,8 @@ pub(super) fn svg(outcome: &Outcome) -> Result<String> {
         }
         labelled.push(label);
         if label.1 < y - 19 {
-            root.draw(&PathElement::new(
-                [(x, y), (x, label.1 + 12)],
-                colour.mix(0.25),
-            ))?;
+            let leader = [(x, y), (x, label.1 + 12)];
+            root.draw(&PathElement::new(leader, colour.mix(0.25)))?;
         }
         root.draw(&Circle::new((x, y), 4, colour.filled()))?;
         root.draw(&Text::new(number.clone(), label, style.clone()))?;

@@ -25,13 +25,15 @@ const COLUMNS: [&str; 12] = [
     "profile",
     "order",
 ];
+/// How many of them each version of the format has.
+const COLUMNS_OF_VERSION: [usize; 3] = [5, 10, 12];
 const MOST_MIB: u64 = 512;
 /// As many as a recording holds. With a batch for each, a replay stays under 2 GB.
 pub(super) const MOST_ROWS: usize = 4_000_000;
-/// Each takes thousands of steps to replay.
+/// A row with a profile takes thousands of steps to replay.
 const MOST_PROFILES: usize = 20_000;
 const MOST_JOBS: usize = 100_000;
-/// Each policy's outcome repeats it.
+/// Each policy's outcome repeats a job's name.
 const LONGEST_JOB_NAME: usize = 256;
 /// A day.
 const LONGEST_MS: f64 = 86_400_000.0;
@@ -54,17 +56,13 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         arrival,
         profile,
         order,
-    ] = match version {
-        1 => first_columns::<5>(&sheet)?,
-        2 => first_columns::<10>(&sheet)?,
-        _ => sheet.columns(COLUMNS)?,
-    };
+    ] = sheet.first_columns(&COLUMNS[..COLUMNS_OF_VERSION[version as usize - 1]])?;
 
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
     let (mut has_priority, mut labels, mut profiles) = (Vec::new(), LabelCount::default(), 0);
     sheet.for_each_row(|row| {
         ensure!(workload.rows().len() < MOST_ROWS, "the limit is {MOST_ROWS} quanta");
-        let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
+        let text = |column| row.optional(column);
         labels.add(text(kind))?;
         let cost = Cost::new(time(row, gpu)?.context("gpu_ms is empty")?)
             .host(time(row, host)?.unwrap_or_default())
@@ -113,14 +111,6 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
     Ok(workload)
 }
 
-/// The places of the columns of an earlier version.
-fn first_columns<const N: usize>(sheet: &Sheet<'_>) -> Result<[Option<usize>; 12]> {
-    let first = sheet.columns(std::array::from_fn::<_, N, _>(|index| COLUMNS[index]))?;
-    Ok(std::array::from_fn(|index| {
-        first.get(index).copied().flatten()
-    }))
-}
-
 fn read_profile(text: &str) -> Result<Vec<u32>> {
     let weights: Option<Vec<u32>> = text.split_whitespace().map(|it| it.parse().ok()).collect();
     let weights = weights.filter(|it| it.iter().any(|&weight| weight > 0));
@@ -139,9 +129,8 @@ fn read_order(text: &str) -> Result<bool> {
 }
 
 fn time(row: &Row<'_>, column: Option<usize>) -> Result<Option<Duration>> {
-    Ok(row
-        .number(column, LONGEST_MS)?
-        .map(|ms| Duration::from_secs_f64(ms / 1e3)))
+    let ms = row.number(column, LONGEST_MS)?;
+    Ok(ms.map(|ms| Duration::from_secs_f64(ms / 1e3)))
 }
 
 fn read_priority(text: &str) -> Result<Option<Priority>> {

@@ -2,6 +2,7 @@
 
 use std::{cell::Cell, sync::LazyLock};
 
+use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::{Sheet, column_name};
@@ -79,10 +80,8 @@ pub(crate) fn tables(text: &str) -> Vec<Table> {
                 && is_as_wide(table)
                 && (row == table.header || row.iter().any(|it| it.parse::<f64>().is_ok()))
         };
-        match tables
-            .last_mut()
-            .filter(|table| !is_above_rule || goes_on(table))
-        {
+        let last = tables.last_mut();
+        match last.filter(|table| !is_above_rule || goes_on(table)) {
             Some(table) if is_as_wide(table) || line.trim_start().starts_with('|') => {
                 table.lines.resize(index - table.lines_before, Vec::new());
                 table.lines.push(row);
@@ -117,17 +116,14 @@ pub(crate) fn fenced_table(text: &str) -> Option<String> {
         lines.push(if is_row { line } else { "" });
     }
     let header = *lines.iter().find(|line| !line.is_empty())?;
-    let (has_separator, has_wide) = (
-        header.contains([',', ';', '\t', '|']),
-        header.contains("  "),
-    );
+    let has_separator = header.contains([',', ';', '\t', '|']);
     let table = lines.join("\n");
-    Some(match (has_separator, has_wide) {
+    Some(match (has_separator, header.contains("  ")) {
         (true, _) => table,
         (false, true) => WIDE_SPACE.replace_all(&table, "\t").into(),
         (false, false) => {
-            let cells = |line: &&str| line.split_whitespace().collect::<Vec<_>>().join("\t");
-            lines.iter().map(cells).collect::<Vec<_>>().join("\n")
+            let cells = |line: &&str| line.split_whitespace().join("\t");
+            lines.iter().map(cells).join("\n")
         }
     })
 }
@@ -156,31 +152,22 @@ impl Table {
         for row in &self.lines {
             let cell = |(column, cell): (usize, &String)| {
                 let is_number = grouped.get(column) == Some(&true) && GROUPED.is_match(cell);
-                let cell = if is_number {
-                    cell.replace(',', "")
+                if is_number {
+                    format!("\"{}\"", cell.replace(',', ""))
                 } else {
-                    cell.replace('"', "\"\"")
-                };
-                format!("\"{cell}\"")
+                    format!("\"{}\"", cell.replace('"', "\"\""))
+                }
             };
-            text += &row
-                .iter()
-                .enumerate()
-                .map(cell)
-                .collect::<Vec<_>>()
-                .join("\t");
+            text += &row.iter().enumerate().map(cell).join("\t");
             text.push('\n');
         }
         text
     }
 
     pub(crate) fn sheet<'a>(&self, text: &'a str) -> Sheet<'a> {
-        let title = |(index, title): (usize, &String)| {
-            if title.is_empty() {
-                format!("column {}", index + 1)
-            } else {
-                title.clone()
-            }
+        let title = |(index, title): (usize, &String)| match &**title {
+            "" => format!("column {}", index + 1),
+            title => title.to_owned(),
         };
         let titles: Vec<String> = self.header.iter().enumerate().map(title).collect();
         Sheet {

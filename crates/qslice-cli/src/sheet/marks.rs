@@ -15,6 +15,11 @@ pub(crate) fn may_be_grouped(number: &str, mark: char) -> bool {
     })
 }
 
+/// Whether a cell is a number, with a point or a comma as its decimal mark.
+pub(crate) fn is_number(text: &str) -> bool {
+    text.replacen(',', ".", 1).parse::<f64>().is_ok()
+}
+
 impl Sheet<'_> {
     pub(crate) fn is_comma_separated(&self) -> bool {
         self.separator == b','

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
 pub(crate) use labels::LabelCount;
-pub(crate) use marks::may_be_grouped;
+pub(crate) use marks::{is_number, may_be_grouped};
 use records::Records;
 pub(crate) use row::{Row, refuse_total};
 
@@ -44,6 +44,12 @@ fn bare(cell: &str) -> &str {
     quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
 }
 
+/// The number of cells up to the last that holds anything.
+fn width(record: &StringRecord) -> usize {
+    let last = (0..record.len()).rfind(|&index| !bare(&record[index]).is_empty());
+    last.map_or(0, |last| last + 1)
+}
+
 pub(crate) fn column_name(cell: &str) -> String {
     bare(cell)
         .to_lowercase()
@@ -61,18 +67,13 @@ pub(crate) fn check_version(text: &str, format: &str, latest: u32) -> Result<u32
         cell.trim_matches(['\u{feff}', '"', ' '])
             .strip_prefix(&prefix)
     });
-    match found {
-        Some(found)
-            if !found
-                .parse()
-                .is_ok_and(|found| (1..=latest).contains(&found)) =>
-        {
-            bail!(
-                "it is in version {found:?} of the {format} format, and the latest that this qslice reads is version {latest}"
-            )
-        }
-        found => Ok(found.and_then(|found| found.parse().ok()).unwrap_or(latest)),
-    }
+    let Some(found) = found else {
+        return Ok(latest);
+    };
+    let version = found.parse().ok().filter(|it| (1..=latest).contains(it));
+    version.with_context(|| {
+format!("it is in version {found:?} of the {format} format, and the latest that this qslice reads is version {latest}")
+})
 }
 
 impl<'a> Sheet<'a> {
@@ -83,10 +84,8 @@ impl<'a> Sheet<'a> {
             let records = Records::new(text, separator).while_readable();
             for record in records.take(HEADER_SEARCH) {
                 let header: Vec<String> = record.iter().map(column_name).collect();
-                if required
-                    .iter()
-                    .all(|&name| header.iter().any(|cell| cell == name))
-                {
+                let has = |name: &&str| header.iter().any(|cell| cell == name);
+                if required.iter().all(has) {
                     let decimal_mark = Cell::new((separator == b',').then_some('.'));
                     return Ok(Self {
                         text,
@@ -101,13 +100,7 @@ impl<'a> Sheet<'a> {
                 preamble.push(bare(record.get(0).unwrap_or_default()).to_owned());
             }
         }
-        let first: String = text
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .chars()
-            .take(80)
-            .collect();
+        let first = format!("{:.80}", text.lines().next().unwrap_or_default());
         bail!(
             "found no header with the columns {}. The first line is {first:?}",
             required.join(" and ")
@@ -117,60 +110,33 @@ impl<'a> Sheet<'a> {
     /// For a format whose columns have any names. The header is the first row of words that is as
     /// wide as the first row with a number in it.
     pub(crate) fn of_any_columns(text: &'a str) -> Result<Self> {
-        let is_number = |cell: &str| bare(cell).replacen(',', ".", 1).parse::<f64>().is_ok();
-        let width = |record: &StringRecord| {
-            (0..record.len())
-                .rfind(|&index| !bare(&record[index]).is_empty())
-                .map_or(0, |last| last + 1)
-        };
+        let has_number = |record: &StringRecord| record.iter().map(bare).any(is_number);
         let header = |separator| {
-            let records: Vec<_> = Records::new(text, separator)
-                .while_readable()
-                .take(HEADER_SEARCH)
-                .collect();
-            let usual = |first: &usize| {
-                records[*first..]
-                    .iter()
-                    .map(width)
-                    .filter(|&it| it > 0)
-                    .take(2)
-                    .all(|it| it > 1)
+            let records = Records::new(text, separator).while_readable();
+            let records: Vec<_> = records.take(HEADER_SEARCH).collect();
+            let starts_data = |&first: &usize| {
+                let widths = records[first..].iter().map(width).filter(|&it| it > 0);
+                has_number(&records[first]) && widths.take(2).all(|it| it > 1)
             };
-            let mut data = (1..records.len())
-                .filter(|&index| records[index].iter().any(is_number))
-                .filter(usual);
-            data.find_map(|data| {
-                let mut words = records[..data]
-                    .iter()
-                    .filter(|record| !record.iter().any(is_number));
-                words
-                    .find(|record| width(record) >= width(&records[data]))
-                    .cloned()
+            (1..records.len()).filter(starts_data).find_map(|data| {
+                let mut words = records[..data].iter().filter(|it| !has_number(it));
+                words.find(|it| width(it) >= width(&records[data])).cloned()
             })
         };
-        let widest = SEPARATORS
-            .into_iter()
-            .rev()
-            .filter_map(header)
-            .max_by_key(width);
+        let headers = SEPARATORS.into_iter().rev().filter_map(header);
+        let widest = headers.max_by_key(width);
         let header = widest.context(
             "found no header above rows of numbers: name each column, with the figure last",
         )?;
-        let names: Vec<String> = header
-            .iter()
-            .map(column_name)
-            .filter(|name| !name.is_empty())
-            .collect();
+        let mut names: Vec<String> = header.iter().map(column_name).collect();
+        names.retain(|name| !name.is_empty());
         Self::new(text, &names.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// Each named column's index and name.
     pub(crate) fn names(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.header
-            .iter()
-            .map(String::as_str)
-            .enumerate()
-            .filter(|(_, name)| !name.is_empty())
+        let names = self.header.iter().map(String::as_str).enumerate();
+        names.filter(|(_, name)| !name.is_empty())
     }
 
     /// The index of a column, if it is there.
@@ -186,15 +152,17 @@ impl<'a> Sheet<'a> {
 
     /// The index of each of a format's columns. It warns of any others, which may be misspelt.
     pub(crate) fn columns<const N: usize>(&self, known: [&str; N]) -> Result<[Option<usize>; N]> {
-        for name in self
-            .header
-            .iter()
-            .filter(|name| !name.is_empty() && !known.contains(&&***name))
-        {
-            tell!(
-                "warning: ignoring the column {name:?}: the columns are {}",
-                known.join(", ")
-            );
+        self.first_columns(&known)
+    }
+
+    /// Like [`columns`](Self::columns), for an earlier version of a format that has only the first of its `N` columns.
+    pub(crate) fn first_columns<const N: usize>(
+        &self,
+        known: &[&str],
+    ) -> Result<[Option<usize>; N]> {
+        for (_, name) in self.names().filter(|(_, name)| !known.contains(name)) {
+            let known = known.join(", ");
+            tell!("warning: ignoring the column {name:?}: the columns are {known}");
         }
         let mut columns = [None; N];
         for (column, name) in columns.iter_mut().zip(known) {
@@ -226,52 +194,35 @@ impl<'a> Sheet<'a> {
         for _ in 0..=self.preamble.len() {
             reader.read(&mut record)?;
         }
-        let width = self
-            .header
-            .iter()
-            .rposition(|name| !name.is_empty())
-            .map_or(0, |last| last + 1);
-        while reader
-            .read(&mut record)
-            .with_context(|| format!("line {}", self.line_of(&record)))?
-        {
-            let filled = (0..record.len()).rfind(|&index| !bare(&record[index]).is_empty());
+        let columns = self.names().last().map_or(0, |(last, _)| last + 1);
+        loop {
+            let found = reader.read(&mut record);
+            if !found.with_context(|| format!("line {}", self.line_of(&record)))? {
+                return Ok(());
+            }
             let repeats_header = record.iter().zip(&self.header).all(|(cell, name)| {
                 bare(cell).len().abs_diff(name.len()) <= 2 && column_name(cell) == *name
             });
-            let result = match filled {
-                None => Ok(()),
-                Some(_) if repeats_header && record.len() >= width => Ok(()),
-                Some(last) if last >= width || record.len() < width => Err(anyhow!(
-                    "it has {} cells, and the header has {width}",
-                    record.len()
+            let (sheet, record, cells) = (self, &record, record.len());
+            let result = match width(record) {
+                0 => Ok(()),
+                _ if repeats_header && cells >= columns => Ok(()),
+                filled if filled > columns || cells < columns => Err(anyhow!(
+                    "it has {cells} cells, and the header has {columns}"
                 )),
-                Some(_) => visit(&Row {
-                    sheet: self,
-                    record: &record,
-                }),
+                _ => visit(&Row { sheet, record }),
             };
-            result.with_context(|| format!("line {}", self.line_of(&record)))?;
+            result.with_context(|| format!("line {}", self.line_of(record)))?;
         }
-        Ok(())
     }
 
     /// The reader's own line numbers lag behind after empty lines and CRLF.
     fn line_of(&self, record: &StringRecord) -> usize {
-        let start = record
-            .position()
-            .map_or(0, |position| position.byte() as usize);
+        let start = record.position().map_or(0, |it| it.byte() as usize);
         let bytes = self.text.as_bytes();
-        let blank = bytes[start..]
-            .iter()
-            .take_while(|byte| b"\r\n".contains(byte))
-            .count();
-        let count = |end: u8| {
-            bytes[..start + blank]
-                .iter()
-                .filter(|&&byte| byte == end)
-                .count()
-        };
+        let blank = bytes[start..].iter().take_while(|it| b"\r\n".contains(it));
+        let before = &bytes[..start + blank.count()];
+        let count = |end: u8| memchr::memchr_iter(end, before).count();
         self.lines_before + 1 + count(b'\n').max(count(b'\r'))
     }
 }

@@ -19,6 +19,11 @@ impl Row<'_> {
         unescape(bare(self.record.get(column).unwrap_or_default()))
     }
 
+    /// The text of a column, which is empty if the table lacks that.
+    pub(crate) fn optional(&self, column: Option<usize>) -> &str {
+        column.map_or("", |column| self.text(column))
+    }
+
     /// A number from 0 to `most`, or `None` for an absent column or an empty cell.
     ///
     /// Where commas don't separate the cells, the decimal mark may be a comma.
@@ -26,7 +31,7 @@ impl Row<'_> {
         self.within(column, 0.0..=most)
     }
 
-    /// The same within any range.
+    /// A number within a range, or `None` for an absent column or an empty cell.
     pub(crate) fn within(
         &self,
         column: Option<usize>,
@@ -44,34 +49,27 @@ impl Row<'_> {
         range: RangeInclusive<f64>,
     ) -> Result<f64> {
         let name = &self.sheet.header[column];
-        let number = match text
-            .bytes()
-            .find(|mark| b".,".contains(mark))
-            .map(char::from)
-        {
-            None => text.parse(),
-            Some(mark) => {
-                let known = self.sheet.decimal_mark.replace(Some(mark));
-                let usual = known.unwrap_or(mark);
-                // Semicolons go with decimal commas, and other separators with decimal points.
-                let is_unusual = (mark == '.') == (self.sheet.separator == b';');
-                ensure!(
-                    known.is_some()
-                        || !(is_unusual && may_be_grouped(text, mark))
-                        || self.sheet.shows_decimal_mark(mark),
-                    "{name} is {text:?}, where {mark:?} may be the decimal mark or may group thousands: write numbers \
+        let mark = text.bytes().find(|mark| b".,".contains(mark));
+        if let Some(mark) = mark.map(char::from) {
+            let known = self.sheet.decimal_mark.replace(Some(mark));
+            let usual = known.unwrap_or(mark);
+            // Semicolons go with decimal commas, and other separators with decimal points.
+            let is_unusual = (mark == '.') == (self.sheet.separator == b';');
+            ensure!(
+                known.is_some()
+                    || !(is_unusual && may_be_grouped(text, mark))
+                    || self.sheet.shows_decimal_mark(mark),
+                "{name} is {text:?}, where {mark:?} may be the decimal mark or may group thousands: write numbers \
                      without grouping, or give one of them another number of decimals",
-                );
-                ensure!(
-                    usual == mark,
-                    "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
-                );
-                if mark == '.' {
-                    text.parse()
-                } else {
-                    text.replacen(',', ".", 1).parse()
-                }
-            }
+            );
+            ensure!(
+                usual == mark,
+                "{name} is {text:?}, but this file's decimal mark is {usual:?}: write numbers with that mark and no grouping",
+            );
+        }
+        let number = match mark {
+            Some(b',') => text.replacen(',', ".", 1).parse(),
+            _ => text.parse(),
         };
         let number: f64 =
             number.map_err(|_| anyhow!("{name} is {text:?}, which is not a plain number"))?;
@@ -93,9 +91,7 @@ impl Row<'_> {
             return Ok(Some(count));
         }
         let name = &self.sheet.header[index];
-        let grouped = text
-            .rsplit_once(['.', ','])
-            .is_some_and(|(_, digits)| digits == "000");
+        let grouped = text.ends_with(".000") || text.ends_with(",000");
         ensure!(
             !grouped,
             "{name} is {text:?}, which may or may not be in thousands: write only its digits"
@@ -109,9 +105,7 @@ impl Row<'_> {
     }
 
     fn filled(&self, column: Option<usize>) -> Option<(usize, &str)> {
-        column
-            .map(|column| (column, self.text(column)))
-            .filter(|(_, text)| !text.is_empty())
+        Some((column?, self.optional(column))).filter(|(_, text)| !text.is_empty())
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+
+use itertools::Itertools;
 
 use super::{Args, direction::is_time, quantity::Quantity, sources::FILE};
 use crate::sheet::{Sheet, column_name};
@@ -91,11 +93,8 @@ impl<'a> Survey<'a> {
         let mut rows = Vec::new();
         // A bad row is reported when the table is read.
         let _ = sheet.for_each_row(|row| {
-            rows.push(
-                (0..sheet.titles.len())
-                    .map(|column| row.text(column).into())
-                    .collect(),
-            );
+            let cells = (0..sheet.titles.len()).map(|column| row.text(column).into());
+            rows.push(cells.collect());
             ensure!(rows.len() < SURVEYED);
             Ok(())
         });
@@ -123,9 +122,8 @@ impl<'a> Survey<'a> {
 
     fn is_named_as_result(&self, column: usize) -> bool {
         let title = self.sheet.titles[column].to_lowercase();
-        let is_rate = ["/s", "per_s", "per s", "tok_s"]
-            .iter()
-            .any(|part| title.contains(part));
+        let rates = ["/s", "per_s", "per s", "tok_s"];
+        let is_rate = rates.iter().any(|part| title.contains(part));
         self.has_numbers(column)
             && (is_rate || is_time(&self.sheet.titles[column]) || self.has_word(column, &RESULTS))
     }
@@ -134,10 +132,7 @@ impl<'a> Survey<'a> {
     fn looks_measured(&self, column: usize) -> bool {
         let is_round = |it: &Quantity<'_>| {
             let digits = it.value.replace(['.', ',', '+', '-'], "");
-            let is_binary = it
-                .value
-                .parse::<u64>()
-                .is_ok_and(|whole| whole.is_multiple_of(16));
+            let is_binary = it.value.parse().is_ok_and(|it: u64| it.is_multiple_of(16));
             it.deviation.is_none() && (is_binary || digits.trim_matches('0').len() <= 2)
         };
         let count = self.quantities(column).count();
@@ -156,7 +151,7 @@ impl<'a> Survey<'a> {
         let titles = columns
             .into_iter()
             .map(|column| format!("{:?}", self.sheet.titles[column]));
-        titles.take(100).collect::<Vec<_>>().join(", ")
+        titles.take(100).join(", ")
     }
 
     pub(super) fn advice(&self) -> String {
@@ -191,57 +186,44 @@ impl<'a> Survey<'a> {
         let rivals: Vec<_> = others.iter().copied().filter(is_rival).collect();
         let is_possible =
             is_named || (self.has_numbers(last) && !self.has_word(last, &BOOKKEEPING));
-        match (is_possible, &rivals[..]) {
-            (true, []) => Ok(last),
-            (true, _) => bail!(
-                "the figure could be {} or {}. {}",
-                self.titles(rivals),
-                self.titles([last]),
-                self.advice()
-            ),
-            (false, _) => bail!(
-                "the last column, {}, seems to be no figure. {}",
-                self.titles([last]),
-                self.advice()
-            ),
-        }
+        let (title, advice) = (self.titles([last]), self.advice());
+        ensure!(
+            is_possible,
+            "the last column, {title}, seems to be no figure. {advice}"
+        );
+        ensure!(
+            rivals.is_empty(),
+            "the figure could be {} or {title}. {advice}",
+            self.titles(rivals)
+        );
+        Ok(last)
     }
 
-    /// llama-batched-bench's: the figure, the knob, and the columns that say what was run.
+    /// For llama-batched-bench's table, gives the figure, the knob, and the columns that say what was run.
     fn batched_bench(&self) -> Option<(usize, usize, [usize; 2])> {
         let [figure, knob, prompt, generated, _] =
             ["S t/s", "B", "PP", "TG", "N_KV"].map(|name| self.find(name).ok());
         Some((figure?, knob?, [prompt?, generated?]))
     }
 
-    /// hyperfine's Markdown: the figure and the knob.
+    /// For hyperfine's Markdown, gives the figure and the knob.
     fn hyperfine(&self) -> Option<(usize, usize)> {
         let starts = ["Command", "Mean [", "Min [", "Max [", "Relative"];
-        let is_its = self.sheet.titles.len() == starts.len()
-            && self
-                .sheet
-                .titles
+        let titles = &self.sheet.titles;
+        let is_its = titles.len() == starts.len()
+            && titles
                 .iter()
                 .zip(starts)
-                .all(|(title, start)| title.starts_with(start));
+                .all(|(it, start)| it.starts_with(start));
         is_its.then_some((1, 0))
     }
 
     /// Whether two rows differ in one knob alone.
     fn has_comparison(&self, knobs: &[usize]) -> bool {
         let settings = |left_out: Option<&usize>| {
-            let setting = |row: &'_ Vec<String>| {
-                knobs
-                    .iter()
-                    .filter(|it| Some(*it) != left_out)
-                    .map(|&it| row[it].clone())
-                    .collect()
-            };
-            self.rows
-                .iter()
-                .map(setting)
-                .collect::<HashSet<Vec<_>>>()
-                .len()
+            let kept = || knobs.iter().filter(|it| Some(*it) != left_out);
+            let setting = |row: &Vec<String>| kept().map(|&it| row[it].clone()).collect_vec();
+            self.rows.iter().map(setting).unique().count()
         };
         let all = settings(None);
         all < 2 || knobs.iter().any(|knob| settings(Some(knob)) < all)
@@ -257,11 +239,8 @@ impl<'a> Survey<'a> {
                 .collect::<Result<Vec<_>>>()
         };
         let (mut knobs, ignored) = (find_all(&args.knobs)?, find_all(&args.ignore)?);
-        let mut figure = args
-            .column
-            .as_deref()
-            .map(|name| self.find(name))
-            .transpose()?;
+        let figure = args.column.as_deref().map(|name| self.find(name));
+        let mut figure = figure.transpose()?;
         let cost = match args.cost.as_ref().filter(|_| args.running.run.is_none()) {
             Some(name) => Some(self.find(name)?),
             None => sheet.column("cost")?,
@@ -274,11 +253,8 @@ impl<'a> Survey<'a> {
         if let Some((usual, knob, work)) = self.batched_bench() {
             figure.get_or_insert(usual);
             knobs.extend(knobs.is_empty().then_some(knob));
-            tests.extend(
-                work.into_iter()
-                    .chain([knob])
-                    .filter(|it| !knobs.contains(it) && !ignored.contains(it)),
-            );
+            tests.extend(work.into_iter().chain([knob]));
+            tests.retain(|it| !knobs.contains(it) && !ignored.contains(it));
         }
         if let Some((mean, command)) = self.hyperfine() {
             figure.get_or_insert(mean);
@@ -305,10 +281,8 @@ impl<'a> Survey<'a> {
         let is_result = |&column: &usize| {
             !is_own && self.is_named_as_result(column) && self.looks_measured(column)
         };
-        let (results, free): (Vec<_>, Vec<_>) = free
-            .into_iter()
-            .filter(|&it| it != figure)
-            .partition(is_result);
+        free.retain(|&it| it != figure);
+        let (results, free): (Vec<_>, Vec<_>) = free.into_iter().partition(is_result);
         if knobs.is_empty() {
             // Where only the model varies, that is what is compared.
             knobs = if free.is_empty() {
@@ -322,24 +296,18 @@ impl<'a> Survey<'a> {
                 self.advice()
             );
             if !is_own && !self.has_comparison(&knobs) {
-                let doubt = format!(
-                    "no two rows differ in just one of {}, so some may be no knobs",
-                    self.titles(knobs.clone())
+                let (titles, advice) = (self.titles(knobs.clone()), self.advice());
+                let problem = format!(
+                    "no two rows differ in just one of {titles}, so some may be no knobs. {advice}"
                 );
                 // In plain CSV the columns say what is meant, and the verdict is then inconclusive.
                 let is_plain = source == Source::Csv && args.column.is_none();
-                ensure!(
-                    is_plain || args.files.len() > 1,
-                    "{doubt}. {}",
-                    self.advice()
-                );
-                tell!("warning: {doubt}. {}", self.advice());
+                ensure!(is_plain || args.files.len() > 1, problem);
+                tell!("warning: {problem}");
             }
             if !results.is_empty() {
-                tell!(
-                    "warning: taking {} for other results, and not for knobs",
-                    self.titles(results.clone())
-                );
+                let titles = self.titles(results.clone());
+                tell!("warning: taking {titles} for other results, and not for knobs");
             }
         }
         // Beside other results, a column of deviations may be theirs.

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::quantity::is_time_unit;
 
 const TIMES: &str = "latency latencies duration elapsed wall wallclock delay lag took ttft tpot itl ttfb rtt \
     seconds secs msec msecs usec nsec millis micros nanos milliseconds microseconds nanoseconds minutes mins hours";
-/// They end in "time", as `frametime` does, and less of them need not be better.
+/// These words end in "time", as `frametime` does, and less of them need not be better.
 const NO_TIMES: &str = "realtime uptime lifetime datetime";
 /// Besides times, what it is better to have less of.
 const COSTS: &str = "perplexity ppl loss error errors failure failures fault faults miss misses drop drops dropped \
@@ -16,7 +17,7 @@ const COSTS: &str = "perplexity ppl loss error errors failure failures fault fau
 /// What it is better to have more of.
 const MERITS: &str = "speed speedup throughput bandwidth tps fps qps rps iops mbps gbps kbps flops mflops gflops \
     tflops gops tops framerate score accuracy precision recall psnr ssim efficiency";
-/// They can turn a name around, as in "time saved".
+/// These words can turn a name around, as in "time saved".
 const REVERSALS: &str = "saved saving savings reduction free available left remaining gain improvement change delta diff";
 /// What is counted in a rate that is spelt like `tok_s`.
 const COUNTED: &str = "tok toks tokens it iters img imgs images req reqs requests queries ops samples frames items \
@@ -27,7 +28,7 @@ fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|it| it == word)
 }
 
-/// In small letters. `ExecutionTime_Sec` has three, and a slash is "per".
+/// The words of a name, in small letters. `ExecutionTime_Sec` has three, and a slash is "per".
 fn words(name: &str) -> Vec<String> {
     static HUMP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"([a-z]{2}|[0-9]|[A-Z]{2})([A-Z][a-z])").expect("the pattern is valid")
@@ -39,10 +40,7 @@ fn words(name: &str) -> Vec<String> {
         .to_lowercase()
         .replace('/', " per ");
     let words = name.split(|it: char| !it.is_alphanumeric());
-    let name = words
-        .filter(|it| !it.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
+    let name = words.filter(|it| !it.is_empty()).join(" ");
     let name = name
         .replace("real time", "realtime")
         .replace("batch size", "batch");
@@ -63,10 +61,8 @@ fn is_rate(words: &[String]) -> bool {
         // Physicists write `time / s` for a time in seconds.
         it[1] == "per" && is_period(&it[2]) && !is_time_word(&it[0]) && !is_time_unit(&it[0])
     });
-    has_per
-        || words
-            .windows(2)
-            .any(|it| is_among(&it[0], COUNTED) && is_among(&it[1], "s sec"))
+    let is_counted = |it: &[String]| is_among(&it[0], COUNTED) && is_among(&it[1], "s sec");
+    has_per || words.windows(2).any(is_counted)
 }
 
 /// Whether a title or a unit names a time, such as `Mean [ms]` or `s/it`, and not a rate.
@@ -90,7 +86,7 @@ pub(super) fn is_time(name: &str) -> bool {
     !is_rate(&words) && (0..words.len()).any(|it| is_time_word(&words[it]) || is_its_unit(it))
 }
 
-fn is_said(title: &str) -> Option<bool> {
+fn stated_direction(title: &str) -> Option<bool> {
     let title = title.to_lowercase().replace('_', " ");
     let has = |signs: &[&str]| signs.iter().any(|sign| title.contains(sign));
     if has(&["↓", "⬇", "lower is", "less is", "smaller is"]) {
@@ -101,7 +97,7 @@ fn is_said(title: &str) -> Option<bool> {
 
 /// `unit` is the one in the cells, or empty. `None` if they don't show it, or contradict each other.
 pub(super) fn is_lower_better(title: &str, unit: &str) -> Option<bool> {
-    if let Some(said) = is_said(title) {
+    if let Some(said) = stated_direction(title) {
         return Some(said);
     }
     let words = words(title);

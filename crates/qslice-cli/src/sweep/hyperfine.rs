@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
-use qslice_tune::{Cell, Reading, Results};
+use qslice_tune::{Cell, Reading};
 use serde::Deserialize;
 
 use super::{
-    Args, check_records,
-    sources::FILE,
-    table::{SUMMARIES, Table},
+    check_records,
+    table::{Importer, SUMMARIES},
 };
 use crate::sheet::{Sheet, column_name};
 
@@ -36,10 +35,8 @@ pub(super) struct Benchmark {
 
 /// `None` if the text is not hyperfine's.
 pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
-    if let Some(start) = text
-        .find('{')
-        .filter(|_| text.contains("\"results\":") && text.contains("\"command\":"))
-    {
+    let is_json = text.contains("\"results\":") && text.contains("\"command\":");
+    if let Some(start) = text.find('{').filter(|_| is_json) {
         check_records(text.matches("\"command\":").count() - 1)?;
         let export = Export::deserialize(&mut serde_json::Deserializer::from_str(&text[start..]));
         let export = export.context("can't read it as hyperfine's JSON")?;
@@ -56,15 +53,17 @@ pub(super) fn parse(text: &str) -> Result<Option<Vec<Benchmark>>> {
             match name {
                 "command" => benchmark.command = row.text(column).into(),
                 "stddev" => benchmark.stddev = row.number(Some(column), 1e99)?,
-                _ if FIGURES.contains(&name) => drop(
-                    benchmark
-                        .others
-                        .insert(name.into(), row.number(Some(column), 1e99)?.into()),
-                ),
-                _ => benchmark.parameters.extend(
-                    name.strip_prefix(PARAMETER)
-                        .map(|it| (it.into(), row.text(column).into())),
-                ),
+                _ if FIGURES.contains(&name) => {
+                    let figure = row.number(Some(column), 1e99)?;
+                    benchmark.others.insert(name.into(), figure.into());
+                }
+                _ => {
+                    if let Some(knob) = name.strip_prefix(PARAMETER) {
+                        benchmark
+                            .parameters
+                            .insert(knob.into(), row.text(column).into());
+                    }
+                }
             }
         }
         let first = benchmark.command.to_lowercase();
@@ -87,49 +86,38 @@ fn template(runs: &[&Benchmark]) -> Option<String> {
         })
     };
     let gives = |template: &str, run: &Benchmark| {
-        run.command
-            == run
-                .parameters
-                .iter()
-                .fold(template.to_owned(), |text, (knob, level)| {
-                    text.replace(&format!("{{{knob}}}"), level)
-                })
+        let filled = run
+            .parameters
+            .iter()
+            .fold(template.to_owned(), |text, (knob, level)| {
+                text.replace(&format!("{{{knob}}}"), level)
+            });
+        filled == run.command
     };
-    runs.iter()
-        .take(8)
-        .map(emptied)
-        .find(|template| runs.iter().all(|run| gives(template, run)))
+    let mut templates = runs.iter().take(8).map(emptied);
+    templates.find(|template| runs.iter().all(|run| gives(template, run)))
 }
 
-pub(super) fn gather(
-    benchmarks: &[Benchmark],
-    args: &Args,
-    results: &mut Results,
-) -> Result<Table> {
+pub(super) fn gather(benchmarks: &[Benchmark], importer: &mut Importer<'_>) -> Result<()> {
+    let args = importer.args;
     let figure = args.column.as_deref().map_or("mean".into(), column_name);
     ensure!(
         FIGURES.contains(&&*figure),
         "hyperfine has no figure {figure:?}, only {FIGURES:?}"
     );
-    ensure!(args.cost.is_none(), "hyperfine gives no cost");
+
     let first = benchmarks
         .first()
         .context("hyperfine's export has no results")?;
-    let knobs: Vec<String> = first
-        .parameters
-        .keys()
-        .cloned()
-        .chain(["command".into()])
-        .collect();
+    let parameters = first.parameters.keys().map(String::as_str);
+    let knobs: Vec<_> = parameters.chain(["command"]).collect();
+    importer.add_tool("hyperfine", &figure, true, &knobs)?;
     let is_named = |given: &str, knob: &str| {
         column_name(given).trim_start_matches(PARAMETER) == column_name(knob)
     };
-    if let Some(unknown) = args
-        .knobs
-        .iter()
-        .find(|given| *given != FILE && !knobs.iter().any(|knob| is_named(given, knob)))
-    {
-        anyhow::bail!("it has no knob {unknown:?}, only {knobs:?}");
+    for given in args.named_knobs() {
+        let is_known = knobs.iter().any(|knob| is_named(given, knob));
+        ensure!(is_known, "it has no knob {given:?}, only {knobs:?}");
     }
     // hyperfine runs its commands in order for each set of parameters, and exports them with those filled in.
     let (mut seen, mut commands) = (HashMap::<_, usize>::new(), Vec::<Vec<&Benchmark>>::new());
@@ -141,46 +129,36 @@ pub(super) fn gather(
         commands.resize(commands.len().max(place + 1), Vec::new());
         commands[place].push(benchmark);
     }
-    let names: Vec<_> = (1..)
-        .zip(&commands)
-        .map(|(number, runs)| template(runs).unwrap_or(format!("command {number}")))
-        .collect();
-    for (benchmark, name) in commands
-        .iter()
-        .zip(&names)
-        .flat_map(|(runs, name)| runs.iter().map(move |run| (run, name)))
-    {
-        let levels = benchmark
-            .parameters
-            .iter()
-            .map(|(knob, level)| (&**knob, &**level))
-            .chain([("command", &**name)]);
-        let cell = Cell::new(levels.filter(|(knob, _)| args.keeps(|given| is_named(given, knob))));
-        let value = benchmark
-            .others
-            .get(&figure)
-            .and_then(serde_json::Value::as_f64);
-        let value = value.with_context(|| format!("{:?} has no {figure}", benchmark.command))?;
-        let runs = if benchmark.times.is_empty() {
-            args.repeats
-        } else {
-            benchmark.times.len() as u32
-        };
-        let deviation = benchmark
-            .stddev
-            .filter(|_| ["mean", "median"].contains(&&*figure));
-        let outcome = match benchmark.exit_codes.iter().find(|code| **code != Some(0.0)) {
-            Some(code) => Err(code.map_or("a signal ended it".into(), |code| {
-                format!("exit status: {code}")
-            })),
-            None => Ok(Reading::new(value).spread(deviation.unwrap_or(0.0), runs)),
-        };
-        results.push(&format!("{figure} seconds"), cell, outcome)?;
+    for (number, runs) in (1..).zip(&commands) {
+        let command = template(runs).unwrap_or(format!("command {number}"));
+        for run in runs {
+            let levels = run.parameters.iter().map(|(knob, level)| (&**knob, level));
+            let levels = levels.chain([("command", &command)]);
+            let levels = levels.filter(|(knob, _)| args.keeps(|given| is_named(given, knob)));
+            let (test, outcome) = (
+                format!("{figure} seconds"),
+                run.outcome(&figure, args.repeats)?,
+            );
+            importer.results.push(&test, Cell::new(levels), outcome)?;
+        }
     }
-    Ok(Table {
-        figure: format!("hyperfine's {figure}"),
-        lower_is_better: !args.higher_is_better,
-        knobs,
-        ..Table::default()
-    })
+    Ok(())
+}
+
+impl Benchmark {
+    /// Its reading, or why it failed. `repeats` stands in where the export doesn't list the runs.
+    fn outcome(&self, figure: &str, repeats: u32) -> Result<Result<Reading, String>> {
+        let value = self.others.get(figure).and_then(serde_json::Value::as_f64);
+        let value = value.with_context(|| format!("{:?} has no {figure}", self.command))?;
+        let runs = match self.times.len() {
+            0 => repeats,
+            runs => runs as u32,
+        };
+        let deviation = self.stddev.filter(|_| ["mean", "median"].contains(&figure));
+        Ok(match self.exit_codes.iter().find(|it| **it != Some(0.0)) {
+            Some(Some(code)) => Err(format!("exit status: {code}")),
+            Some(None) => Err("a signal ended it".into()),
+            None => Ok(Reading::new(value).spread(deviation.unwrap_or(0.0), runs)),
+        })
+    }
 }

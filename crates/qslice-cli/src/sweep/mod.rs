@@ -18,23 +18,27 @@ mod template;
 use std::{
     cell::LazyCell,
     collections::BTreeSet,
+    ops::Deref,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use qslice_tune::{Analysis, Options, Results};
 
 use crate::{
     Output,
     inputs::read_bytes,
+    interrupt::is_interrupted,
+    outputs,
     sheet::{check_version, column_name, markdown},
 };
 
-/// With the next two, this keeps a sweep under 2 GB of memory. Each is for all its files together.
+/// This limit, with those on cells and rows, keeps a sweep under 2 GB of memory. Each is for all its files together.
 const MOST_MIB: u64 = 64;
 /// Each separator or end of a line counts as a cell.
 const MOST_TABLE_CELLS: usize = 8_000_000;
-/// Of llama-bench or hyperfine, whose rows take kilobytes each.
+/// A row of llama-bench or hyperfine takes kilobytes.
 const MOST_RECORDS: usize = 100_000;
 
 /// Refuses one more of their rows after `count`.
@@ -105,6 +109,14 @@ impl Args {
         (self.lower_is_better || self.higher_is_better).then_some(self.lower_is_better)
     }
 
+    /// The knobs that --knob names, apart from the files.
+    fn named_knobs(&self) -> impl Iterator<Item = &str> {
+        self.knobs
+            .iter()
+            .map(|it| &**it)
+            .filter(|it| *it != sources::FILE)
+    }
+
     /// Whether --knob and --ignore leave a knob in. `is_its_name` knows the ways to spell it.
     fn keeps(&self, is_its_name: impl Fn(&str) -> bool) -> bool {
         let is_among = |names: &[String]| names.iter().any(|name| is_its_name(name));
@@ -130,20 +142,18 @@ fn assignment(text: &str) -> Result<(String, String)> {
 }
 
 /// What several files hold together.
-#[derive(Default)]
-struct Gathered {
+struct Gathered<'a> {
+    importer: table::Importer<'a>,
     /// Each file's name and samples, apart from llama-bench's.
     sources: Vec<(String, Results)>,
-    /// llama-bench's, with the name of their file.
+    /// llama-bench's rows, each with the name of their file.
     rows: Vec<(String, llama::Row)>,
-    /// One for each file, or for each table in it.
-    tables: Vec<table::Table>,
-    units: table::Units,
+
     bytes: usize,
     cells: usize,
 }
 
-impl Gathered {
+impl Gathered<'_> {
     fn check_size(&mut self, bytes: &[u8]) -> Result<()> {
         self.bytes += bytes.len();
         let count = |marks: &[u8]| bytes.iter().filter(|it| marks.contains(it)).count();
@@ -155,7 +165,8 @@ impl Gathered {
         Ok(())
     }
 
-    fn read(&mut self, path: &Path, name: String, args: &Args) -> Result<()> {
+    fn read(&mut self, path: &Path, name: String) -> Result<()> {
+        let args = self.importer.args;
         let bytes = read_bytes(path, MOST_MIB)?;
         self.check_size(&bytes)?;
         // A console may have turned llama-bench's ± into a byte that is not UTF-8.
@@ -163,26 +174,15 @@ impl Gathered {
         check_version(&text, "sweep", 1)?;
         let warn = |warning: String| tell!("warning: {}: {warning}", path.display());
         let tables = LazyCell::new(|| markdown::tables(&text));
-        let wants_rate = args
-            .column
-            .as_deref()
-            .is_none_or(|name| ["t/s", "avg_ts"].contains(&name));
+        let wants_rate = matches!(args.column.as_deref(), None | Some("t/s" | "avg_ts"));
+        // Other tools' tables have the columns test and t/s too.
+        let has_other_table = || tables.iter().any(|it| !it.has_column("params"));
         let rows = match wants_rate.then(|| llama::read(&text, &warn)).transpose() {
-            // Other tools' tables have the columns test and t/s too.
-            Err(error)
-                if error.is::<llama::NoRows>()
-                    && tables.iter().any(|it| !it.has_column("params")) =>
-            {
-                None
-            }
+            Err(error) if error.is::<llama::NoRows>() && has_other_table() => None,
             rows => rows?.flatten(),
         };
         if let Some(rows) = rows {
-            ensure!(args.cost.is_none(), "llama-bench gives no cost");
-            self.tables.push(table::Table {
-                figure: "llama-bench's t/s".into(),
-                ..Default::default()
-            });
+            self.importer.add_tool("llama-bench", "t/s", false, &[])?;
             ensure!(
                 !args.lower_is_better,
                 "llama-bench's figures are rates, so higher is better"
@@ -203,113 +203,104 @@ impl Gathered {
             return Ok(());
         }
         let text = str::from_utf8(&bytes).context("can't read it as UTF-8 text")?;
-        let (mut results, units) = (Results::new(), &mut self.units);
-        if let Some(table) = batched::read(text, args, &mut results)? {
-            self.tables.push(table);
-        } else if let Some(table) = sweep_bench::read(&tables, args, &mut results)? {
-            self.tables.push(table);
-        } else if !tables.is_empty() {
-            self.tables
-                .extend(table::read_markdown(&tables, args, units, &mut results)?);
-        } else if let Some(benchmarks) = hyperfine::parse(text)? {
-            self.tables
-                .push(hyperfine::gather(&benchmarks, args, &mut results)?);
-        } else {
-            ensure!(
-                !text.trim_start().starts_with(['{', '['])
-                    || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err(),
-                "it is JSON, and neither hyperfine's nor llama-bench's, whose figure is t/s"
-            );
-            let fenced = markdown::fenced_table(text);
-            let text = fenced.as_deref().unwrap_or(text);
-            self.tables
-                .push(table::read_csv(text, args, units, &mut results)?);
-        }
+        read_others(text, &tables, &mut self.importer)?;
+        let results = std::mem::take(&mut self.importer.results);
         self.sources.push((name, results));
         Ok(())
     }
 }
 
+/// Reads a file that is not llama-bench's. Its Markdown `tables` are found only if they are needed.
+fn read_others(
+    text: &str,
+    tables: &impl Deref<Target = Vec<markdown::Table>>,
+    importer: &mut table::Importer<'_>,
+) -> Result<()> {
+    if batched::read(text, importer)? || sweep_bench::read(tables, importer)? {
+        return Ok(());
+    }
+    if !tables.is_empty() {
+        return importer.read_markdown(tables);
+    }
+    if let Some(benchmarks) = hyperfine::parse(text)? {
+        return hyperfine::gather(&benchmarks, importer);
+    }
+    ensure!(
+        !text.trim_start().starts_with(['{', '['])
+            || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err(),
+        "it is JSON, and neither hyperfine's nor llama-bench's, whose figure is t/s"
+    );
+    importer.read_csv(markdown::fenced_table(text).as_deref().unwrap_or(text))
+}
+
 fn analyse(files: &[PathBuf], args: &Args) -> Result<Analysis> {
-    let mut all = Gathered::default();
-    for (index, (path, name)) in files.iter().zip(sources::names(files)).enumerate() {
-        ensure!(
-            !files[..index].contains(path),
-            "{} is given twice",
-            path.display()
-        );
-        all.read(path, name, args)
+    let mut all = Gathered {
+        importer: table::Importer::new(args),
+        sources: Vec::new(),
+        rows: Vec::new(),
+        bytes: 0,
+        cells: 0,
+    };
+    if let Some(path) = files.iter().duplicates().next() {
+        anyhow::bail!("{} is given twice", path.display());
+    }
+    for (path, name) in files.iter().zip(sources::names(files)) {
+        all.read(path, name)
             .with_context(|| path.display().to_string())?;
     }
-    let names: BTreeSet<_> = all.tables.iter().map(|it| &it.figure).collect();
+    let tables = all.importer.tables;
+    let names: BTreeSet<_> = tables.iter().map(|it| &it.figure).collect();
     ensure!(
         names.len() == 1,
         "the tables hold different figures, {names:?}: read one file at a time, or choose one figure with --column"
     );
-    let lower = all.tables.iter().any(|it| it.lower_is_better);
+    let lower = tables.iter().any(|it| it.lower_is_better);
     ensure!(
-        all.tables.iter().all(|it| it.lower_is_better == lower),
+        tables.iter().all(|it| it.lower_is_better == lower),
         "lower is better in some tables, and higher in others: read them apart"
     );
     let (names, rows): (Vec<_>, Vec<_>) = all.rows.into_iter().unzip();
     all.sources.extend(llama::gather(&rows, &names, args)?);
-    let mut columns = all.tables.iter().flat_map(|it| &it.knobs);
-    let knob = if columns.any(|it| it == sources::FILE) {
+    let knobs = || tables.iter().flat_map(|it| &it.knobs);
+    let is_taken = knobs().any(|it| it == sources::FILE);
+    let knob = if is_taken {
         "input file"
     } else {
         sources::FILE
     };
-    let is_ignored = args.ignore.iter().any(|it| it == knob);
-    let tolerance = if is_ignored {
+    let are_repeats = args.ignore.iter().any(|it| it == knob);
+    let margin = if are_repeats {
         f64::INFINITY
     } else {
         args.margin
     };
-    let results = Results::join(all.sources, knob, tolerance)?;
+    let results = Results::join(all.sources, knob, margin)?;
     let mut options = Options::new().margin(args.margin).lower_is_better(lower);
     for (knob, level) in &args.current {
         let knob = if rows.is_empty() {
-            let mut known = all.tables.iter().flat_map(|it| &it.knobs);
-            known
-                .find(|it| column_name(it) == column_name(knob))
-                .unwrap_or(knob)
-                .clone()
+            let known = knobs().find(|it| column_name(it) == column_name(knob));
+            known.unwrap_or(knob)
         } else {
-            llama::knob_name(knob).into()
+            llama::knob_name(knob)
         };
-        options = options.current(&knob, level);
+        options = options.current(knob, level);
     }
-    let options = args
-        .constraints
-        .iter()
-        .chain(all.tables.iter().flat_map(|it| &it.constraints))
-        .fold(options, |options, it| options.require(it));
+    let saved = tables.iter().flat_map(|it| &it.constraints);
+    for comparison in args.constraints.iter().chain(saved) {
+        options = options.require(comparison);
+    }
     Ok(results.analyse(&options)?)
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
-    crate::outputs::check(&args.files, &[&args.plot])?;
-    let saved = args
-        .running
-        .run
-        .as_ref()
-        .map(|line| run::sweep(line, args))
-        .transpose()?;
-    let analysis = analyse(
-        saved.as_ref().map_or(&args.files, std::slice::from_ref),
-        args,
-    )?;
+    outputs::check(&args.files, &[&args.plot])?;
+    let analysis = match &args.running.run {
+        Some(line) => analyse(&[run::sweep(line, args)?], args)?,
+        None => analyse(&args.files, args)?,
+    };
     if let Some(path) = &args.plot {
-        std::fs::write(path, plot::svg(&analysis)?)
-            .with_context(|| format!("can't write {}", path.display()))?;
+        outputs::write(path, &plot::svg(&analysis)?)?;
     }
-    Ok(Output {
-        text: if args.json {
-            serde_json::to_string(&analysis)?
-        } else {
-            analysis.to_string()
-        },
-        passed: !crate::interrupt::is_interrupted()
-            && analysis.tests.iter().any(|test| test.best_cell.is_some()),
-    })
+    let has_figure = analysis.tests.iter().any(|test| test.best_cell.is_some());
+    Ok(Output::of(&analysis, args.json)?.passed_if(has_figure && !is_interrupted()))
 }

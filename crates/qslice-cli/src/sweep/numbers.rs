@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::columns::Survey;
-use crate::sheet::{Sheet, may_be_grouped};
+use crate::sheet::{Sheet, is_number, may_be_grouped};
 
 /// The greatest number over the least.
 fn range(numbers: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -55,7 +55,6 @@ pub(super) struct Spelling {
 
 impl Spelling {
     pub(super) fn of(sheet: &Sheet<'_>, survey: &Survey<'_>, column: usize) -> Result<Self> {
-        let is_number = |text: &str| text.replacen(',', ".", 1).parse::<f64>().is_ok();
         if sheet.is_comma_separated() || !survey.cells(column).all(is_number) {
             return Ok(Self::default());
         }
@@ -76,7 +75,7 @@ impl Spelling {
         })
     }
 
-    /// Also, 512.0 is 512. Other digits stay, since version 3.10 is not 3.1.
+    /// The level in its plain spelling, in which 512.0 is also 512. Other digits stay, since version 3.10 is not 3.1.
     pub(super) fn level(self, text: &str) -> String {
         let text = if self.has_grouping_points && may_be_grouped(text, '.') {
             text.replace('.', "")
@@ -85,15 +84,12 @@ impl Spelling {
         } else {
             text.to_owned()
         };
-        match text.split_once('.') {
-            Some((whole, zeros))
-                if whole.parse::<i64>().is_ok()
-                    && zeros.bytes().all(|it| it == b'0')
-                    && !may_be_grouped(&text, '.') =>
-            {
-                whole.to_owned()
-            }
-            _ => text,
+        let (whole, zeros) = text.split_once('.').unwrap_or_default();
+        let is_whole = whole.parse::<i64>().is_ok() && zeros.bytes().all(|it| it == b'0');
+        if is_whole && !may_be_grouped(&text, '.') {
+            whole.to_owned()
+        } else {
+            text
         }
     }
 }

@@ -4,18 +4,13 @@ use anyhow::{Result, ensure};
 use plotters::prelude::*;
 use qslice_tune::Analysis;
 
-use crate::page::{colour, short};
+use crate::{
+    page::{Axis, axes, colour},
+    text::plain,
+};
 
 const MOST_PANELS: usize = 48;
 const PANEL: (u32, u32) = (560, 330);
-
-/// XML can't hold control characters.
-fn shown(text: &str, most: usize) -> String {
-    text.replace(char::is_control, " ")
-        .chars()
-        .take(most)
-        .collect()
-}
 
 pub(super) fn svg(analysis: &Analysis) -> Result<String> {
     let panels = analysis
@@ -37,11 +32,8 @@ pub(super) fn svg(analysis: &Analysis) -> Result<String> {
     root.fill(&WHITE)?;
     for (area, (test, knob)) in root.split_evenly((rows, columns)).into_iter().zip(panels) {
         let (levels, count) = (&knob.levels, knob.levels.len() as f64);
-        let best = levels
-            .iter()
-            .find(|it| it.level == knob.best)
-            .unwrap_or(&levels[0])
-            .figure;
+        let best = levels.iter().find(|it| it.level == knob.best);
+        let best = best.unwrap_or(&levels[0]).figure;
         let edge =
             best * (1.0 + analysis.margin).powi(if analysis.lower_is_better { 1 } else { -1 });
         let within = |value: f64, figure: f64| value.clamp(figure / 10.0, figure * 10.0);
@@ -52,54 +44,27 @@ pub(super) fn svg(analysis: &Analysis) -> Result<String> {
             (end.min(low), end.max(high))
         });
         let pad = 0.08 * (high - low) + 0.002 * best;
-        let mut chart = ChartBuilder::on(&area)
-            .caption(
-                format!("{}: {}", shown(&test.name, 48), knob.verdict),
-                ("sans-serif", 18),
-            )
-            .margin(12)
-            .x_label_area_size(44)
-            .y_label_area_size(64)
-            .build_cartesian_2d(-0.5..count - 0.5, low - pad..high + pad)?;
-        let name = |at: &f64| {
-            levels
-                .get(*at as usize)
-                .filter(|_| at.fract() == 0.0)
-                .map(|it| shown(&it.level, 12))
-                .unwrap_or_default()
-        };
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.08))
-            .label_style(("sans-serif", 15))
-            .x_labels(levels.len().min(10) + 1)
-            .y_labels(6)
-            .x_label_formatter(&name)
-            .y_label_formatter(&|at| short(*at))
-            .x_desc(format!(
-                "{} (shaded: within the margin of the best)",
-                shown(&knob.name, 24)
-            ))
-            .draw()?;
-        chart.draw_series([Rectangle::new(
-            [(-0.5, best), (count - 0.5, edge)],
-            colour(2).mix(0.15).filled(),
-        )])?;
+        let caption = format!("{:.48}: {}", plain(&test.name), knob.verdict);
+        let mut builder = ChartBuilder::on(&area);
+        builder.margin(12).y_label_area_size(64);
+        builder.caption(caption, ("sans-serif", 18));
+        let name = plain(&knob.name);
+        let title = format!("{name:.24} (shaded: within the margin of the best)");
+        let x = Axis::new(&title, -0.5..count - 0.5)
+            .whole_labels(|at| Some(format!("{:.12}", plain(&levels.get(at as usize)?.level))));
+        let y = Axis::new("", low - pad..high + pad);
+        let mut chart = axes(&mut builder, [x, y], levels.len().min(10) + 1)?;
+        let corners = [(-0.5, best), (count - 0.5, edge)];
+        chart.draw_series([Rectangle::new(corners, colour(2).mix(0.15).filled())])?;
         let points = || (0..).zip(levels).map(|(index, it)| (f64::from(index), it));
-        chart.draw_series(LineSeries::new(
-            points().map(|(at, it)| (at, it.figure)),
-            colour(0).mix(0.5),
-        ))?;
+        let line = points().map(|(at, it)| (at, it.figure));
+        chart.draw_series(LineSeries::new(line, colour(0).mix(0.5)))?;
         for (at, it) in points() {
             let paint = colour(if it.level == knob.best { 4 } else { 0 });
-            let bar = it
-                .low
-                .zip(it.high)
-                .map(|(low, high)| [low, high].map(|end| within(end, it.figure)));
-            chart.draw_series(
-                bar.map(|[low, high]| ErrorBar::new_vertical(at, low, it.figure, high, paint, 8)),
-            )?;
+            if let Some((low, high)) = it.low.zip(it.high) {
+                let [low, high] = [low, high].map(|end| within(end, it.figure));
+                chart.draw_series([ErrorBar::new_vertical(at, low, it.figure, high, paint, 8)])?;
+            }
             chart.draw_series([Circle::new((at, it.figure), 4, paint.filled())])?;
         }
     }

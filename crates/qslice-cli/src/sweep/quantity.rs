@@ -5,26 +5,16 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use regex_lite::Regex;
 
-/// Each with its length in nanoseconds.
-const TIME_UNITS: [(&str, f64); 9] = [
-    ("ns", 1.0),
-    ("us", 1e3),
-    ("µs", 1e3),
-    ("μs", 1e3),
-    ("ms", 1e6),
-    ("s", 1e9),
-    ("sec", 1e9),
-    ("min", 6e10),
-    ("h", 3.6e12),
-];
+use crate::time;
 
 /// The numbers are still text, since their decimal mark is the table's to say.
+#[derive(Default)]
 pub(super) struct Quantity<'a> {
     pub(super) value: &'a str,
     pub(super) unit: &'a str,
     /// The parts of a duration that come before `value`, in its unit.
     pub(super) leading: f64,
-    /// With its own unit, which may be `%`.
+    /// The deviation has its own unit, which may be `%`.
     pub(super) deviation: Option<(&'a str, &'a str)>,
 }
 
@@ -41,9 +31,7 @@ impl<'a> Quantity<'a> {
         if text.parse::<f64>().is_ok() {
             return Some(Self {
                 value: text,
-                unit: "",
-                leading: 0.0,
-                deviation: None,
+                ..Self::default()
             });
         }
         let Some(parts) = PATTERN.captures(text) else {
@@ -51,9 +39,7 @@ impl<'a> Quantity<'a> {
         };
         let [value, unit, deviation, its_unit] =
             [1, 2, 3, 4].map(|index| parts.get(index).map(|it| it.as_str()));
-        let unit = unit
-            .or(its_unit.filter(|it| *it != "%"))
-            .unwrap_or_default();
+        let unit = unit.or(its_unit.filter(|it| *it != "%")).unwrap_or("");
         Some(Self {
             value: value?,
             unit,
@@ -83,7 +69,7 @@ fn nanoseconds(unit: &str) -> Option<f64> {
         "secs" | "second" | "seconds" => "s",
         unit => unit,
     };
-    Some(TIME_UNITS.iter().find(|(name, _)| *name == unit)?.1)
+    time::nanoseconds(unit)
 }
 
 /// What turns a number in one unit into one in another.
@@ -115,5 +101,5 @@ pub(super) fn factor(from: &str, to: &str) -> Result<f64> {
 }
 
 pub(super) fn is_time_unit(unit: &str) -> bool {
-    TIME_UNITS.iter().any(|(name, _)| *name == unit)
+    time::nanoseconds(unit).is_some()
 }

@@ -13,6 +13,7 @@ use crate::{
     figure::{Figure, last_number, last_number_in_line},
     interrupt,
     sheet::column_name,
+    text::plain,
     time,
 };
 
@@ -45,10 +46,10 @@ pub(super) struct Args {
 fn grid(line: &str, args: &super::Args) -> Result<Grid> {
     let mut grid = Grid::new();
     for (name, levels) in &args.running.grid {
-        let plain =
+        let is_plain =
             *name == column_name(name) && name.chars().all(|it| it.is_alphanumeric() || it == '_');
         ensure!(
-            plain,
+            is_plain,
             "the knob {name:?} needs a name of small letters, digits and underscores"
         );
         ensure!(
@@ -56,12 +57,8 @@ fn grid(line: &str, args: &super::Args) -> Result<Grid> {
             "{name} is a column of the results: give the knob another name"
         );
         let levels = levels.replace("\\,", "\0");
-        grid = grid.knob(
-            name,
-            levels
-                .split(',')
-                .map(|level| level.trim().replace('\0', ",")),
-        )?;
+        let levels = levels.split(',').map(|it| it.trim().replace('\0', ","));
+        grid = grid.knob(name, levels)?;
     }
     for (name, _) in &args.running.grid {
         ensure!(
@@ -75,14 +72,14 @@ fn grid(line: &str, args: &super::Args) -> Result<Grid> {
             "the grid has no {knob}={level}"
         );
     }
-    Ok(args
-        .constraints
-        .iter()
-        .try_fold(grid, |grid, it| grid.require(it))?)
+    for comparison in &args.constraints {
+        grid = grid.require(comparison)?;
+    }
+    Ok(grid)
 }
 
 struct Measured {
-    /// Each test's.
+    /// Each test's name and figure.
     figures: Vec<(String, f64)>,
     cost: Option<f64>,
     /// The printed figure with the words around it, if those show that lower is better.
@@ -99,14 +96,10 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
     let finished = command::run(template::fill(line, cell)?, args.running.timeout, wanted)?;
     let (mut output, mut cost, mut time) = (finished.stdout, None, None);
     if let Some(name) = &args.cost {
-        let pattern = Regex::new(&format!(
-            r"{}\s*[=:]?\s*(-?\d\S*)",
-            regex_lite::escape(name)
-        ))?;
-        let found = pattern
-            .captures_iter(&output)
-            .last()
-            .with_context(|| format!("it printed no number after {name}"))?;
+        let word = regex_lite::escape(name);
+        let pattern = Regex::new(&format!(r"{word}\s*[=:]?\s*(-?\d\S*)"))?;
+        let found = pattern.captures_iter(&output).last();
+        let found = found.with_context(|| format!("it printed no number after {name}"))?;
         cost = Some(last_number(&found[1])?).filter(|cost| cost.abs() < 1e99);
         output = pattern.replace_all(&output, "").into_owned();
     }
@@ -141,36 +134,31 @@ fn measure(line: &str, cell: &Cell, args: &super::Args) -> Result<Measured> {
 /// Gives the file that has the samples.
 pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
     let (running, grid) = (&args.running, grid(line, args)?);
-    grid.plan(running.rounds, running.seed, &Results::new())?
-        .iter()
-        .take(1)
-        .try_for_each(|(_, cell)| template::fill(line, cell).map(drop))?;
+    // A grid or a command that can't run is refused before the file is made.
+    if let Some((_, cell)) = grid
+        .plan(running.rounds, running.seed, &Results::new())?
+        .first()
+    {
+        template::fill(line, cell)?;
+    }
     let head = saved::head(line, args)?;
-    let path = running
-        .out
-        .clone()
-        .unwrap_or_else(|| format!("sweep-{:.8}.csv", qslice_bits::sha256(&head)).into());
+    let named = || format!("sweep-{:.8}.csv", qslice_bits::sha256(&head)).into();
+    let path = running.out.clone().unwrap_or_else(named);
+    let name = path.display();
     crate::outputs::check(&[], &[&Some(path.clone()), &args.plot])?;
-    let (mut file, done) =
-        saved::open(&path, &head, args).with_context(|| path.display().to_string())?;
+    let (mut file, done) = saved::open(&path, &head, args).context(name.to_string())?;
     let plan = grid.plan(running.rounds, running.seed, &done)?;
     match plan.len() {
         0 => tell!(
-            "{} has all the samples already, and failed cells are not retried. Delete it to measure again.",
-            path.display()
+            "{name} has all the samples already, and failed cells are not retried. Delete it to measure again."
         ),
-        runs => tell!(
-            "{runs} runs to go. Samples are saved in {}.",
-            path.display()
-        ),
+        runs => tell!("{runs} runs to go. Samples are saved in {name}."),
     }
 
     interrupt::catch()?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left: {wide_msg}")?;
-    let (bar, mut failed) = (
-        ProgressBar::new(plan.len() as u64).with_style(style),
-        Vec::new(),
-    );
+    let bar = ProgressBar::new(plan.len() as u64).with_style(style);
+    let mut failed = Vec::new();
     for (round, cell) in bar.wrap_iter(plan.iter()) {
         if failed.contains(&cell) {
             continue;
@@ -181,13 +169,10 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
             bar.suspend(|| tell!("Interrupted. The same command goes on from here."));
             break;
         }
-        let row = |test: String, last: [String; 3]| {
-            let levels = cell.levels().map(|(_, level)| level.to_owned());
-            [(round + 1).to_string(), test]
-                .into_iter()
-                .chain(levels)
-                .chain(last)
-                .collect()
+        let row = |test: &str, last: [&str; 3]| {
+            let mut row = vec![(round + 1).to_string(), test.into()];
+            row.extend(cell.levels().map(|it| it.1).chain(last).map(String::from));
+            row
         };
         let rows: Vec<Vec<String>> = match outcome {
             // The file's head already says that higher is better.
@@ -205,22 +190,19 @@ pub(super) fn sweep(line: &str, args: &super::Args) -> Result<PathBuf> {
             }
             Ok(Measured { figures, cost, .. }) => {
                 let cost = cost.map(|cost| cost.to_string()).unwrap_or_default();
-                figures
-                    .into_iter()
-                    .map(|(test, figure)| {
-                        row(test, [cost.clone(), String::new(), figure.to_string()])
-                    })
-                    .collect()
+                let row =
+                    |(test, figure): &(String, f64)| row(test, [&cost, "", &figure.to_string()]);
+                figures.iter().map(row).collect()
             }
             Err(error) => {
-                let reason = format!("{error:#}").replace(char::is_control, " ");
+                let reason = plain(&format!("{error:#}"));
                 bar.suspend(|| tell!("warning: {cell}: {reason}"));
                 failed.push(cell);
-                vec![row(String::new(), [String::new(), reason, String::new()])]
+                vec![row("", ["", &reason, ""])]
             }
         };
         file.write_all(&saved::csv(rows)?)
-            .with_context(|| format!("can't write {}", path.display()))?;
+            .with_context(|| format!("can't write {name}"))?;
     }
     bar.finish_and_clear();
     Ok(path)

@@ -10,60 +10,40 @@ use anyhow::{Context, Result, ensure};
 use qslice_drain::spreadsheet::escape;
 use qslice_tune::Results;
 
-use super::{Args, MOST_MIB, table};
+use super::{
+    Args, MOST_MIB,
+    table::{Importer, LOWER_IS_BETTER, WHERE},
+};
 use crate::{figure::Figure, sheet::check_version};
 
 /// All that stands above the samples. Only a sweep with the same head may add to them.
 pub(super) fn head(line: &str, args: &Args) -> Result<Vec<u8>> {
     let running = &args.running;
-    let knobs = running.grid.iter().map(|(name, _)| &**name);
-    let mut head = vec![
-        vec!["# qslice sweep 1".into()],
-        vec![format!("# command {line:?}")],
-    ];
+    let mut comments = vec!["# qslice sweep 1".into(), format!("# command {line:?}")];
     // Cells that were added later would have been measured on another day's machine.
-    head.extend(
-        running
-            .grid
-            .iter()
-            .map(|(name, levels)| vec![format!("# grid {name}={levels:?}")]),
-    );
-    head.extend(
-        args.constraints
-            .iter()
-            .map(|it| vec![format!("{}{it}", table::WHERE)]),
-    );
-    head.extend(
-        args.cost
-            .iter()
-            .map(|name| vec![format!("# cost {name:?}")]),
-    );
-    head.extend(
-        (args.lower_is_better || running.figure == Figure::Wall)
-            .then(|| vec![table::LOWER_IS_BETTER.into()]),
-    );
-    let figure = if running.figure == Figure::Wall {
-        "wall_ms"
-    } else {
-        "figure"
-    };
-    head.push(
-        ["round", "test"]
-            .into_iter()
-            .chain(knobs)
-            .chain(["cost", "failure", figure])
-            .map(str::to_owned)
-            .collect(),
-    );
-    csv(head)
+    for (name, levels) in &running.grid {
+        comments.push(format!("# grid {name}={levels:?}"));
+    }
+    comments.extend(args.constraints.iter().map(|it| format!("{WHERE}{it}")));
+    comments.extend(args.cost.iter().map(|name| format!("# cost {name:?}")));
+    let is_wall = running.figure == Figure::Wall;
+    if args.lower_is_better || is_wall {
+        comments.push(LOWER_IS_BETTER.into());
+    }
+    let mut header = vec!["round", "test"];
+    header.extend(running.grid.iter().map(|(name, _)| &**name));
+    header.extend(["cost", "failure"]);
+    header.push(if is_wall { "wall_ms" } else { "figure" });
+    csv(comments.iter().map(|it| vec![&**it]).chain([header]))
 }
 
-pub(super) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+pub(super) fn csv(rows: impl IntoIterator<Item = Vec<impl AsRef<str>>>) -> Result<Vec<u8>> {
     let mut csv = csv::WriterBuilder::new()
         .flexible(true)
         .from_writer(Vec::new());
-    rows.into_iter()
-        .try_for_each(|row| csv.write_record(row.iter().map(|cell| escape(cell).into_owned())))?;
+    for row in rows {
+        csv.write_record(row.iter().map(|cell| escape(cell.as_ref()).into_owned()))?;
+    }
     Ok(csv.into_inner()?)
 }
 
@@ -75,11 +55,9 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
         .create(true)
         .open(path)?;
     // A file system without locks is no reason to refuse a sweep.
+    let lock = fs4::FileExt::try_lock(&file);
     ensure!(
-        !matches!(
-            fs4::FileExt::try_lock(&file),
-            Err(fs4::TryLockError::WouldBlock)
-        ),
+        !matches!(lock, Err(fs4::TryLockError::WouldBlock)),
         "another sweep is writing it: wait for that one, or give another --out"
     );
     let metadata = file.metadata()?;
@@ -87,12 +65,12 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
         metadata.is_file() && metadata.len() <= MOST_MIB << 20,
         "it must be a plain file of at most {MOST_MIB} MiB"
     );
-    let (mut text, mut done) = (String::new(), Results::new());
+    let (mut text, mut importer) = (String::new(), Importer::new(args));
     file.read_to_string(&mut text)
         .context("it is not the file of a sweep: give another --out")?;
     if text.is_empty() {
         file.write_all(head)?;
-        return Ok((file, done));
+        return Ok((file, importer.results));
     }
     check_version(&text, "sweep", 1)?;
     ensure!(
@@ -103,7 +81,7 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
     let whole = text.rfind('\n').map_or(0, |end| end + 1);
     file.set_len(whole as u64)?;
     if whole > head.len() {
-        table::read_csv(&text[..whole], args, &mut table::Units::new(), &mut done)?;
+        importer.read_csv(&text[..whole])?;
     }
-    Ok((file, done))
+    Ok((file, importer.results))
 }

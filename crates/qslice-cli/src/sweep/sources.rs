@@ -1,28 +1,22 @@
 //! Names the files of a sweep, which become the levels of a knob where their figures disagree.
 
 use std::{
-    collections::HashSet,
     ffi::OsStr,
     path::{Path, PathBuf},
 };
 
-/// That knob.
+use itertools::Itertools;
+
+/// The name of that knob.
 pub(super) const FILE: &str = "file";
 
 /// The shortest names that tell them apart: without folder and extension, without folder, or whole.
 pub(super) fn names(files: &[PathBuf]) -> Vec<String> {
     let forms: [fn(&Path) -> Option<&OsStr>; 2] = [Path::file_stem, Path::file_name];
     let shortened = forms.into_iter().find_map(|form| {
-        let names = files
-            .iter()
-            .map(|path| Some(form(path)?.to_string_lossy().into_owned()));
-        let names: Vec<_> = names.collect::<Option<_>>()?;
-        (names.iter().collect::<HashSet<_>>().len() == names.len()).then_some(names)
+        let name = |path: &PathBuf| Some(form(path)?.to_string_lossy().into_owned());
+        let names: Vec<_> = files.iter().map(name).collect::<Option<_>>()?;
+        names.iter().all_unique().then_some(names)
     });
-    shortened.unwrap_or_else(|| {
-        files
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect()
-    })
+    shortened.unwrap_or_else(|| files.iter().map(|it| it.display().to_string()).collect())
 }

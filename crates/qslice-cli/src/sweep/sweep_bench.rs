@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use anyhow::{Context, Result, ensure};
-use qslice_tune::{Cell, Reading, Results};
+use qslice_tune::{Cell, Reading};
 use regex_lite::Regex;
 
-use super::{Args, batched::KNOBS, llama::knob_name, table::Table};
+use super::{batched::KNOBS, llama::knob_name, table::Importer};
 use crate::sheet::{column_name, markdown};
 
 const FIGURES: [&str; 4] = ["S_PP t/s", "S_TG t/s", "T_PP s", "T_TG s"];
@@ -23,26 +23,21 @@ fn settings(table: &markdown::Table) -> HashMap<&str, &str> {
         .collect()
 }
 
-/// Gives `None` if none of the tables is llama-sweep-bench's.
-pub(super) fn read(
-    tables: &[markdown::Table],
-    args: &Args,
-    results: &mut Results,
-) -> Result<Option<Table>> {
+/// Gives `false` if none of the tables is llama-sweep-bench's.
+pub(super) fn read(tables: &[markdown::Table], importer: &mut Importer<'_>) -> Result<bool> {
+    let args = importer.args;
     let is_its = |table: &&markdown::Table| {
-        ["PP", "N_KV", FIGURES[0]]
-            .iter()
-            .all(|it| table.has_column(it))
-            && !table.has_column("B")
+        let has = |name| table.has_column(name);
+        has("PP") && has("N_KV") && has(FIGURES[0]) && !has("B")
     };
     let tables: Vec<_> = tables.iter().filter(is_its).collect();
     if tables.is_empty() {
-        return Ok(None);
+        return Ok(false);
     }
     let wanted = column_name(args.column.as_deref().unwrap_or(FIGURES[0]));
     let figure = FIGURES.into_iter().find(|it| column_name(it) == wanted);
     let figure = figure.with_context(|| format!("llama-sweep-bench's figures are {FIGURES:?}"))?;
-    ensure!(args.cost.is_none(), "llama-sweep-bench gives no cost");
+
     let all: Vec<_> = tables.iter().map(|it| settings(it)).collect();
     // The prompt is one micro-batch, so each table gives that setting itself.
     let is_known = |knob: &&str| *knob == "n_ubatch" || all.iter().all(|it| it.contains_key(knob));
@@ -55,6 +50,8 @@ pub(super) fn read(
         "N_KV is the depth of the context, and no setting. llama-sweep-bench's knobs are those above each table, such as n_ubatch"
     );
 
+    let is_time = figure.starts_with('T');
+    importer.add_tool("llama-sweep-bench", figure, is_time, &knobs)?;
     let (mut rows, mut runs, mut depths) = (Vec::new(), HashMap::new(), HashMap::<_, usize>::new());
     for (table, settings) in tables.iter().zip(&all) {
         let text = table.text();
@@ -64,13 +61,7 @@ pub(super) fn read(
         let (prompt, depth, value) = (prompt?.unwrap_or_default(), depth?, value?);
         sheet.for_each_row(|row| {
             let depth = row.count(depth, u64::MAX)?.context("N_KV is empty")?;
-            let level = |knob: &&str| {
-                settings
-                    .get(knob)
-                    .copied()
-                    .unwrap_or(row.text(prompt))
-                    .to_owned()
-            };
+            let level = |knob| settings.get(knob).unwrap_or(&row.text(prompt)).to_string();
             let mut levels: Vec<_> = knobs.iter().filter(|it| **it != RUN).map(level).collect();
             let run = runs.entry((depth, levels.clone())).or_insert(0);
             *run += 1;
@@ -88,14 +79,8 @@ pub(super) fn read(
             .map(Reading::new)
             .ok_or_else(|| "it has no figure".to_owned());
         let cell = Cell::new(knobs.iter().copied().zip(levels));
-        results.push(&format!("{figure} at N_KV={depth}"), cell, reading)?;
+        let test = format!("{figure} at N_KV={depth}");
+        importer.results.push(&test, cell, reading)?;
     }
-    Ok(Some(Table {
-        figure: format!("llama-sweep-bench's {figure}"),
-        lower_is_better: args
-            .says_lower_is_better()
-            .unwrap_or(figure.starts_with('T')),
-        knobs: knobs.into_iter().map(String::from).collect(),
-        ..Table::default()
-    }))
+    Ok(true)
 }

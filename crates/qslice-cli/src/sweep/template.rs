@@ -14,19 +14,12 @@ pub(super) fn fill(template: &str, cell: &Cell) -> Result<Command> {
         (String::new(), template, None, Vec::new());
     while let Some(letter) = rest.chars().next() {
         let found = cell.levels().find_map(|(knob, level)| {
-            Some((
-                rest.strip_prefix('{')?
-                    .strip_prefix(knob)?
-                    .strip_prefix('}')?,
-                level,
-            ))
+            let after = rest.strip_prefix('{')?.strip_prefix(knob)?;
+            Some((after.strip_prefix('}')?, level))
         });
         if let Some((after, level)) = found {
-            if level
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "_.+/:-".contains(it))
-                && !line.ends_with('$')
-            {
+            let is_plain = |it: char| it.is_ascii_alphanumeric() || "_.+/:-".contains(it);
+            if level.chars().all(is_plain) && !line.ends_with('$') {
                 line += level;
             } else {
                 ensure!(
@@ -45,10 +38,8 @@ pub(super) fn fill(template: &str, cell: &Cell) -> Result<Command> {
             rest = after;
             continue;
         }
-        let escaped = rest
-            .chars()
-            .nth(1)
-            .filter(|_| letter == '\\' && quote != Some('\''));
+        let is_escape = letter == '\\' && quote != Some('\'');
+        let escaped = rest.chars().nth(1).filter(|_| is_escape);
         if "'\"".contains(letter) && quote.is_none_or(|open| open == letter) {
             quote = quote.xor(Some(letter));
         }

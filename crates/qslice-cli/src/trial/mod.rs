@@ -100,21 +100,17 @@ impl Running {
         };
         Ok(finished.stdout_sha256.into_iter().fold(run, Run::digest))
     }
-
-    fn temperature(&self, line: &str) -> Result<f64> {
-        last_number(&self.run(line, Stdout::Tail)?.stdout)
-    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
     crate::outputs::check(args.samples.as_slice(), &[&args.receipt, &args.show.html])?;
     let mut protocol = Protocol::new().with_gate(args.gate)?.with_seed(args.seed);
-    protocol = args
-        .rounds
-        .map_or(Ok(protocol), |rounds| protocol.with_rounds(rounds))?;
-    protocol = args
-        .stop_limit
-        .map_or(protocol, |limit| protocol.with_stop_limit(limit));
+    if let Some(rounds) = args.rounds {
+        protocol = protocol.with_rounds(rounds)?;
+    }
+    if let Some(limit) = args.stop_limit {
+        protocol = protocol.with_stop_limit(limit);
+    }
     if args.early_stop {
         protocol = protocol.with_early_stop();
     }
@@ -123,11 +119,11 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
         "a command is empty"
     );
     if args.plan {
-        return Ok(plan::write(protocol, &args.arms)?.into());
+        return Ok(plan::write(protocol, args.seed, &args.arms)?.into());
     }
     let receipt = match &args.samples {
         Some(path) => {
-            samples::read(path, protocol, &args.arms).with_context(|| path.display().to_string())?
+            samples::read(path, protocol, args).with_context(|| path.display().to_string())?
         }
         None => run_commands(args, protocol)?,
     };
@@ -149,16 +145,14 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
         trial = trial.arm(line, || running.arm(line));
     }
     if let Some(line) = &running.control {
-        running
-            .run(line, Stdout::Nothing)
-            .context("the control command failed")?;
-        trial = trial.control(async || running.run(line, Stdout::Nothing).ok().map(|it| it.wall));
+        let control = || running.run(line, Stdout::Nothing);
+        control().context("the control command failed")?;
+        trial = trial.control(async move || control().ok().map(|it| it.wall));
     }
     if let Some(line) = &running.temperature {
-        running
-            .temperature(line)
-            .context("the temperature command failed")?;
-        trial = trial.thermometer(|| running.temperature(line).ok());
+        let read = || last_number(&running.run(line, Stdout::Tail)?.stdout);
+        read().context("the temperature command failed")?;
+        trial = trial.thermometer(move || read().ok());
     }
     if let Some(time) = running.cool_down {
         trial = trial.cool_down(async move || interrupt::pause(time));
@@ -168,19 +162,12 @@ fn run_commands(args: &Args, protocol: Protocol) -> Result<Receipt> {
     let mut next_save = Instant::now();
     let receipt = trial.on_round(|receipt| {
         receipt.note("figure", format!("{:?}", running.figure).to_lowercase());
-        bar.set_position(
-            receipt
-                .samples()
-                .last()
-                .map_or(0, |last| last.round as u64 + 1),
-        );
+        let last = receipt.samples().last();
+        bar.set_position(last.map_or(0, |last| last.round as u64 + 1));
         // A long trial's receipt takes a while to save, so that gets a tenth of the time at most.
         let (start, is_long) = (Instant::now(), receipt.samples().len() > ALWAYS_SAVED_RUNS);
-        if let Some(path) = args
-            .receipt
-            .as_ref()
-            .filter(|_| !is_long || start >= next_save)
-        {
+        let is_due = !is_long || start >= next_save;
+        if let Some(path) = args.receipt.as_ref().filter(|_| is_due) {
             receipt.save(path)?;
             next_save = start + 10 * start.elapsed();
         }

@@ -41,14 +41,8 @@ impl Show {
             body.and_then(|body| page::write(path, "qslice trial", &body))
                 .inspect_err(|_| tell!("{outcome}"))?;
         }
-        Ok(Output {
-            text: if self.json {
-                serde_json::to_string(&outcome)?
-            } else {
-                outcome.to_string()
-            },
-            passed: !self.check || outcome.conclusion == Verdict::Positive,
-        })
+        let passed = !self.check || outcome.conclusion == Verdict::Positive;
+        Ok(Output::of(&outcome, self.json)?.passed_if(passed))
     }
 }
 

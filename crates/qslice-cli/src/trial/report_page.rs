@@ -1,11 +1,15 @@
 //! A receipt as a page.
 
 use anyhow::Result;
+use itertools::Itertools;
 use maud::{Markup, html};
 use plotters::prelude::*;
 use qslice_trial::{Evidence, Outcome, Phase, Receipt, Sample};
 
-use crate::page::{Axis, chart, colour, short, swatch};
+use crate::{
+    page::{Axis, chart, colour, swatch},
+    text::short,
+};
 
 /// A longer trial is thinned out, so that the page stays small.
 const MOST_DOTS: usize = 3000;
@@ -47,147 +51,83 @@ pub(super) fn body(receipt: &Receipt, outcome: &Outcome) -> Result<Markup> {
             @for (arm, evidence) in evidence.enumerate() { (arm_row(receipt, arm, evidence)) }
         }
         h2 { "Protocol" }
-        table.words { @for (name, value) in facts(receipt, outcome) { tr { th { (name) } td { (value) } } } }
+        table.words { @for (name, value) in facts(receipt, outcome) { tr { th { (name) } td { (value.as_deref().unwrap_or(NOT_MEASURED)) } } } }
     })
 }
 
 fn arm_row(receipt: &Receipt, index: usize, it: &Evidence) -> Markup {
     let arm = &receipt.arms()[index];
-    let counts: Vec<String> = arm
-        .structure
-        .iter()
-        .map(|(name, count)| format!("{name} {count}"))
-        .collect();
+    let counts = arm.structure.iter();
+    let counts = counts.map(|(name, it)| format!("{name} {it}")).join(", ");
     html! { tr {
-        td { (swatch(index)) (arm.name) br; small.aside { (counts.join(", ")) } }
+        td { (swatch(index)) (arm.name) br; small.aside { (counts) } }
         @for flag in [it.exact, it.clean] { td { (flag.map_or(NOT_MEASURED, |flag| if flag { "yes" } else { "no" })) } }
         @for ms in [it.median_ms, it.slowest_ms, it.longest_stop_ms] { td { (ms.map_or(NOT_MEASURED.into(), short)) } }
     } }
 }
 
-fn facts(receipt: &Receipt, outcome: &Outcome) -> Vec<(String, String)> {
-    let (protocol, build) = (receipt.protocol(), receipt.build());
-    let drift = |drift: Option<f64>| {
-        drift.map(|drift| format!("{drift:.2}× as long in the last quarter as in the first"))
-    };
-    let sum = |field: fn(&Sample) -> Option<f64>| {
-        receipt
-            .samples()
-            .iter()
-            .filter_map(field)
-            .reduce(|a, b| a + b)
-    };
-    let hottest = receipt
-        .samples()
-        .iter()
-        .filter_map(|sample| sample.temperature)
-        .reduce(f64::max);
-    let interrupted = if outcome.finished {
+/// Each fact's title and its text, unless it was not measured.
+fn facts<'a>(receipt: &'a Receipt, outcome: &Outcome) -> Vec<(&'a str, Option<String>)> {
+    let drift = |drift| format!("{drift:.2}× as long in the last quarter as in the first");
+    let samples = || receipt.samples().iter();
+    let waits = samples().filter_map(|it| it.cool_down_ms).sum1();
+    let waits = waits.map(|ms: f64| format!("{} s in all", short(ms / 1e3)));
+    let hottest = samples().filter_map(|it| it.temperature).reduce(f64::max);
+    let hottest = hottest.map(|degrees| format!("{} °C", short(degrees)));
+    let (done, planned) = (outcome.rounds, receipt.protocol().rounds());
+    let end = if outcome.finished {
         ""
     } else {
         ", interrupted"
     };
-    let facts = [
-        ("Adapter", receipt.adapter().map(str::to_owned)),
-        (
-            "Build",
-            Some(format!(
-                "qslice {} on {}{}",
-                build.qslice,
-                build.target,
-                if build.debug { ", debug" } else { "" }
-            )),
-        ),
-        (
-            "Rounds",
-            Some(
-                format!(
-                    "{} of {}{interrupted}, {:?} order, seed {}",
-                    outcome.rounds,
-                    protocol.rounds(),
-                    outcome.order,
-                    protocol.seed()
-                )
-                .to_lowercase(),
-            ),
-        ),
-        (
-            "Limit on stop time",
-            Some(
-                protocol
-                    .stop_limit_ms()
-                    .map_or("none".into(), |ms| format!("{ms} ms")),
-            ),
-        ),
-        ("Drift of the baseline", drift(outcome.drift)),
-        ("Drift of the control", drift(outcome.control_drift)),
-        (
-            "Cool-down",
-            sum(|sample| sample.cool_down_ms).map(|ms| format!("{} s in all", short(ms / 1e3))),
-        ),
-        (
-            "Highest temperature",
-            hottest.map(|degrees| format!("{} °C", short(degrees))),
-        ),
-    ];
-    let facts = facts.map(|(name, value)| (name.to_owned(), value.unwrap_or(NOT_MEASURED.into())));
-    facts.into_iter().chain(receipt.notes().clone()).collect()
+    let rounds = format!("{done} of {planned}{end}, {:?} order", outcome.order);
+    let mut facts = receipt.conditions();
+    facts.extend([
+        ("Rounds", Some(rounds.to_lowercase())),
+        ("Drift of the baseline", outcome.drift.map(drift)),
+        ("Drift of the control", outcome.control_drift.map(drift)),
+        ("Cool-down", waits),
+        ("Highest temperature", hottest),
+    ]);
+    let notes = receipt.notes().iter();
+    facts.extend(notes.map(|(name, text)| (&**name, Some(text.clone()))));
+    facts
 }
 
 /// The extent of some values, with a margin.
-fn around(values: impl Iterator<Item = f64> + Clone) -> std::ops::Range<f64> {
-    let (least, most) = (
-        values.clone().fold(f64::MAX, f64::min),
-        values.fold(f64::MIN, f64::max),
-    );
+fn around(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
+    let (least, most) = values.minmax().into_option().unwrap_or_default();
     let margin = 0.06 * (most - least) + 0.002;
     least - margin..most + margin
 }
 
 fn intervals(outcome: &Outcome) -> Result<Markup> {
-    let ends = outcome
-        .candidates
-        .iter()
-        .flat_map(|it| [it.low, it.speedup, it.high])
-        .flatten();
+    let candidates = outcome.candidates.iter();
+    let ends = candidates.flat_map(|it| [it.low, it.speedup, it.high]);
+    let logs = ends.flatten().chain([1.0, outcome.gate]).map(f64::log10);
     let rows = outcome.candidates.len() as f64;
-    let x = Axis {
-        title: "speed-up, on a logarithmic scale",
-        range: around(ends.chain([1.0, outcome.gate]).map(f64::log10)),
-        label: &|log| format!("{}×", short(10_f64.powf(*log))),
-    };
-    let y = Axis {
-        title: "",
-        range: -rows - 0.6..-0.4,
-        label: &|_| String::new(),
-    };
+    let x = Axis::new("speed-up, on a logarithmic scale", around(logs))
+        .labels(|log| format!("{}×", short(10_f64.powf(log))));
+    let y = Axis::new("", -rows - 0.6..-0.4).labels(|_| String::new());
     chart(80 + 26 * rows as u32, x, y, |chart| {
         for (at, style) in [(1.0, RGBColor(160, 160, 160)), (outcome.gate, BLACK)] {
-            chart.draw_series(LineSeries::new(
-                [(at.log10(), -rows - 0.6), (at.log10(), -0.4)],
-                style.stroke_width(2),
-            ))?;
+            let line = [(at.log10(), -rows - 0.6), (at.log10(), -0.4)];
+            chart.draw_series(LineSeries::new(line, style.stroke_width(2)))?;
         }
         for (arm, it) in (1..).zip(&outcome.candidates) {
             let point = |ratio: f64| (ratio.log10(), -(arm as f64));
-            chart.draw_series(LineSeries::new(
-                [it.low, it.high].into_iter().flatten().map(point),
-                colour(arm).stroke_width(4),
-            ))?;
-            chart.draw_series(
-                it.speedup
-                    .map(|ratio| Circle::new(point(ratio), 5, colour(arm).filled())),
-            )?;
+            let line = [it.low, it.high].into_iter().flatten().map(point);
+            chart.draw_series(LineSeries::new(line, colour(arm).stroke_width(4)))?;
+            let dot = |ratio| Circle::new(point(ratio), 5, colour(arm).filled());
+            chart.draw_series(it.speedup.map(dot))?;
         }
         Ok(())
     })
 }
 
 fn over_time(receipt: &Receipt, title: &str, field: fn(&Sample) -> Option<f64>) -> Result<Markup> {
-    let timed = receipt
-        .samples()
-        .iter()
-        .filter(|sample| sample.phase == Phase::Timed);
+    let samples = receipt.samples().iter();
+    let timed = samples.filter(|sample| sample.phase == Phase::Timed);
     let dots: Vec<_> = (1..)
         .zip(timed)
         .filter_map(|(run, sample)| Some((f64::from(run), field(sample)?, sample.arm)))
@@ -200,22 +140,10 @@ fn over_time(receipt: &Receipt, title: &str, field: fn(&Sample) -> Option<f64>) 
     });
     let logarithmic = least > 0.0 && most > 8.0 * least;
     let height = |value: f64| if logarithmic { value.log10() } else { value };
-    let x = Axis {
-        title: "timed runs, in order",
-        range: 0.0..last + 1.0,
-        label: &|run| {
-            if run.fract() == 0.0 {
-                run.to_string()
-            } else {
-                String::new()
-            }
-        },
-    };
-    let y = Axis {
-        title,
-        range: around([least, most].into_iter().map(height)),
-        label: &|at| short(if logarithmic { 10_f64.powf(*at) } else { *at }),
-    };
+    let x = Axis::new("timed runs, in order", 0.0..last + 1.0)
+        .whole_labels(|run| Some(run.to_string()));
+    let y = Axis::new(title, around([least, most].into_iter().map(height)))
+        .labels(|at| short(if logarithmic { 10_f64.powf(at) } else { at }));
     chart(280, x, y, |chart| {
         let shown = dots.iter().step_by(dots.len().div_ceil(MOST_DOTS));
         chart.draw_series(shown.map(|&(run, value, arm)| {

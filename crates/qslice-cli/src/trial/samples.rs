@@ -3,8 +3,10 @@
 use std::{collections::HashSet, path::Path, time::Duration};
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use qslice_trial::{Phase, Protocol, Receipt, Run};
 
+use super::Args;
 use crate::{
     inputs::read_text,
     sheet::{Row, Sheet},
@@ -28,25 +30,24 @@ struct Line {
     result: Option<Result<Run, String>>,
 }
 
-fn line(
-    row: &Row<'_>,
-    [arm, ms, run, round, role, digest, stop, clean]: [Option<usize>; 8],
-) -> Result<Line> {
-    let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
+fn line(row: &Row<'_>, columns: [Option<usize>; 8]) -> Result<Line> {
+    let [arm, ms, run, round, role, digest, stop, clean] = columns;
+    let text = |column| row.optional(column);
     let (phase, place) = match &*text(role).to_lowercase().replace(['-', '_', ' '], "") {
         "warmup" => (Phase::WarmUp, None),
         "baseline" => (Phase::Timed, Some(0)),
         "" | "candidate" => (Phase::Timed, None),
-        other => match other
-            .strip_prefix("candidate")
-            .and_then(|place| place.parse().ok())
-        {
-            Some(place) => (Phase::Timed, Some(place)),
-            None => bail!(
-                "role is {:?}, and not warm-up, baseline or candidate",
-                text(role)
-            ),
-        },
+        other => {
+            let place = other
+                .strip_prefix("candidate")
+                .and_then(|it| it.parse().ok());
+            let role = text(role);
+            ensure!(
+                place.is_some(),
+                "role is {role:?}, and not warm-up, baseline or candidate"
+            );
+            (Phase::Timed, place)
+        }
     };
     let evidence = |mut run: Run| {
         if !text(digest).is_empty() {
@@ -90,7 +91,7 @@ fn line(
     })
 }
 
-pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<Receipt> {
+pub(super) fn read(path: &Path, protocol: Protocol, args: &Args) -> Result<Receipt> {
     let text = read_text(path, MOST_MIB)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     let (columns, mut lines) = (sheet.columns(COLUMNS)?, Vec::new());
@@ -101,45 +102,30 @@ pub(super) fn read(path: &Path, protocol: Protocol, named: &[String]) -> Result<
     })?;
     // A spreadsheet may have been sorted by another column.
     lines.sort_by_key(|line| line.run);
-    if let Some([twice, _]) = lines
-        .windows(2)
-        .find(|pair| pair[0].run.is_some() && pair[0].run == pair[1].run)
-    {
-        bail!("run {} is there twice", twice.run.unwrap_or_default());
+    let numbers = lines.iter().filter_map(|line| line.run);
+    if let Some((run, _)) = numbers.tuple_windows().find(|(a, b)| a == b) {
+        bail!("run {run} is there twice");
     }
-    let arms = arms(&lines, named)?;
+    let arms = arms(&lines, &args.arms)?;
     let runs = |arm: &String| lines.iter().filter(|line| line.arm == *arm).count();
-    if let Some(stray) = arms
-        .iter()
-        .find(|arm| is_planned(&lines) && 3 * runs(arm) < lines.len() / arms.len())
+    let is_stray = |arm: &&String| 3 * runs(arm) < lines.len() / arms.len();
+    if is_planned(&lines)
+        && let Some(stray) = arms.iter().find(is_stray)
     {
         bail!("the arm {stray:?} has far fewer runs than the others: is its name misspelt?");
     }
     drop_unfinished_rounds(&mut lines)?;
 
     let (mut runs, mut seen) = (Vec::new(), vec![0; arms.len()]);
-    let first = lines
-        .iter()
-        .filter_map(|line| line.round)
-        .min()
-        .unwrap_or_default();
+    let first = lines.iter().filter_map(|it| it.round).min().unwrap_or(0);
     for line in lines {
-        let arm = arms
-            .iter()
-            .position(|arm| *arm == line.arm)
-            .unwrap_or_default();
-        let round = line
-            .round
-            .map_or(seen[arm], |round| (round - first) as usize);
+        let arm = arms.iter().position(|arm| *arm == line.arm).unwrap_or(0);
+        let round = line.round.map_or(seen[arm], |it| (it - first) as usize);
         seen[arm] += usize::from(line.phase == Phase::Timed);
-        runs.push((
-            line.phase,
-            round,
-            arm,
-            line.result.unwrap_or(Ok(Run::from_ms(0.0))),
-        ));
+        let result = line.result.unwrap_or(Ok(Run::from_ms(0.0)));
+        runs.push((line.phase, round, arm, result));
     }
-    let protocol = if protocol.early_stop() {
+    let protocol = if args.early_stop {
         protocol
     } else {
         protocol.with_rounds(seen.into_iter().max().unwrap_or_default())?
@@ -164,31 +150,22 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
     let mut arms: Vec<String> = Vec::new();
     for line in lines {
         if !arms.contains(&line.arm) {
-            let alike = arms
-                .iter()
-                .find(|arm| arm.to_lowercase() == line.arm.to_lowercase());
-            ensure!(
-                alike.is_none(),
-                "the arms {:?} and {:?} differ only in case",
-                alike.unwrap_or(&line.arm),
-                line.arm
-            );
+            let folded = line.arm.to_lowercase();
+            if let Some(alike) = arms.iter().find(|arm| arm.to_lowercase() == folded) {
+                bail!("the arms {alike:?} and {:?} differ only in case", line.arm);
+            }
             ensure!(arms.len() < 100, "it names more than 100 arms");
             arms.push(line.arm.clone());
         }
     }
     ensure!(!arms.is_empty(), "it has a header and no runs");
-    if let Some(unknown) = named
-        .iter()
-        .find(|name| !arms.iter().any(|arm| arm == name.trim()))
-    {
+    let is_known = |name: &String| arms.iter().any(|arm| arm == name.trim());
+    if let Some(unknown) = named.iter().find(|name| !is_known(name)) {
         bail!("it has no arm {unknown:?}, only {arms:?}");
     }
     let role = |arm: &String| {
-        lines
-            .iter()
-            .filter(|line| line.arm == *arm)
-            .find_map(|line| line.place)
+        let mut own = lines.iter().filter(|line| line.arm == *arm);
+        own.find_map(|line| line.place)
     };
     let baselines = arms.iter().filter(|arm| role(arm) == Some(0)).count();
     if named.is_empty() && baselines != 1 {
@@ -198,10 +175,8 @@ fn arms(lines: &[Line], named: &[String]) -> Result<Vec<String>> {
             baselines == 0 && !shuffled,
             "it doesn't say which one arm is the baseline: name it, as in --samples FILE BASELINE"
         );
-        tell!(
-            "warning: taking the first arm, {:?}, as the baseline",
-            arms[0]
-        );
+        let first = &arms[0];
+        tell!("warning: taking the first arm, {first:?}, as the baseline");
     }
     arms.sort_by_cached_key(|arm| {
         let given = named.iter().position(|name| name.trim() == arm);
@@ -218,10 +193,8 @@ fn drop_unfinished_rounds(lines: &mut Vec<Line>) -> Result<()> {
         .map(|line| line.arm.clone())
         .collect();
     lines.retain(|line| line.result.is_some() || !failed.contains(&line.arm));
-    let Some(hole) = lines
-        .iter()
-        .position(|line| line.phase == Phase::Timed && line.result.is_none())
-    else {
+    let is_hole = |line: &Line| line.phase == Phase::Timed && line.result.is_none();
+    let Some(hole) = lines.iter().position(is_hole) else {
         return Ok(());
     };
     let Line { run, round, .. } = lines[hole];

@@ -27,53 +27,37 @@ pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
             let is_heading = line.starts_with('#')
                 || line.starts_with("**")
                 || (line.trim_end().ends_with(':') && line.len() < 30);
-            heading = if is_heading {
-                line.trim_matches(['#', '*', ':', ' '])
-            } else {
-                heading
-            };
-            continue;
-        }
-        let cells = cells(line);
-        if ["test", "t/s"]
-            .iter()
-            .all(|name| cells.iter().any(|cell| cell == name))
-        {
-            header = cells;
-            continue;
-        }
-        let has_test = cells.iter().any(|cell| test.is_match(cell));
-        if header.is_empty() || !has_test {
-            if line.starts_with('|')
-                && cells.len() > 2
-                && !header.is_empty()
-                && !cells[0].starts_with([':', '-'])
-            {
-                warn(format!(
-                    "line {number} is left out: it has no test such as pp512"
-                ));
+            if is_heading {
+                heading = line.trim_matches(['#', '*', ':', ' ']);
             }
             continue;
         }
-        if cells.len() != header.len()
-            || (line.trim_start().starts_with('|') && !line.trim_end().ends_with('|'))
-        {
-            warn(format!(
-                "line {number} is left out: it was cut short, or belongs to another header"
-            ));
+        let cells = cells(line);
+        let has = |name| cells.iter().any(|cell| cell == name);
+        if has("test") && has("t/s") {
+            header = cells;
             continue;
         }
-        let mut knobs: BTreeMap<String, String> = header
-            .iter()
-            .zip(cells)
-            .map(|(name, cell)| (knob_name(name).into(), cell))
-            .collect();
+        if header.is_empty() {
+            continue;
+        }
+        let leave_out = |reason| warn(format!("line {number} is left out: {reason}"));
+        if !cells.iter().any(|cell| test.is_match(cell)) {
+            if line.starts_with('|') && cells.len() > 2 && !cells[0].starts_with([':', '-']) {
+                leave_out("it has no test such as pp512");
+            }
+            continue;
+        }
+        let is_cut = line.trim_start().starts_with('|') && !line.trim_end().ends_with('|');
+        if cells.len() != header.len() || is_cut {
+            leave_out("it was cut short, or belongs to another header");
+            continue;
+        }
+        let names = header.iter().map(|name| knob_name(name).to_owned());
+        let mut knobs: BTreeMap<_, _> = names.zip(cells).collect();
         let mut take = |name| knobs.remove(name).unwrap_or_default();
-        let (model, name, rate) = (
-            ["model", "size", "params"].map(&mut take).join(" "),
-            take("test"),
-            take("t/s"),
-        );
+        let model = ["model", "size", "params"].map(&mut take).join(" ");
+        let (name, rate) = (take("test"), take("t/s"));
         let found = figure.captures(&rate).with_context(|| {
             format!("line {number}: t/s is {rate:?}, and not like 390.58 ± 1.82")
         })?;
@@ -101,17 +85,15 @@ fn part_by_heading(rows: &mut [Row], headings: &[&str], warn: &dyn Fn(String)) {
     };
     let mut seen = BTreeMap::new();
     let is_repeated = |(row, heading): (&Row, _)| {
-        *seen
-            .entry((row.model.clone(), row.test.clone(), row.knobs.clone()))
-            .or_insert(heading)
-            != heading
+        let cell = (row.model.clone(), row.test.clone(), row.knobs.clone());
+        *seen.entry(cell).or_insert(heading) != heading
     };
     if rows.iter().zip(headings).any(is_repeated) {
-        let headed = rows
-            .iter_mut()
-            .zip(headings)
-            .filter(|(_, heading)| !heading.is_empty());
-        headed.for_each(|(row, heading)| row.test = format!("{}, {heading:.80}", row.test));
+        for (row, heading) in rows.iter_mut().zip(headings) {
+            if !heading.is_empty() {
+                row.test += &format!(", {heading:.80}");
+            }
+        }
     } else {
         warn(format!(
             "the tables under {:?} and {other:?} are compared with each other: if they are from different machines, read them apart",

@@ -53,10 +53,8 @@ const ROUNDING: f64 = 0.006;
 const MOST_DRIFT: f64 = 1.1;
 
 pub(super) fn knob_name(name: &str) -> &str {
-    NAMES
-        .iter()
-        .find(|(short, _)| *short == name)
-        .map_or(name, |(_, long)| long)
+    let found = NAMES.iter().find(|(short, _)| *short == name);
+    found.map_or(name, |(_, long)| long)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +64,7 @@ pub(super) struct NoRows;
 pub(super) struct Row {
     /// Its type, size and parameters, as Markdown prints them.
     model: String,
-    /// Markdown doesn't give it.
+    /// The model's file, which Markdown doesn't give.
     file: Option<String>,
     /// The commit below its Markdown table. The other forms have it as a knob.
     build: Option<String>,
@@ -137,13 +135,11 @@ pub(super) fn with_sources(rows: Vec<Row>, file: &str) -> impl Iterator<Item = (
 /// `None` if the text is not llama-bench's.
 pub(super) fn read(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>> {
     let text = text.trim_start_matches('\u{feff}');
-    let mut forms = [
-        records::json(text, warn)?,
-        records::csv(text)?,
-        markdown::read(text, warn)?,
-    ]
-    .into_iter()
-    .flatten();
+    let (json, csv) = (records::json(text, warn)?, records::csv(text)?);
+    let mut forms = json
+        .into_iter()
+        .chain(csv)
+        .chain(markdown::read(text, warn)?);
     // `-o` and `-oe` print one run in two forms, and the fuller one comes first here.
     let Some(rows) = forms.next() else {
         return Ok(None);
@@ -170,17 +166,13 @@ fn test_names(rows: &[Row]) -> Vec<String> {
 
 /// The rows of one run of a command. Knobs that vary within it tell its tests apart.
 pub(super) fn figures(rows: &[Row]) -> Vec<(String, f64)> {
-    let figure = |(row, name): (&Row, String)| {
-        let varied = row.knobs.iter().filter(|(knob, level)| {
-            rows.iter()
-                .any(|other| other.knobs.get(*knob) != Some(level))
-        });
-        (
-            varied.fold(name, |name, (knob, level)| {
-                format!("{name}, {knob}={level}")
-            }),
-            row.rate,
-        )
+    let figure = |(row, mut name): (&Row, String)| {
+        for (knob, level) in &row.knobs {
+            if rows.iter().any(|it| it.knobs.get(knob) != Some(level)) {
+                name += &format!(", {knob}={level}");
+            }
+        }
+        (name, row.rate)
     };
     rows.iter().zip(test_names(rows)).map(figure).collect()
 }
@@ -191,22 +183,13 @@ pub(super) fn gather(
     sources: &[String],
     args: &Args,
 ) -> Result<Vec<(String, Results)>> {
-    let in_markdown: BTreeSet<&str> = rows
-        .iter()
-        .filter(|row| row.file.is_none())
-        .flat_map(|row| row.knobs.keys())
-        .map(|knob| &**knob)
-        .collect();
-    if let Some(unknown) = args.knobs.iter().find(|it| {
-        *it != FILE
-            && rows
-                .iter()
-                .all(|row| !row.knobs.contains_key(knob_name(it)))
-    }) {
-        let known: BTreeSet<_> = rows.iter().flat_map(|row| row.knobs.keys()).collect();
+    let markdown_rows = rows.iter().filter(|row| row.file.is_none());
+    let in_markdown: BTreeSet<_> = markdown_rows.flat_map(|row| row.knobs.keys()).collect();
+    let known: BTreeSet<_> = rows.iter().flat_map(|row| row.knobs.keys()).collect();
+    for given in args.named_knobs() {
         ensure!(
-            rows.is_empty(),
-            "llama-bench's output has no knob {unknown:?}, only {known:?}"
+            rows.is_empty() || known.iter().any(|knob| *knob == knob_name(given)),
+            "llama-bench's output has no knob {given:?}, only {known:?}"
         );
     }
     let (mut capped, mut results, mut places) = (false, Vec::new(), BTreeMap::new());
@@ -217,28 +200,17 @@ pub(super) fn gather(
         });
         let mut knobs: BTreeMap<&str, &str> = BTreeMap::new();
         if row.file.is_none() {
-            knobs.extend(
-                in_markdown
-                    .iter()
-                    .map(|&knob| (knob, "default"))
-                    .chain(DEFAULTS),
-            );
+            knobs.extend(in_markdown.iter().map(|knob| (knob.as_str(), "default")));
+            knobs.extend(DEFAULTS);
         }
         knobs.extend(row.knobs.iter().map(|(knob, level)| (&**knob, &**level)));
         knobs.retain(|knob, _| args.keeps(|given| knob_name(given) == *knob));
-        let size = |knob| {
-            row.knobs
-                .get(knob)
-                .and_then(|level| level.parse::<u64>().ok())
-        };
-        capped |= size("n_ubatch")
-            .zip(size("n_batch"))
-            .is_some_and(|(ubatch, batch)| ubatch > batch);
+        let size = |knob| row.knobs.get(knob)?.parse::<u64>().ok();
+        capped |= size("n_batch").is_some_and(|batch| size("n_ubatch") > Some(batch));
         let reading =
             Reading::new(row.rate).spread(row.deviation, row.repeats.unwrap_or(args.repeats));
-        results[place]
-            .1
-            .push(&test, Cell::new(knobs), Ok(reading))?;
+        let (_, results) = &mut results[place];
+        results.push(&test, Cell::new(knobs), Ok(reading))?;
     }
     if capped {
         tell!("warning: some rows have an n_ubatch above their n_batch, which caps it");

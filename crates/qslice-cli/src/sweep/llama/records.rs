@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde_json::{Deserializer, Map, Value};
 
 use super::Row;
@@ -27,14 +28,9 @@ fn row(
 ) -> Row {
     fields.retain(|name, _| !OTHERS.contains(&&**name) && !name.ends_with("_ts"));
     let mut take = |name| fields.remove(name).unwrap_or_default();
-    let [size, parameters, prompt, generated, depth] = [
-        "model_size",
-        "model_n_params",
-        "n_prompt",
-        "n_gen",
-        "n_depth",
-    ]
-    .map(|name| take(name).replace(',', ".").parse().unwrap_or(0.0));
+    let mut number = |name| take(name).replace(',', ".").parse().unwrap_or(0.0);
+    let [size, parameters] = ["model_size", "model_n_params"].map(&mut number);
+    let [prompt, generated, depth] = ["n_prompt", "n_gen", "n_depth"].map(&mut number);
     let scaled = |value: f64, step: f64, [small, large]: [&str; 2]| match value / step.powi(3) {
         value if value < 1.0 => format!("{:.2} {small}", value * step),
         value => format!("{value:.2} {large}"),
@@ -44,22 +40,17 @@ fn row(
         scaled(size, 1024.0, ["MiB", "GiB"]),
         scaled(parameters, 1000.0, ["M", "B"]),
     ];
-    let parts = [("pp", prompt), ("tg", generated)]
-        .into_iter()
-        .filter(|(_, tokens)| *tokens > 0.0);
-    let test = parts
-        .map(|(part, tokens)| format!("{part}{tokens}"))
-        .collect::<Vec<_>>()
-        .join("+");
+    let parts = [("pp", prompt), ("tg", generated)].into_iter();
+    let parts = parts.filter(|(_, tokens)| *tokens > 0.0);
+    let mut test = parts.map(|(part, it)| format!("{part}{it}")).join("+");
+    if depth > 0.0 {
+        test += &format!(" @ d{depth}");
+    }
     Row {
         model: model.join(" "),
         file: Some(take("model_filename")),
         build: None,
-        test: if depth > 0.0 {
-            format!("{test} @ d{depth}")
-        } else {
-            test
-        },
+        test,
         knobs: fields,
         rate,
         deviation,
@@ -78,10 +69,8 @@ pub(super) fn json(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
         let line = || text[..start].matches('\n').count() + 1;
         let mut objects = Deserializer::from_str(&text[start..]).into_iter::<Map<String, Value>>();
         let Some(Ok(object)) = objects.next() else {
-            if text[start + 1..]
-                .trim_start()
-                .starts_with("\"build_commit\"")
-            {
+            let rest = text[start + 1..].trim_start();
+            if rest.starts_with("\"build_commit\"") {
                 warn(format!(
                     "the row at line {} is left out: it was cut short, or something broke into it",
                     line()
@@ -97,28 +86,19 @@ pub(super) fn json(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
             continue;
         }
         let number = |name: &str| object.get(name).and_then(Value::as_f64);
-        let figures = (
-            number("avg_ts").with_context(|| format!("line {}: avg_ts is no number", line()))?,
-            number("stddev_ts").unwrap_or(0.0),
-        );
-        let repeats = object
-            .get("samples_ts")
-            .and_then(Value::as_array)
-            .map(|samples| samples.len() as u32);
+        let rate =
+            number("avg_ts").with_context(|| format!("line {}: avg_ts is no number", line()))?;
+        let figures = (rate, number("stddev_ts").unwrap_or(0.0));
+        let samples = object.get("samples_ts").and_then(Value::as_array);
+        let repeats = samples.map(|samples| samples.len() as u32);
         let text = |value: Value| match value {
             Value::String(text) => text,
             Value::Bool(flag) => u8::from(flag).to_string(),
             other => other.to_string(),
         };
         check_records(rows.len())?;
-        rows.push(row(
-            object
-                .into_iter()
-                .map(|(name, value)| (name, text(value)))
-                .collect(),
-            figures,
-            repeats,
-        ));
+        let fields = object.into_iter().map(|(name, value)| (name, text(value)));
+        rows.push(row(fields.collect(), figures, repeats));
     }
     if in_array && !text[at..].lines().any(|line| line.trim() == "]") {
         warn(format!(
@@ -130,40 +110,25 @@ pub(super) fn json(text: &str, warn: &dyn Fn(String)) -> Result<Option<Vec<Row>>
 }
 
 pub(super) fn csv(text: &str) -> Result<Option<Vec<Row>>> {
-    if !text
-        .lines()
-        .any(|line| line.contains("avg_ts") && line.contains("n_prompt") && !line.contains(':'))
-    {
+    let is_header =
+        |it: &str| it.contains("avg_ts") && it.contains("n_prompt") && !it.contains(':');
+    if !text.lines().any(is_header) {
         return Ok(None);
     }
-    let rows = text.lines().map(|line| {
-        if line.matches([',', ';', '\t']).count() < LEAST_SEPARATORS || line.contains(" | ") {
-            ""
-        } else {
-            line
-        }
-    });
-    let text = rows.collect::<Vec<_>>().join("\n");
+    let is_log =
+        |it: &str| it.matches([',', ';', '\t']).count() < LEAST_SEPARATORS || it.contains(" | ");
+    let mut rows = text.lines().map(|it| if is_log(it) { "" } else { it });
+    let text = rows.join("\n");
     let sheet = Sheet::new(&text, &["avg_ts", "n_prompt"])?;
-    let (rate, deviation, mut rows) = (
-        sheet.column("avg_ts")?,
-        sheet.column("stddev_ts")?,
-        Vec::new(),
-    );
+    let (rate, deviation) = (sheet.column("avg_ts")?, sheet.column("stddev_ts")?);
+    let mut rows = Vec::new();
     sheet.for_each_row(|cells| {
-        let figures = (
-            cells.number(rate, 1e99)?.context("avg_ts is empty")?,
-            cells.number(deviation, 1e99)?.unwrap_or(0.0),
-        );
+        let rate = cells.number(rate, 1e99)?.context("avg_ts is empty")?;
+        let deviation = cells.number(deviation, 1e99)?.unwrap_or(0.0);
         check_records(rows.len())?;
-        rows.push(row(
-            sheet
-                .names()
-                .map(|(column, name)| (name.into(), cells.text(column).into()))
-                .collect(),
-            figures,
-            None,
-        ));
+        let field = |(column, name): (usize, &str)| (name.into(), cells.text(column).into());
+        let fields = sheet.names().map(field).collect();
+        rows.push(row(fields, (rate, deviation), None));
         Ok(())
     })?;
     Ok(Some(rows))
