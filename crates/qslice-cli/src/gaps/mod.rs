@@ -84,7 +84,7 @@ fn read(args: &Args) -> Result<Timeline> {
     }
     ensure!(
         args.device.is_none(),
-        "--device is for a profiler's trace, and this is none"
+        "--device is for a profiler's trace, and this is none. {FORMATS}"
     );
     timeline::read(&text)
 }

@@ -59,3 +59,25 @@ fn a_format_that_cant_be_read_is_named() {
         folder.refuses(&[command, &["t.csv.gz"]].concat(), &["gzip", "unpack"]);
     }
 }
+
+#[test]
+fn gaps_names_its_formats_for_text_that_is_none_of_them() {
+    let folder = Folder::new();
+    let trace = folder.read("two-streams.json");
+    for text in [
+        format!("```json\n{trace}\n```\n"),
+        format!("// a run of Monday\n{trace}"),
+        "Begin,Length,Id,Kernel\n1000,200,3,gemm\n".into(),
+    ] {
+        let formats = [
+            "timeline",
+            "Nsight",
+            "wgpu-profiler",
+            "PyTorch",
+            "rocprofv3",
+        ];
+        folder.write("other.txt", text);
+        folder.refuses(&["gaps", "other.txt"], &formats);
+        folder.refuses(&["gaps", "other.txt", "--device", "0"], &formats);
+    }
+}
