@@ -17,6 +17,7 @@ use crate::Word;
 /// use qslice_bits::sha256;
 ///
 /// assert_eq!(sha256(&[0x0201_u16]), sha256(&[1_u8, 2]));
+/// assert_ne!(sha256(&[0.0_f32]), sha256(&[-0.0_f32]));
 /// assert!(sha256(b"abc").to_string().starts_with("ba7816bf"));
 /// ```
 pub fn sha256<T: Word>(words: &[T]) -> Digest {
@@ -41,7 +42,7 @@ fn update_word_by_word<T: Word>(hasher: &mut Sha256, words: &[T]) {
 #[must_use]
 pub struct Digest([u8; 32]);
 
-/// For a digest that was stored, or worked out elsewhere.
+/// Wraps a digest that was stored, or worked out elsewhere.
 impl From<[u8; 32]> for Digest {
     fn from(bytes: [u8; 32]) -> Self {
         Self(bytes)

@@ -19,7 +19,7 @@ impl Float8 {
             Self::E5M2 => finite(bits, 2, 15),
             Self::E4M3 if bits & 0x7f == 0x7f => f64::NAN,
             Self::E4M3 => finite(bits, 3, 7),
-            // These spend the pattern of −0 on their one NaN.
+            // These formats have no −0, and use its pattern for their one NaN.
             Self::E4M3Fnuz | Self::E5M2Fnuz if bits == 0x80 => f64::NAN,
             Self::E4M3Fnuz => finite(bits, 3, 8),
             Self::E5M2Fnuz => finite(bits, 2, 16),

@@ -21,31 +21,15 @@
 //! );
 //! ```
 //!
-//! # Hashes and statistics
-//!
-//! Two buffers that nothing wrote to are identical too. [`statistics`] shows
-//! that a result holds real numbers, and [`sha256`] names it, so that it can be
-//! checked against a run elsewhere. Both cost more than comparing, so each is a
-//! call of its own.
-//!
-//! ```
-//! use qslice_bits::{sha256, statistics};
-//!
-//! let output = [0.0, 1.5, -4.0, f32::INFINITY];
-//! let summary = statistics(&output);
-//! assert_eq!(summary.nonzero(), 3);
-//! assert_eq!(summary.non_finite(), 1);
-//! assert_eq!(summary.max_abs(), 4.0);
-//!
-//! assert_ne!(sha256(&[0.0_f32]), sha256(&[-0.0_f32]));
-//! ```
-//!
-//! # Features
+//! | To | Use |
+//! |---|---|
+//! | Fail a test on any difference | [`assert_bits_eq!`] |
+//! | Show that a result holds real numbers, since two buffers that nothing wrote to are identical too | [`statistics`] |
+//! | Check a result against a run elsewhere | [`sha256`] |
+//! | Compare `.npy`, `.npz`, `.safetensors` and raw files | The module `files`, under the feature `files` |
 //!
 //! Every function takes slices of any [`Word`]: the integers of 8 to 64 bits,
 //! `f32` and `f64`. The `half` feature adds `half::f16` and `half::bf16`.
-//! The `files` feature adds the `files` module, which compares `.npy`, `.npz`,
-//! `.safetensors` and raw files.
 
 mod assert;
 mod comparison;

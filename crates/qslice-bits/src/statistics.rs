@@ -11,9 +11,12 @@ const BLOCK_LEN: usize = 1 << 16;
 /// # Examples
 ///
 /// ```
-/// let summary = qslice_bits::statistics(&[0, 7, i8::MIN]);
-/// assert_eq!(summary.nonzero(), 2);
-/// assert_eq!(summary.max_abs(), 128.0);
+/// let summary = qslice_bits::statistics(&[0.0, 1.5, -4.0, f32::INFINITY]);
+/// assert_eq!(summary.nonzero(), 3);
+/// assert_eq!(summary.non_finite(), 1);
+/// assert_eq!(summary.max_abs(), 4.0);
+///
+/// assert_eq!(qslice_bits::statistics(&[0, 7, i8::MIN]).max_abs(), 128.0);
 /// ```
 pub fn statistics<T: Word>(words: &[T]) -> Statistics {
     let zero = T::Bits::default();

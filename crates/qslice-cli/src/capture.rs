@@ -14,7 +14,7 @@ use sha2::{Digest as _, Sha256};
 /// How much of the end of an output is kept in memory.
 const TAIL_BYTES: usize = 1 << 20;
 /// How much of an output can be compared.
-const MOST_BYTES: u64 = 4 << 30;
+const MAX_BYTES: u64 = 4 << 30;
 const CHUNK_BYTES: usize = 1 << 16;
 
 /// Reads a pipe on a thread of its own.
@@ -78,7 +78,7 @@ impl Captured {
             self.tail.extend(&chunk[..len]);
             if let Some(file) = &mut self.whole {
                 ensure!(
-                    total <= MOST_BYTES,
+                    total <= MAX_BYTES,
                     "it printed more than the 4 GiB that can be compared"
                 );
                 file.write_all(&chunk[..len])?;

@@ -17,12 +17,12 @@ pub(crate) fn decoded(source: impl Read) -> impl Read {
 #[error("it is {0}")]
 pub(crate) struct NotText(String);
 
-/// Reads a file that should be text. A directory, a device or a file of over `most_mib` MiB is refused at once.
-pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
-    let (size, most) = (fs::metadata(path)?.len(), most_mib << 20);
+/// Reads a file that should be text. A directory, a device or a file of over `max_mib` MiB is refused at once.
+pub(crate) fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+    let (size, most) = (fs::metadata(path)?.len(), max_mib << 20);
     ensure!(
         size <= most,
-        "it has {size} bytes, and the limit is {most_mib} MiB"
+        "it has {size} bytes, and the limit is {max_mib} MiB"
     );
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
@@ -31,7 +31,7 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
         .read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() as u64 <= most,
-        "it is longer than the limit of {most_mib} MiB"
+        "it is longer than the limit of {max_mib} MiB"
     );
     // A pipe's size isn't known, and UTF-16 changes its size.
     bytes.shrink_to_fit();
@@ -55,7 +55,7 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn read_text(path: &Path, most_mib: u64) -> Result<String> {
-    String::from_utf8(read_bytes(path, most_mib)?)
+pub(crate) fn read_text(path: &Path, max_mib: u64) -> Result<String> {
+    String::from_utf8(read_bytes(path, max_mib)?)
         .context("can't read it as UTF-8 text: save it as that")
 }

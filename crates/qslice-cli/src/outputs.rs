@@ -8,10 +8,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+/// Linux follows this many symbolic links.
+const MAX_LINKS: usize = 40;
 
-/// Equal for all names of one file, hard links among them.
+/// What identifies a file. It is equal for all names of one file, hard links among them.
 #[derive(PartialEq)]
 enum Identity {
     Existing(Handle),
@@ -27,7 +27,7 @@ fn identity(path: &Path) -> Result<Option<Identity>> {
         return Ok(handle.flatten().map(Identity::Existing));
     }
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let folder = path.parent().and_then(|it| it.canonicalize().ok());
         let place = folder.filter(|it| it.is_dir()).zip(path.file_name());
         let (folder, name) = place.context("there is no such folder")?;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::{Output, inputs::read_text};
 
 /// Parsed TOML takes up to a hundred times the size of its text.
-const MOST_MIB: u64 = 4;
+const MAX_MIB: u64 = 4;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -78,7 +78,7 @@ struct Measured {
 }
 
 fn read(path: &Path, reserve: Option<f64>) -> Result<Deployment> {
-    let file: File = toml::from_str(&read_text(path, MOST_MIB)?)?;
+    let file: File = toml::from_str(&read_text(path, MAX_MIB)?)?;
     ensure!(
         file.layers.is_some() || matches!(file.layer_gib, Sizes::Each(_)),
         "with one layer_gib, it needs layers"

@@ -1,4 +1,4 @@
-//! `qslice replay` against a second, plain statement of the queue model in `docs/replay.md`.
+//! `qslice replay` against a second, plain statement of the queue model in `docs/commands/replay.md`.
 
 use std::{fmt::Write, fs};
 

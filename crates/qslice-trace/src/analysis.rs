@@ -6,8 +6,8 @@ use crate::{
     verdict,
 };
 
-const MOST_BANDS: usize = 1000;
-const MOST_LABELS: usize = 1000;
+const MAX_BANDS: usize = 1000;
+const MAX_LABELS: usize = 1000;
 
 /// The indices of the buffers in each of `count` groups.
 fn groups(buffers: usize, count: usize, group: impl Fn(usize) -> usize) -> Vec<Vec<u32>> {
@@ -31,7 +31,7 @@ impl Timeline {
             .filter(|idle| *idle > 0.0);
         health.reconciliation = all.gap_ms.zip(idle).map(|(gaps, idle)| gaps / idle);
         health.reasons.extend(self.clock_mismatch(&all, busy_ms));
-        let bands = self.bands(bands.clamp(1, MOST_BANDS));
+        let bands = self.bands(bands.clamp(1, MAX_BANDS));
         let (labels, labelled_rare_ms) = self.labels(&work);
         let spreads = bands
             .iter()
@@ -98,13 +98,13 @@ impl Timeline {
         let rare_ms: f64 = rare.map(|&label| idle[label]).sum();
 
         ranked.sort_by(|&a, &b| idle[b].total_cmp(&idle[a]));
-        ranked.truncate(MOST_LABELS);
-        let mut places = vec![MOST_LABELS; counts.len()];
+        ranked.truncate(MAX_LABELS);
+        let mut places = vec![MAX_LABELS; counts.len()];
         for (place, &label) in ranked.iter().enumerate() {
             places[label] = place;
         }
         let place = |index: usize| places[self.labels[index] as usize];
-        let groups = groups(self.buffers.len(), MOST_LABELS + 1, place);
+        let groups = groups(self.buffers.len(), MAX_LABELS + 1, place);
         let names = ranked.iter().map(|&label| &*self.names[label]);
         let label = |(name, group): (&str, &Vec<u32>)| Label {
             label: name.into(),

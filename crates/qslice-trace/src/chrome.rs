@@ -30,7 +30,7 @@ const TRACKS: [(&str, &str); 4] = [
     ("GPU gaps", "gap"),
 ];
 /// Past this many tracks for one kind of event, they are left to overlap.
-const MOST_LANES: usize = 64;
+const MAX_LANES: usize = 64;
 
 /// How many parts a gap has.
 const PARTS: usize = 5;
@@ -83,7 +83,7 @@ impl<W: Write> Writer<W> {
                 while open.pop_if(|end| *end <= start).is_some() {}
                 open.last().is_none_or(|outer| end <= *outer)
             });
-            if free.is_none() && lanes.len() < MOST_LANES {
+            if free.is_none() && lanes.len() < MAX_LANES {
                 let track = self.add_track(&format!("{title} ({})", lanes.len() + 1))?;
                 lanes.push((track, Vec::new()));
             }

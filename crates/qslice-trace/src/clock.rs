@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 /// Two quartz clocks differ in rate by less than this.
-const MOST_DRIFT: f64 = 2e-4;
+const MAX_DRIFT: f64 = 2e-4;
 
 pub(crate) struct Stamped {
     /// On the GPU's clock.
@@ -23,7 +23,7 @@ pub(crate) fn offsets(buffers: &[Stamped]) -> (Vec<f64>, f64) {
     let mut limits: Vec<(f64, f64)> = buffers.iter().map(limit).collect();
     let forwards = (1..buffers.len()).map(|index| (index - 1, index));
     for (from, to) in forwards.clone().chain(forwards.rev().map(|(a, b)| (b, a))) {
-        let slack = MOST_DRIFT * (buffers[to].stamps.end - buffers[from].stamps.end).abs();
+        let slack = MAX_DRIFT * (buffers[to].stamps.end - buffers[from].stamps.end).abs();
         let ((low, high), own) = (limits[from], &mut limits[to]);
         *own = (own.0.max(low - slack), own.1.min(high + slack));
     }

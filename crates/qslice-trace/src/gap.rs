@@ -14,9 +14,9 @@ const SHORTEST_CONCURRENT_GAP: f64 = 0.5e-6;
 pub enum Cause {
     /// The next submit had not begun.
     HostLate,
-    /// It had begun, and not returned.
+    /// The next submit had begun, and not returned.
     Driver,
-    /// It had returned, and the GPU had not started.
+    /// The next submit had returned, and the GPU had not started.
     Handoff,
     /// The queue was left empty on purpose.
     RequestedIdle,

@@ -84,7 +84,7 @@ impl Timeline {
         })
     }
 
-    /// Its health, its wall time, and the GPU's busy time if it has GPU times.
+    /// Gives the timeline's health, its wall time, and the GPU's busy time if it has GPU times.
     pub(crate) fn health(&self) -> (Health, f64, Option<f64>) {
         let timed = self.buffers.iter().any(|buffer| buffer.gpu.is_some());
         let [mut untimed, mut missing, mut invalid] = <[Fault; 3]>::default();

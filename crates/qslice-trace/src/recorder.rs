@@ -36,7 +36,7 @@ fn in_ms(time: &Range<Duration>, offset: f64) -> Range<f64> {
 pub struct Recorder {
     clock: Arc<dyn Fn() -> Duration + Send + Sync>,
     state: Arc<Mutex<State>>,
-    /// Its clock less that of the scheduler that holds this clone.
+    /// The recorder's clock less that of the scheduler that holds this clone.
     offset: f64,
 }
 

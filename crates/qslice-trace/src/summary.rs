@@ -49,9 +49,9 @@ pub struct Gaps {
     pub gap_ms: Option<f64>,
     /// The time before the next submit began.
     pub host_late_ms: Option<f64>,
-    /// The time during it.
+    /// The time during that submit.
     pub driver_ms: Option<f64>,
-    /// The time after it.
+    /// The time after that submit.
     pub handoff_ms: Option<f64>,
     /// The time that was left empty on purpose.
     pub requested_idle_ms: Option<f64>,

@@ -6,9 +6,9 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use crate::{GapReport, Gaps, Label, Summary};
 
-const MOST_LABELS: usize = 10;
+const MAX_LABELS: usize = 10;
 /// In a longer list, a label with less than this share of the idle time is left out.
-const LEAST_SHARE: f64 = 0.01;
+const MIN_SHARE: f64 = 0.01;
 /// The name of a CUDA kernel can fill a screen.
 const LABEL_CHARACTERS: usize = 60;
 
@@ -38,11 +38,11 @@ fn percent(share: Option<f64>) -> String {
 impl GapReport {
     /// The labels that matter.
     fn shown_labels(&self) -> &[Label] {
-        if self.labels.len() <= MOST_LABELS {
+        if self.labels.len() <= MAX_LABELS {
             return &self.labels;
         }
-        let least = self.all.gap_ms.map(|ms| LEAST_SHARE * ms);
-        let first = self.labels[..MOST_LABELS].iter();
+        let least = self.all.gap_ms.map(|ms| MIN_SHARE * ms);
+        let first = self.labels[..MAX_LABELS].iter();
         &self.labels[..first.take_while(|it| it.gaps.gap_ms >= least).count()]
     }
 

@@ -67,7 +67,7 @@ pub struct Timeline {
     pub(crate) buffers: Vec<Buffer>,
     /// Each buffer's index into `names`.
     pub(crate) labels: Vec<u32>,
-    /// Each with its index into `names`, and its thread.
+    /// Each span has its index into `names`, and its thread.
     pub(crate) spans: Vec<(u32, Range<f64>, u32)>,
     /// Empty unless its buffers ran on several streams. It then has the latest GPU end up to each buffer.
     pub(crate) busy_until: Vec<f64>,

@@ -7,7 +7,7 @@ use crate::{
     source::Terms,
 };
 
-/// With the host ahead of fewer buffers than this, it is taken to wait for each one.
+/// A host that is ahead of a smaller share of the buffers than this is taken to wait for each one.
 const WAITS_FOR_EACH: f64 = 0.1;
 /// Less idle time than this share of the wall is not worth a remedy.
 const NEGLIGIBLE: f64 = 0.01;

@@ -8,7 +8,7 @@ use crate::{Order, Phase, Receipt, Sample};
 /// An order is lopsided if random shuffles would be so less often than this.
 const UNLIKELY: f64 = 0.01;
 /// With fewer expected cases of each pair, their counts say nothing.
-const LEAST_EXPECTED: f64 = 2.0;
+const MIN_EXPECTED: f64 = 2.0;
 
 /// The order, and what is wrong with it. Arms that failed have left the trial, and don't count.
 pub(crate) fn order(receipt: &Receipt) -> (Order, Option<String>) {
@@ -70,5 +70,5 @@ fn is_lopsided(orders: &[Vec<usize>], arms: usize) -> bool {
         .map(|count: &f64| (count - expected).powi(2) / expected)
         .sum();
     let chance = ChiSquared::new((arms * arms - 1) as f64).map_or(1.0, |chi| chi.sf(statistic));
-    expected >= LEAST_EXPECTED && chance < UNLIKELY
+    expected >= MIN_EXPECTED && chance < UNLIKELY
 }

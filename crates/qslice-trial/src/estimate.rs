@@ -3,7 +3,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// The share that is trimmed from each end.
 const TRIM: f64 = 0.2;
 /// `statrs` may never find a quantile for tens of millions of degrees of freedom, and past this many it hardly changes.
-const MOST_FREEDOM: f64 = 1e5;
+const MAX_FREEDOM: f64 = 1e5;
 
 /// A typical ratio that rare stalls can't move.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,7 @@ impl Estimate {
             .collect();
         let middle = mean(&winsorised);
         let squares: f64 = winsorised.iter().map(|log| (log - middle).powi(2)).sum();
-        let freedom = (h - 1.0).min(MOST_FREEDOM);
+        let freedom = (h - 1.0).min(MAX_FREEDOM);
         let interval = StudentsT::new(0.0, 1.0, freedom).ok().map(|t| {
             let half_width = t.inverse_cdf(1.0 - alpha / 2.0) * (squares / (h * (h - 1.0))).sqrt();
             (

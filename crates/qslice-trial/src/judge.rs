@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// With fewer rounds, a trimmed interval misses more often than it should.
-const LEAST_ROUNDS: usize = 10;
+const MIN_ROUNDS: usize = 10;
 
 impl Receipt {
     /// Judges the samples.
@@ -77,14 +77,14 @@ impl Receipt {
             .flaw()
             .map(|flaw| format!("the baseline is invalid: {flaw}"));
         let rounds = ratios.len();
-        let few = format!("a verdict takes {LEAST_ROUNDS} rounds, not {rounds}");
+        let few = format!("a verdict takes {MIN_ROUNDS} rounds, not {rounds}");
         let (verdict, reason) = match (flaw.or_else(|| evidence.flaw()), bad_order) {
             (Some(flaw), _) => (Invalid, flaw),
-            (_, Some(problem)) if rounds < LEAST_ROUNDS => {
+            (_, Some(problem)) if rounds < MIN_ROUNDS => {
                 (Inconclusive, format!("{problem}, and {few}"))
             }
             (_, Some(problem)) => (Inconclusive, problem.into()),
-            _ if rounds < LEAST_ROUNDS => (Inconclusive, few),
+            _ if rounds < MIN_ROUNDS => (Inconclusive, few),
             _ => against_gate(interval, gate),
         };
         let total_ratio = self.total_ratio(arm, Phase::Timed).filter(|_| ran);

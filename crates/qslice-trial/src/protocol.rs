@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, error::ensure, run::ms};
 
-const MOST_ROUNDS: usize = 10_000;
+const MAX_ROUNDS: usize = 10_000;
 /// The only rounds after which a trial may stop early. Each gets an equal share of α.
 pub(crate) const LOOKS: [usize; 3] = [12, 24, 48];
 
@@ -92,8 +92,8 @@ impl Protocol {
     pub(crate) fn checked(self) -> Result<Self, Error> {
         let Self { rounds, gate, .. } = self;
         ensure!(
-            (1..=MOST_ROUNDS).contains(&rounds),
-            "a trial has 1 to {MOST_ROUNDS} rounds, not {rounds}"
+            (1..=MAX_ROUNDS).contains(&rounds),
+            "a trial has 1 to {MAX_ROUNDS} rounds, not {rounds}"
         );
         ensure!(
             gate > 0.5 && gate.is_finite(),

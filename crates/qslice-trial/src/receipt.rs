@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Protocol, Run, error::ensure};
 
-const MOST_ARMS: usize = 100;
+const MAX_ARMS: usize = 100;
 
 /// All that a trial did and measured. Its [`outcome`](Self::outcome) is always worked out afresh
 /// from the samples.
@@ -127,9 +127,9 @@ impl Receipt {
     pub(crate) fn check(&self) -> Result<(), Error> {
         let arms = self.arms.len();
         ensure!(
-            (2..=MOST_ARMS).contains(&arms),
+            (2..=MAX_ARMS).contains(&arms),
             "a trial has a baseline and 1 to {} candidates, not {arms} arms in all",
-            MOST_ARMS - 1
+            MAX_ARMS - 1
         );
         let sound = |sample: &Sample| sample.arm < arms && sample.ms.is_none_or(|ms| ms > 0.0);
         ensure!(

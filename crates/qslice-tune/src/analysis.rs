@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     Analysis, Cell, Error, Grid, Knob, Measured, Results, Test,
-    cell::MOST_CELLS,
+    cell::MAX_CELLS,
     error::ensure,
     results::Sample,
     scores::{Cells, Scored, figure_of},
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A few samples can leave thousands of cells missing in each test. Past this many, later tests list none.
-const MOST_MISSING: usize = 100_000;
+const MAX_MISSING: usize = 100_000;
 
 /// How a sweep is judged.
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ impl Results {
         let mut listed = 0;
         let tests = tests.map(|(name, samples)| {
             let samples: Vec<_> = samples.iter().chain(shared).collect();
-            let test = test(name, &samples, options, listed < MOST_MISSING)?;
+            let test = test(name, &samples, options, listed < MAX_MISSING)?;
             listed += test.missing.as_ref().map_or(0, Vec::len);
             Ok(test)
         });
@@ -203,5 +203,5 @@ fn missing(cells: &Cells, grid: &Grid) -> Option<Vec<Cell>> {
     let keys = scored.chain(cells.failed.iter().map(|(key, _)| key));
     let present: HashSet<Cell> = keys.map(|key| cells.cell(key)).collect();
     let all = || grid.cells().map(|cell| cells.cell(&cells.key(&cell)));
-    (grid.size() <= MOST_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect())
+    (grid.size() <= MAX_CELLS).then(|| all().filter(|cell| !present.contains(cell)).collect())
 }

@@ -3,9 +3,9 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-pub(crate) const MOST_CELLS: usize = 10_000;
-pub(crate) const MOST_LEVELS: usize = 256;
-pub(crate) const MOST_KNOBS: usize = 64;
+pub(crate) const MAX_CELLS: usize = 10_000;
+pub(crate) const MAX_LEVELS: usize = 256;
+pub(crate) const MAX_KNOBS: usize = 64;
 
 /// A level as a number, if it is one.
 pub(crate) fn number(level: &str) -> Option<f64> {

@@ -8,17 +8,17 @@ use nalgebra::{Cholesky, DMatrix, DVector};
 
 /// The curve gets one term for each this many repeats.
 const REPEATS_PER_TERM: usize = 7;
-const MOST_TERMS: usize = 8;
+const MAX_TERMS: usize = 8;
 /// An error past this many deviations counts for less.
 const OUTLIER: f64 = 2.0;
 /// Twice the log of the likelihood ratio that a step must reach. The best of a hundred places
 /// reaches about 9 by luck.
 const STEP_EVIDENCE: f64 = 25.0;
 /// A step is looked for only in sweeps up to this long, since each place takes a fit.
-const MOST_FOR_STEP: usize = 600;
+const MAX_FOR_STEP: usize = 600;
 
 /// A term that the samples can't tell gets this pivot, and so a huge variance.
-const LEAST_PIVOT: f64 = 1e-10;
+const MIN_PIVOT: f64 = 1e-10;
 
 pub(crate) struct Fit {
     /// Each cell's value at the average drift, and how many samples that is worth.
@@ -40,7 +40,7 @@ pub(crate) fn fit(samples: &[(usize, f64)], cells: usize) -> Option<Fit> {
     if repeats < 4 || samples.chunk_by(|a, b| a.0 == b.0).count() == cells {
         return None;
     }
-    let terms = (repeats / REPEATS_PER_TERM).clamp(1, MOST_TERMS);
+    let terms = (repeats / REPEATS_PER_TERM).clamp(1, MAX_TERMS);
     let basis = |step: Option<usize>| -> Vec<Vec<f64>> {
         let row = |index: usize| {
             let time = index as f64 / (samples.len() - 1) as f64;
@@ -54,7 +54,7 @@ pub(crate) fn fit(samples: &[(usize, f64)], cells: usize) -> Option<Fit> {
     };
     let misfit = |step| robust(samples, cells, &basis(step), 3).misfit();
     let places = (2..samples.len() - 1)
-        .filter(|_| samples.len() <= MOST_FOR_STEP && repeats >= REPEATS_PER_TERM);
+        .filter(|_| samples.len() <= MAX_FOR_STEP && repeats >= REPEATS_PER_TERM);
     let best = places
         .map(|step| (misfit(Some(step)), step))
         .min_by(|a, b| a.0.total_cmp(&b.0));
@@ -121,9 +121,9 @@ fn solve(samples: &[(usize, f64)], cells: usize, basis: &[Vec<f64>], weights: &[
         right.axpy(weight * (value - means[cell]), &row, 1.0);
         matrix.ger(weight, &row, &row, 1.0);
     }
-    matrix += DMatrix::identity(terms, terms) * LEAST_PIVOT;
+    matrix += DMatrix::identity(terms, terms) * MIN_PIVOT;
     let factors =
-        Cholesky::new_with_substitute(matrix, LEAST_PIVOT).expect("every pivot is positive");
+        Cholesky::new_with_substitute(matrix, MIN_PIVOT).expect("every pivot is positive");
     let (curve, lower) = (factors.solve(&right), factors.l());
     let at = |row: &[f64]| {
         (0..terms)

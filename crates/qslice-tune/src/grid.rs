@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use crate::{
     Error, Results,
-    cell::{Cell, MOST_CELLS, MOST_KNOBS, MOST_LEVELS},
+    cell::{Cell, MAX_CELLS, MAX_KNOBS, MAX_LEVELS},
     constraint::Constraint,
     error::ensure,
-    results::MOST_SAMPLES,
+    results::MAX_SAMPLES,
 };
 
 /// Every combination of some knobs' levels, less those that a constraint rules out.
@@ -33,15 +33,15 @@ impl Grid {
         name: &str,
         levels: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Self, Error> {
-        let levels = levels.into_iter().take(MOST_LEVELS + 1);
+        let levels = levels.into_iter().take(MAX_LEVELS + 1);
         let levels = levels.map(|level| level.to_string()).collect_vec();
         ensure!(
             !name.is_empty() && self.levels(name).is_none(),
             "the knob {name:?} needs a name of its own"
         );
         ensure!(
-            (1..=MOST_LEVELS).contains(&levels.len()),
-            "{name} needs 1 to {MOST_LEVELS} levels"
+            (1..=MAX_LEVELS).contains(&levels.len()),
+            "{name} needs 1 to {MAX_LEVELS} levels"
         );
         for (index, level) in levels.iter().enumerate() {
             ensure!(
@@ -51,8 +51,8 @@ impl Grid {
         }
         self.knobs.push((name.to_owned(), levels));
         ensure!(
-            self.size() <= MOST_CELLS && self.knobs.len() <= MOST_KNOBS,
-            "with {name} the grid has {} combinations, and the limits are {MOST_CELLS} of those and {MOST_KNOBS} knobs",
+            self.size() <= MAX_CELLS && self.knobs.len() <= MAX_KNOBS,
+            "with {name} the grid has {} combinations, and the limits are {MAX_CELLS} of those and {MAX_KNOBS} knobs",
             self.size()
         );
         Ok(self)
@@ -109,8 +109,8 @@ impl Grid {
         let cells: Vec<Cell> = self.cells().collect();
         ensure!(!cells.is_empty(), "the constraints rule out every cell");
         ensure!(
-            (1..=MOST_SAMPLES).contains(&rounds.saturating_mul(cells.len())),
-            "{rounds} rounds of {} cells are not 1 to {MOST_SAMPLES} runs",
+            (1..=MAX_SAMPLES).contains(&rounds.saturating_mul(cells.len())),
+            "{rounds} rounds of {} cells are not 1 to {MAX_SAMPLES} runs",
             cells.len()
         );
         let runs: HashMap<&Cell, usize> = done.runs();

@@ -65,7 +65,7 @@ pub(crate) struct Levels {
     pub(crate) settings: usize,
     /// The mean number of runs of the cells that are compared.
     pub(crate) runs: f64,
-    /// `s²`, and its degrees of freedom. With none it is zero.
+    /// The variance `s²` of the interaction, and its degrees of freedom. Without any, `s²` is zero.
     pub(crate) interaction: (f64, f64),
 }
 
@@ -126,8 +126,8 @@ impl Levels {
         (self.interaction.0 * (1.0 / pair.count as f64 - 1.0 / self.settings as f64)).sqrt()
     }
 
-    /// Of the levels that no other beats by more than `margin`, the one with the greatest sum of leads. If each is
-    /// beaten, the one that is beaten by least.
+    /// Among the levels that no other beats by more than `margin`, finds the one with the greatest sum of leads.
+    /// If each is beaten, it finds the one that is beaten by least.
     pub(crate) fn best(&self, margin: f64) -> Option<usize> {
         let rank = |level: &usize| {
             let pairs = || self.pairs[*level].iter().filter(|pair| pair.count > 0);

@@ -2,8 +2,8 @@ use std::collections::HashMap;
 
 use crate::{Cell, Error, error::ensure};
 
-pub(crate) const MOST_SAMPLES: usize = 1_000_000;
-const MOST_BYTES: usize = 1 << 30;
+pub(crate) const MAX_SAMPLES: usize = 1_000_000;
+const MAX_BYTES: usize = 1 << 30;
 /// What a level or a sample takes besides its text.
 const OVERHEAD_BYTES: usize = 112;
 
@@ -92,15 +92,12 @@ impl Results {
                 "the cost is not finite"
             );
         }
-        ensure!(
-            self.len < MOST_SAMPLES,
-            "the limit is {MOST_SAMPLES} samples"
-        );
+        ensure!(self.len < MAX_SAMPLES, "the limit is {MAX_SAMPLES} samples");
         let levels = cell.levels().map(|(knob, level)| knob.len() + level.len());
         let texts = levels.chain([test.len()]);
         let bytes: usize = texts.map(|text| text + OVERHEAD_BYTES).sum();
         ensure!(
-            self.bytes + bytes <= MOST_BYTES,
+            self.bytes + bytes <= MAX_BYTES,
             "the samples would take over 1 GiB of memory"
         );
         self.bytes += bytes;

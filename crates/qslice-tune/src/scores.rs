@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     Cell, Error, Failed, Reading,
-    cell::{MOST_CELLS, MOST_KNOBS, MOST_LEVELS, number},
+    cell::{MAX_CELLS, MAX_KNOBS, MAX_LEVELS, number},
     drift,
     error::ensure,
     results::Sample,
@@ -56,14 +56,14 @@ fn knobs(samples: &[&Sample]) -> Result<Vec<(String, Vec<String>)>, Error> {
         if known.is_none() {
             knobs.push((name, Vec::new(), 0));
         }
-        ensure!(knobs.len() <= MOST_KNOBS, "the limit is {MOST_KNOBS} knobs");
+        ensure!(knobs.len() <= MAX_KNOBS, "the limit is {MAX_KNOBS} knobs");
         let (_, levels, given) = &mut knobs[index];
         *given += 1;
         if !levels.contains(&level) {
             levels.push(level);
             ensure!(
-                levels.len() <= MOST_LEVELS,
-                "{name} has more than {MOST_LEVELS} levels: is it a knob?"
+                levels.len() <= MAX_LEVELS,
+                "{name} has more than {MAX_LEVELS} levels: is it a knob?"
             );
         }
     }
@@ -110,8 +110,8 @@ impl Cells {
             readings.extend(index.map(|index| (index, sign * reading.figure.ln(), reading)));
         }
         ensure!(
-            indices.len() <= MOST_CELLS,
-            "the limit is {MOST_CELLS} cells in a test"
+            indices.len() <= MAX_CELLS,
+            "the limit is {MAX_CELLS} cells in a test"
         );
 
         let mut costs = vec![(0.0, 0.0); cells.scored.len()];

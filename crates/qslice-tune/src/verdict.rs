@@ -11,21 +11,21 @@ use crate::{
 };
 
 /// Past this many more repeats, the answer is that the lead is too near the margin.
-const MOST_REPEATS: u32 = 1000;
+const MAX_REPEATS: u32 = 1000;
 
 /// Past this, Student's quantiles change only in the fifth digit. Far past it, `statrs` may never
 /// finish its search for one.
-const MOST_FREEDOM: f64 = 1e5;
+const MAX_FREEDOM: f64 = 1e5;
 
 fn quantile(freedom: f64, share: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM)).map_or(0.0, |t| t.inverse_cdf(share))
+    StudentsT::new(0.0, 1.0, freedom.min(MAX_FREEDOM)).map_or(0.0, |t| t.inverse_cdf(share))
 }
 
 /// How far one level is behind another.
 #[derive(Clone, Copy, Default)]
 struct Distance {
     gap: f64,
-    /// Its standard error from noise.
+    /// The gap's standard error from noise.
     error: f64,
     /// How much the settings at which the two were not both measured could change it.
     unmeasured: f64,
@@ -133,7 +133,7 @@ pub(crate) fn of(
     };
     knob.verdict = with(0);
     if knob.verdict == Verdict::Inconclusive {
-        knob.more_repeats = (1..=MOST_REPEATS).find(|&more| with(more) != Verdict::Inconclusive);
+        knob.more_repeats = (1..=MAX_REPEATS).find(|&more| with(more) != Verdict::Inconclusive);
         let has_holes = compared
             .iter()
             .any(|&level| levels.pairs[best][level].count < levels.settings);

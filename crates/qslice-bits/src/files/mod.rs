@@ -16,6 +16,7 @@
 //! let tensors = FilePair::new(left, right, None)?.compare()?;
 //! assert!(!tensors[0].is_identical());
 //! assert_eq!(tensors[0].first_mismatches()[0].index(), 2);
+//! println!("{}", tensors[0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -16,7 +16,7 @@ use crate::{
 const STRETCHES: usize = 120;
 const BINS: usize = 60;
 /// The most spans of host work in a close-up.
-const MOST_SPANS: usize = 100;
+const MAX_SPANS: usize = 100;
 
 /// Each cause's place among the page's colours, in the order of a gap's parts.
 pub(super) const CAUSES: [(Cause, usize); 5] = [
@@ -115,7 +115,7 @@ pub(super) fn close_up(timeline: &Timeline, gap: &Gap<'_>) -> Result<Markup> {
     let x = Axis::new("ms since the gap began", window.clone());
     let y = Axis::new("", -0.6..2.6).whole_labels(track);
     let work = timeline.spans().filter(|span| shown(&span.time));
-    let work = work.take(MOST_SPANS).collect_vec();
+    let work = work.take(MAX_SPANS).collect_vec();
     // Each bar's row, its time and its colour.
     let mut bars = Vec::new();
     for (_, it) in &near {

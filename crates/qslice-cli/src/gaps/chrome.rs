@@ -7,7 +7,7 @@ use qslice_trace::Platform;
 use serde::Deserialize;
 
 use super::{
-    kernels::{MOST_NAMES, Trace},
+    kernels::{MAX_NAMES, Trace},
     scalar::Scalar,
 };
 
@@ -51,7 +51,7 @@ impl Reader {
 
     fn thread(&mut self, event: &Event) -> u32 {
         let next = self.threads.len();
-        if next >= MOST_NAMES {
+        if next >= MAX_NAMES {
             return 0;
         }
         let (pid, tid) = (event.pid.0.to_string(), event.tid.0.to_string());

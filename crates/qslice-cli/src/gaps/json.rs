@@ -19,11 +19,11 @@ use serde::{
 use super::{chrome, kernels::Trace, rocprof};
 use crate::inputs::decoded;
 
-const MOST_BYTES: u64 = 4 << 30;
+const MAX_BYTES: u64 = 4 << 30;
 /// Deflate can't shrink anything by more than this.
-const MOST_COMPRESSION: u64 = 1032;
+const MAX_COMPRESSION: u64 = 1032;
 /// An event is held in memory whole.
-const MOST_EVENT_BYTES: usize = 64 << 20;
+const MAX_EVENT_BYTES: usize = 64 << 20;
 /// While the count of bytes since the last event has this value, that limit is lifted.
 const UNLIMITED: usize = usize::MAX;
 const BUFFER_BYTES: usize = 1 << 16;
@@ -57,13 +57,13 @@ pub(super) fn read(path: &Path) -> Result<Option<Trace>> {
     }
     // Unpacking is many times as fast as parsing, so a trace that could be too long is measured first.
     let mut size = path.metadata()?.len();
-    if is_compressed && size.saturating_mul(MOST_COMPRESSION) > MOST_BYTES {
+    if is_compressed && size.saturating_mul(MAX_COMPRESSION) > MAX_BYTES {
         let text = BufReader::with_capacity(BUFFER_BYTES, open(path)?.0);
         size =
-            io::copy(&mut text.take(MOST_BYTES + 1), &mut io::sink()).context("can't unpack it")?;
+            io::copy(&mut text.take(MAX_BYTES + 1), &mut io::sink()).context("can't unpack it")?;
     }
     ensure!(
-        size <= MOST_BYTES,
+        size <= MAX_BYTES,
         "the limit for a trace is 4 GiB, unpacked: profile fewer steps"
     );
 
@@ -100,7 +100,7 @@ impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.text.read(buffer)?;
         self.since_event.update(|bytes| bytes.saturating_add(len));
-        if (MOST_EVENT_BYTES..UNLIMITED).contains(&self.since_event.get()) {
+        if (MAX_EVENT_BYTES..UNLIMITED).contains(&self.since_event.get()) {
             return Err(io::Error::other(
                 "it goes on for more than 64 MiB without a whole event",
             ));

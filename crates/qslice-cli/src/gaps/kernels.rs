@@ -14,14 +14,14 @@ use qslice_trace::{Buffer, Platform, Source, Timeline};
 use super::FORMATS;
 
 /// This limit, with those on operators and names, bounds the memory.
-pub(super) const MOST_KERNELS: usize = 2_500_000;
+pub(super) const MAX_KERNELS: usize = 2_500_000;
 /// Past this many operators none is used, since a part of them would understate the host's work. That changes no gap.
-const MOST_OPERATORS: usize = 8_000_000;
+const MAX_OPERATORS: usize = 8_000_000;
 /// Later names are joined. A longer one than [`NAME_CHARACTERS`] is cut, and ends in its hash.
-pub(super) const MOST_NAMES: usize = 50_000;
+pub(super) const MAX_NAMES: usize = 50_000;
 const NAME_CHARACTERS: usize = 400;
 /// The clocks of the host and the GPU are aligned to some microseconds. Past this, in ms, causes are in doubt.
-const MOST_SKEW: f64 = 1.0;
+const MAX_SKEW: f64 = 1.0;
 
 struct Kernel {
     name: Rc<str>,
@@ -59,7 +59,7 @@ impl Trace {
             format!("{}… {hash:016x}", &name[..end])
         });
         let name = cut.as_deref().unwrap_or(name);
-        let is_full = self.names.len() >= MOST_NAMES && !self.names.contains(name);
+        let is_full = self.names.len() >= MAX_NAMES && !self.names.contains(name);
         let name = if is_full { "(later names)" } else { name };
         self.names.get(name).cloned().unwrap_or_else(|| {
             let name = Rc::<str>::from(name);
@@ -101,9 +101,9 @@ impl Trace {
     }
 
     pub(super) fn add_operator(&mut self, name: &str, thread: u32, time: Range<f64>) {
-        if self.operators.len() == MOST_OPERATORS {
+        if self.operators.len() == MAX_OPERATORS {
             tell!(
-                "warning: it has over {MOST_OPERATORS} operators, so the report has no spans of host work"
+                "warning: it has over {MAX_OPERATORS} operators, so the report has no spans of host work"
             );
             (self.operators, self.has_too_many_operators) = (Vec::new(), true);
         } else if !self.has_too_many_operators {
@@ -116,8 +116,8 @@ impl Trace {
         let calls = self.launches.len().max(self.waits.len());
         let calls = calls.max(self.steps.len());
         ensure!(
-            self.kernels.len() <= MOST_KERNELS && calls <= 2 * MOST_KERNELS,
-            "the limit is {MOST_KERNELS} kernels, and twice as many runtime calls: profile fewer steps"
+            self.kernels.len() <= MAX_KERNELS && calls <= 2 * MAX_KERNELS,
+            "the limit is {MAX_KERNELS} kernels, and twice as many runtime calls: profile fewer steps"
         );
         Ok(())
     }
@@ -194,7 +194,7 @@ impl Trace {
         let mut source = Source::default();
         (source.platform, source.is_concurrent) = (self.platform, true);
         source.clock_error_ms = Some(skew).filter(|ms| *ms > 0.0);
-        if skew > MOST_SKEW {
+        if skew > MAX_SKEW {
             source.faults.push(format!(
                 "a kernel starts {skew:.1} ms before its launch, so the two clocks disagree"
             ));

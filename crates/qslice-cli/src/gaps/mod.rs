@@ -28,7 +28,7 @@ use crate::{
 const FORMATS: &str = "The formats that are read are qslice's timeline and Nsight Systems' GPU trace as CSV, and the JSON of \
     wgpu-profiler, of PyTorch's profiler and of rocprofv3";
 /// The text and the timeline are in memory together. This limit, with those on rows and labels, keeps them under 2 GB.
-const MOST_MIB: u64 = 768;
+const MAX_MIB: u64 = 768;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -74,7 +74,7 @@ fn read(args: &Args) -> Result<Timeline> {
         return trace.into_timeline(args.device);
     }
     let text =
-        read_text(&args.file, MOST_MIB).map_err(|error| match error.downcast::<NotText>() {
+        read_text(&args.file, MAX_MIB).map_err(|error| match error.downcast::<NotText>() {
             Ok(error) => anyhow!("{error}. {FORMATS}"),
             Err(error) => error,
         })?;

@@ -6,7 +6,7 @@ use qslice_trace::Platform;
 use super::kernels::Trace;
 use crate::{sheet::Sheet, time::nanoseconds};
 
-/// Room for nanoseconds since 1970.
+/// The limit leaves room for nanoseconds since 1970.
 const LATEST: f64 = 1e19;
 const COMMAND: &str = "nsys stats --report cuda_gpu_trace --format csv";
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use qslice_trace::Platform;
 use serde::Deserialize;
 
-use super::kernels::{MOST_KERNELS, Trace};
+use super::kernels::{MAX_KERNELS, Trace};
 
 /// The lists of each process that are read, and of its `buffer_records`.
 pub(super) const LISTS: [&str; 5] = [
@@ -134,8 +134,8 @@ impl Reader {
 
     fn check_size(&self) -> Result<()> {
         ensure!(
-            self.work.len().max(self.symbols.len()).max(self.gpus.len()) <= MOST_KERNELS,
-            "the limit is {MOST_KERNELS} kernels: profile a shorter run"
+            self.work.len().max(self.symbols.len()).max(self.gpus.len()) <= MAX_KERNELS,
+            "the limit is {MAX_KERNELS} kernels: profile a shorter run"
         );
         Ok(())
     }

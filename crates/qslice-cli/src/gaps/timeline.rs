@@ -22,8 +22,8 @@ const COLUMNS: [&str; 11] = [
     "thread",
 ];
 /// A row that has both a buffer and a span counts twice.
-const MOST_ROWS: usize = 10_000_000;
-/// Room for milliseconds since 1970.
+const MAX_ROWS: usize = 10_000_000;
+/// The limit leaves room for milliseconds since 1970.
 const LATEST: f64 = 1e14;
 
 fn span(row: &Row<'_>, name: &str, columns: [Option<usize>; 2]) -> Result<Option<Range<f64>>> {
@@ -38,7 +38,7 @@ fn span(row: &Row<'_>, name: &str, columns: [Option<usize>; 2]) -> Result<Option
 pub(super) fn read(text: &str) -> Result<Timeline> {
     check_version(text, "timeline", 2)?;
     let sheet = Sheet::new(text, &COLUMNS[..2]).map_err(|error| anyhow!("{error}. {FORMATS}"))?;
-    sheet.check_length(MOST_ROWS)?;
+    sheet.check_length(MAX_ROWS)?;
     let mut timeline = Timeline::new();
     let mut preamble = sheet.preamble.iter();
     if let Some(ms) = preamble.find_map(|line| line.strip_prefix("# clock error ms ")) {
@@ -68,8 +68,8 @@ pub(super) fn read(text: &str) -> Result<Timeline> {
         let gpu = span(row, "gpu", [gpu_start, gpu_end])?;
         rows += usize::from(submit.is_some()) + usize::from(host.is_some());
         ensure!(
-            rows <= MOST_ROWS,
-            "the limit is {MOST_ROWS} rows of buffers and spans"
+            rows <= MAX_ROWS,
+            "the limit is {MAX_ROWS} rows of buffers and spans"
         );
         if let Some(host) = host.clone() {
             ensure!(

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use qslice_drain::Policy;
 use qslice_sim::{Row, Workload};
 
-use super::workload::MOST_ROWS;
+use super::workload::MAX_ROWS;
 use crate::time::ms;
 
 /// Refuses a replay that would have more slices than a workload may have quanta.
@@ -21,8 +21,8 @@ pub(super) fn check_size(workload: &Workload, policy: Policy) -> Result<()> {
     };
     let slices: f64 = workload.rows().iter().map(slices).sum();
     ensure!(
-        slices <= MOST_ROWS as f64,
-        "{policy} would cut the workload into about {slices:.1e} slices, and the limit is {MOST_ROWS}: \
+        slices <= MAX_ROWS as f64,
+        "{policy} would cut the workload into about {slices:.1e} slices, and the limit is {MAX_ROWS}: \
          give a --policy with a longer bound or a larger cap"
     );
     Ok(())

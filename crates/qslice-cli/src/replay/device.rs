@@ -13,9 +13,9 @@ const FORMAT: &str = "qslice device";
 const LONGEST: Duration = Duration::from_secs(3600);
 /// The simulator takes no longer rival, and no greater slowdown.
 const LONGEST_RIVAL: Duration = Duration::from_millis(16);
-const MOST_SLOWDOWN: f64 = 1000.0;
+const MAX_SLOWDOWN: f64 = 1000.0;
 /// A device file has a few hundred bytes.
-const MOST_MIB: u64 = 4;
+const MAX_MIB: u64 = 4;
 
 #[derive(clap::Args, Default)]
 pub(super) struct Changes {
@@ -101,8 +101,8 @@ impl Changes {
             device.spike_share
         );
         ensure!(
-            (0.0..=MOST_SLOWDOWN).contains(&device.idle_slowdown),
-            "the idle slowdown is {}, and must be from 0 to {MOST_SLOWDOWN}",
+            (0.0..=MAX_SLOWDOWN).contains(&device.idle_slowdown),
+            "the idle slowdown is {}, and must be from 0 to {MAX_SLOWDOWN}",
             device.idle_slowdown
         );
         ensure!(
@@ -153,7 +153,7 @@ impl Changes {
 
 /// Reads the device format. It gives the adapter's name, or else the file's.
 fn read(path: &Path) -> Result<(String, Device)> {
-    let text = read_text(path, MOST_MIB)?;
+    let text = read_text(path, MAX_MIB)?;
     let mut fields: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .context("a device file is one JSON object")?;
     ensure!(
@@ -180,7 +180,7 @@ fn read(path: &Path) -> Result<(String, Device)> {
         *field = Duration::from_secs_f64(number(key, 1e3 * LONGEST.as_secs_f64())? / 1e3);
     }
     device.spike_share = number("spike_share", 1.0)?;
-    device.idle_slowdown = number("idle_slowdown", MOST_SLOWDOWN)?;
+    device.idle_slowdown = number("idle_slowdown", MAX_SLOWDOWN)?;
     if let Some(key) = fields.keys().next() {
         bail!("a device has no field {key:?}");
     }

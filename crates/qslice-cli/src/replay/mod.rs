@@ -17,7 +17,7 @@ use qslice_drain::Policy;
 use crate::{Output, outputs};
 
 /// The JSON lists every batch and job of every policy, and is built in memory.
-const MOST_LISTED: usize = 8_000_000;
+const MAX_LISTED: usize = 8_000_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -68,8 +68,8 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
         // A job's entry is as long as several of a batch.
         listed += replay.batches.len() + 4 * replay.jobs.len();
         ensure!(
-            !args.json || listed <= MOST_LISTED,
-            "the JSON would pass the limit of {MOST_LISTED} batches: give fewer policies with --policy, or leave out --json"
+            !args.json || listed <= MAX_LISTED,
+            "the JSON would pass the limit of {MAX_LISTED} batches: give fewer policies with --policy, or leave out --json"
         );
         let bound = policy.bound().or(args.bound).or(first_bound);
         let run = (&workload, &replay);

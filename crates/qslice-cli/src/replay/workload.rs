@@ -27,22 +27,22 @@ const COLUMNS: [&str; 12] = [
 ];
 /// How many of them each version of the format has.
 const COLUMNS_OF_VERSION: [usize; 3] = [5, 10, 12];
-const MOST_MIB: u64 = 512;
-/// As many as a recording holds. With a batch for each, a replay stays under 2 GB.
-pub(super) const MOST_ROWS: usize = 4_000_000;
+const MAX_MIB: u64 = 512;
+/// A recording holds this many quanta. With a batch for each, a replay stays under 2 GB.
+pub(super) const MAX_ROWS: usize = 4_000_000;
 /// A row with a profile takes thousands of steps to replay.
-const MOST_PROFILES: usize = 20_000;
-const MOST_JOBS: usize = 100_000;
+const MAX_PROFILES: usize = 20_000;
+const MAX_JOBS: usize = 100_000;
 /// Each policy's outcome repeats a job's name.
 const LONGEST_JOB_NAME: usize = 256;
 /// A day.
 const LONGEST_MS: f64 = 86_400_000.0;
 
 pub(super) fn read(path: &Path) -> Result<Workload> {
-    let text = read_text(path, MOST_MIB)?;
+    let text = read_text(path, MAX_MIB)?;
     let version = check_version(&text, "workload", 3)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
-    sheet.check_length(MOST_ROWS)?;
+    sheet.check_length(MAX_ROWS)?;
     let [
         kind,
         gpu,
@@ -61,7 +61,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
     let (mut workload, mut sum) = (Workload::new(), Duration::ZERO);
     let (mut has_priority, mut labels, mut profiles) = (Vec::new(), LabelCount::default(), 0);
     sheet.for_each_row(|row| {
-        ensure!(workload.rows().len() < MOST_ROWS, "the limit is {MOST_ROWS} quanta");
+        ensure!(workload.rows().len() < MAX_ROWS, "the limit is {MAX_ROWS} quanta");
         let text = |column| row.optional(column);
         labels.add(text(kind))?;
         let cost = Cost::new(time(row, gpu)?.context("gpu_ms is empty")?)
@@ -77,7 +77,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         workload.push_divisible(text(kind), work.unwrap_or(0), cost, items.unwrap_or(1));
         if !text(profile).is_empty() {
             profiles += 1;
-            ensure!(profiles <= MOST_PROFILES, "the limit is {MOST_PROFILES} rows with a profile");
+            ensure!(profiles <= MAX_PROFILES, "the limit is {MAX_PROFILES} rows with a profile");
             workload.vary(&read_profile(text(profile))?);
         }
         if read_order(text(order))? {
@@ -89,7 +89,7 @@ pub(super) fn read(path: &Path) -> Result<Workload> {
         let (jobs, index) = (workload.jobs().len(), workload.rows().last().map_or(0, |row| row.job));
         if jobs > known {
             ensure!(name.len() <= LONGEST_JOB_NAME, "the limit for the name of a job is {LONGEST_JOB_NAME} bytes");
-            ensure!(jobs <= MOST_JOBS, "the limit is {MOST_JOBS} jobs");
+            ensure!(jobs <= MAX_JOBS, "the limit is {MAX_JOBS} jobs");
             ensure!(
                 known == 0 || !(name.is_empty() || workload.jobs()[0].name.is_empty()),
                 "some rows name a job and some don't: name it in every row"

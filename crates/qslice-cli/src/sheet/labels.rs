@@ -4,8 +4,8 @@ use std::{collections::HashSet, hash::BuildHasher};
 
 use anyhow::{Result, ensure};
 
-const MOST_LABELS: usize = 1_000_000;
-const MOST_MIB: usize = 32;
+const MAX_LABELS: usize = 1_000_000;
+const MAX_MIB: usize = 32;
 
 /// Counts labels by their hashes.
 #[derive(Default)]
@@ -20,8 +20,8 @@ impl LabelCount {
             self.bytes += label.len();
         }
         ensure!(
-            self.hashes.len() <= MOST_LABELS && self.bytes <= MOST_MIB << 20,
-            "the limit is {MOST_LABELS} different labels, of {MOST_MIB} MiB in all: a label should name a kind of work"
+            self.hashes.len() <= MAX_LABELS && self.bytes <= MAX_MIB << 20,
+            "the limit is {MAX_LABELS} different labels, of {MAX_MIB} MiB in all: a label should name a kind of work"
         );
         Ok(())
     }

@@ -45,10 +45,10 @@ fn is_rule(line: &str) -> bool {
 pub(crate) struct Table {
     /// The last line of text above it, if there is one since the table before.
     pub(crate) heading: Option<String>,
-    /// That line in full.
+    /// The heading's line in full.
     pub(crate) line_above: String,
     header: Vec<String>,
-    /// Its lines from the header's on. One that is no row is empty.
+    /// Its lines from the header's on. A line that is no row is empty.
     lines: Vec<Vec<String>>,
     lines_before: usize,
 }

@@ -107,7 +107,7 @@ impl<'a> Sheet<'a> {
         )
     }
 
-    /// For a format whose columns have any names. The header is the first row of words that is as
+    /// Reads a table whose columns may have any names. The header is the first row of words that is as
     /// wide as the first row with a number in it.
     pub(crate) fn of_any_columns(text: &'a str) -> Result<Self> {
         let has_number = |record: &StringRecord| record.iter().map(bare).any(is_number);
@@ -172,7 +172,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// Refuses a table that is far too long before any row is parsed. The exact count is its reader's.
-    pub(crate) fn check_length(&self, most_rows: usize) -> Result<()> {
+    pub(crate) fn check_length(&self, max_rows: usize) -> Result<()> {
         let bytes = self.text.as_bytes();
         let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
         let mut start = 0;
@@ -181,8 +181,8 @@ impl<'a> Sheet<'a> {
             line.iter().any(u8::is_ascii_digit)
         });
         ensure!(
-            rows.nth(most_rows + HEADER_SEARCH).is_none(),
-            "the limit is {most_rows} rows"
+            rows.nth(max_rows + HEADER_SEARCH).is_none(),
+            "the limit is {max_rows} rows"
         );
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::io::{Read, Take};
 use anyhow::{Result, ensure};
 use csv::StringRecord;
 
-const MOST_MIB: u64 = 4;
+const MAX_MIB: u64 = 4;
 
 pub(super) struct Records<'a>(csv::Reader<Take<&'a [u8]>>);
 
@@ -21,16 +21,16 @@ impl<'a> Records<'a> {
 
     /// Gives `false` at the end.
     pub(super) fn read(&mut self, record: &mut StringRecord) -> Result<bool> {
-        self.0.get_mut().set_limit((MOST_MIB << 20) + 1);
+        self.0.get_mut().set_limit((MAX_MIB << 20) + 1);
         let found = self.0.read_record(record);
         ensure!(
             self.0.get_ref().limit() > 0,
-            "a row is longer than the limit of {MOST_MIB} MiB: is a quote not closed?"
+            "a row is longer than the limit of {MAX_MIB} MiB: is a quote not closed?"
         );
         Ok(found?)
     }
 
-    /// For a search, which ends at a record that can't be read.
+    /// Gives the records up to the first that can't be read.
     pub(super) fn while_readable(mut self) -> impl Iterator<Item = StringRecord> + 'a {
         std::iter::from_fn(move || {
             let mut record = StringRecord::new();

@@ -8,7 +8,7 @@ use super::{llama::knob_name, table::Importer};
 
 const RATES: [&str; 3] = ["speed", "speed_pp", "speed_tg"];
 const TIMES: [&str; 3] = ["t", "t_pp", "t_tg"];
-/// These say what was run: the tokens of the prompt and after it, and whether the prompt is shared.
+/// These fields say what was run: the tokens of the prompt and after it, and whether the prompt is shared.
 const WORK: [&str; 3] = ["pp", "tg", "is_pp_shared"];
 /// Forks print more results, so only these fields count as knobs unless --knob names others.
 pub(super) const KNOBS: [&str; 7] = [

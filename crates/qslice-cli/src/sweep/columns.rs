@@ -76,7 +76,7 @@ pub(super) enum Source {
 pub(super) struct Roles {
     pub(super) figure: usize,
     pub(super) knobs: Vec<usize>,
-    /// Their cells together name a row's test.
+    /// The cells of these columns together name a row's test.
     pub(super) tests: Vec<usize>,
     pub(super) deviation: Option<usize>,
     pub(super) cost: Option<usize>,

@@ -35,17 +35,17 @@ use crate::{
 };
 
 /// This limit, with those on cells and rows, keeps a sweep under 2 GB of memory. Each is for all its files together.
-const MOST_MIB: u64 = 64;
+const MAX_MIB: u64 = 64;
 /// Each separator or end of a line counts as a cell.
-const MOST_TABLE_CELLS: usize = 8_000_000;
+const MAX_TABLE_CELLS: usize = 8_000_000;
 /// A row of llama-bench or hyperfine takes kilobytes.
-const MOST_RECORDS: usize = 100_000;
+const MAX_RECORDS: usize = 100_000;
 
 /// Refuses one more of their rows after `count`.
 fn check_records(count: usize) -> Result<()> {
     ensure!(
-        count < MOST_RECORDS,
-        "the limit is {MOST_RECORDS} rows of llama-bench or hyperfine"
+        count < MAX_RECORDS,
+        "the limit is {MAX_RECORDS} rows of llama-bench or hyperfine"
     );
     Ok(())
 }
@@ -159,15 +159,15 @@ impl Gathered<'_> {
         let count = |marks: &[u8]| bytes.iter().filter(|it| marks.contains(it)).count();
         self.cells += count(b",;\t|") + count(b"\n").max(count(b"\r"));
         ensure!(
-            self.bytes as u64 <= MOST_MIB << 20 && self.cells <= MOST_TABLE_CELLS,
-            "the limit is {MOST_MIB} MiB and {MOST_TABLE_CELLS} cells, for all files together"
+            self.bytes as u64 <= MAX_MIB << 20 && self.cells <= MAX_TABLE_CELLS,
+            "the limit is {MAX_MIB} MiB and {MAX_TABLE_CELLS} cells, for all files together"
         );
         Ok(())
     }
 
     fn read(&mut self, path: &Path, name: String) -> Result<()> {
         let args = self.importer.args;
-        let bytes = read_bytes(path, MOST_MIB)?;
+        let bytes = read_bytes(path, MAX_MIB)?;
         self.check_size(&bytes)?;
         // A console may have turned llama-bench's ± into a byte that is not UTF-8.
         let text = String::from_utf8_lossy(&bytes);

@@ -9,7 +9,7 @@ use crate::{
     text::plain,
 };
 
-const MOST_PANELS: usize = 48;
+const MAX_PANELS: usize = 48;
 const PANEL: (u32, u32) = (560, 330);
 
 pub(super) fn svg(analysis: &Analysis) -> Result<String> {
@@ -19,12 +19,12 @@ pub(super) fn svg(analysis: &Analysis) -> Result<String> {
         .flat_map(|test| test.knobs.iter().map(move |knob| (test, knob)));
     let mut panels: Vec<_> = panels.filter(|(_, knob)| !knob.levels.is_empty()).collect();
     ensure!(!panels.is_empty(), "no knob has two levels to draw");
-    if panels.len() > MOST_PANELS {
+    if panels.len() > MAX_PANELS {
         tell!(
-            "warning: the plot shows the first {MOST_PANELS} of {} curves",
+            "warning: the plot shows the first {MAX_PANELS} of {} curves",
             panels.len()
         );
-        panels.truncate(MOST_PANELS);
+        panels.truncate(MAX_PANELS);
     }
     let (columns, rows, mut svg) = (panels.len().min(2), panels.len().div_ceil(2), String::new());
     let root = SVGBackend::with_string(&mut svg, (PANEL.0 * columns as u32, PANEL.1 * rows as u32))

@@ -11,7 +11,7 @@ use qslice_drain::spreadsheet::escape;
 use qslice_tune::Results;
 
 use super::{
-    Args, MOST_MIB,
+    Args, MAX_MIB,
     table::{Importer, LOWER_IS_BETTER, WHERE},
 };
 use crate::{figure::Figure, sheet::check_version};
@@ -62,8 +62,8 @@ pub(super) fn open(path: &Path, head: &[u8], args: &Args) -> Result<(File, Resul
     );
     let metadata = file.metadata()?;
     ensure!(
-        metadata.is_file() && metadata.len() <= MOST_MIB << 20,
-        "it must be a plain file of at most {MOST_MIB} MiB"
+        metadata.is_file() && metadata.len() <= MAX_MIB << 20,
+        "it must be a plain file of at most {MAX_MIB} MiB"
     );
     let (mut text, mut importer) = (String::new(), Importer::new(args));
     file.read_to_string(&mut text)

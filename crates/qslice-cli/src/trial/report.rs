@@ -9,7 +9,7 @@ use super::report_page;
 use crate::{Output, inputs::read_text, page};
 
 /// The largest trial, with a SHA-256 for each run, takes about 300 MB.
-const MOST_MIB: u64 = 512;
+const MAX_MIB: u64 = 512;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,7 +48,7 @@ impl Show {
 
 pub(crate) fn run(args: &Args) -> Result<Output> {
     crate::outputs::check(std::slice::from_ref(&args.receipt), &[&args.show.html])?;
-    let receipt = read_text(&args.receipt, MOST_MIB)
+    let receipt = read_text(&args.receipt, MAX_MIB)
         .and_then(|json| Ok(Receipt::from_json(json.trim_start_matches('\u{feff}'))?));
     args.show
         .output(&receipt.with_context(|| args.receipt.display().to_string())?)

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A longer trial is thinned out, so that the page stays small.
-const MOST_DOTS: usize = 3000;
+const MAX_DOTS: usize = 3000;
 const NOT_MEASURED: &str = "not measured";
 
 pub(super) fn body(receipt: &Receipt, outcome: &Outcome) -> Result<Markup> {
@@ -145,7 +145,7 @@ fn over_time(receipt: &Receipt, title: &str, field: fn(&Sample) -> Option<f64>) 
     let y = Axis::new(title, around([least, most].into_iter().map(height)))
         .labels(|at| short(if logarithmic { 10_f64.powf(at) } else { at }));
     chart(280, x, y, |chart| {
-        let shown = dots.iter().step_by(dots.len().div_ceil(MOST_DOTS));
+        let shown = dots.iter().step_by(dots.len().div_ceil(MAX_DOTS));
         chart.draw_series(shown.map(|&(run, value, arm)| {
             Circle::new((run, height(value)), 3, colour(arm).filled())
         }))?;

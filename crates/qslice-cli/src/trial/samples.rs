@@ -15,8 +15,8 @@ use crate::{
 const COLUMNS: [&str; 8] = [
     "arm", "ms", "run", "round", "role", "digest", "stop_ms", "clean",
 ];
-const MOST_MIB: u64 = 256;
-const MOST_RUNS: usize = 1_100_000;
+const MAX_MIB: u64 = 256;
+const MAX_RUNS: usize = 1_100_000;
 const LONGEST_MS: f64 = 1e15;
 
 struct Line {
@@ -92,11 +92,11 @@ fn line(row: &Row<'_>, columns: [Option<usize>; 8]) -> Result<Line> {
 }
 
 pub(super) fn read(path: &Path, protocol: Protocol, args: &Args) -> Result<Receipt> {
-    let text = read_text(path, MOST_MIB)?;
+    let text = read_text(path, MAX_MIB)?;
     let sheet = Sheet::new(&text, &COLUMNS[..2])?;
     let (columns, mut lines) = (sheet.columns(COLUMNS)?, Vec::new());
     sheet.for_each_row(|row| {
-        ensure!(lines.len() < MOST_RUNS, "the limit is {MOST_RUNS} runs");
+        ensure!(lines.len() < MAX_RUNS, "the limit is {MAX_RUNS} runs");
         lines.push(line(row, columns)?);
         Ok(())
     })?;

@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{Error, error::ensure};
 
-const MOST_DEVICES: usize = 64;
-const MOST_LAYERS: usize = 2000;
-const MOST_GIB: f64 = 1e6;
+const MAX_DEVICES: usize = 64;
+const MAX_LAYERS: usize = 2000;
+const MAX_GIB: f64 = 1e6;
 const RANKED: usize = 5;
 
 /// A model on some devices, and what was free on each at settings that were tried.
@@ -53,18 +53,18 @@ impl Deployment {
     ) -> Result<Self, Error> {
         let devices: Vec<String> = devices.into_iter().map(Into::into).collect();
         ensure!(
-            (2..=MOST_DEVICES).contains(&devices.len()),
-            "a split takes 2 to {MOST_DEVICES} devices, not {}",
+            (2..=MAX_DEVICES).contains(&devices.len()),
+            "a split takes 2 to {MAX_DEVICES} devices, not {}",
             devices.len()
         );
         ensure!(
-            (1..=MOST_LAYERS).contains(&layer_gib.len()),
-            "a split takes 1 to {MOST_LAYERS} layers"
+            (1..=MAX_LAYERS).contains(&layer_gib.len()),
+            "a split takes 1 to {MAX_LAYERS} layers"
         );
         let mut sums = vec![0.0];
         for (layer, size) in layer_gib.into_iter().enumerate() {
             ensure!(
-                size > 0.0 && size <= MOST_GIB,
+                size > 0.0 && size <= MAX_GIB,
                 "layer {layer} has a size of {size} GiB"
             );
             sums.push(sums[layer] + size);
@@ -84,8 +84,8 @@ impl Deployment {
             "{name} {values:?} must have a number for each of the {devices} devices"
         );
         ensure!(
-            values.iter().all(|value| (0.0..=MOST_GIB).contains(value)),
-            "{name} {values:?} must be from 0 to {MOST_GIB}"
+            values.iter().all(|value| (0.0..=MAX_GIB).contains(value)),
+            "{name} {values:?} must be from 0 to {MAX_GIB}"
         );
         Ok(values.to_vec())
     }

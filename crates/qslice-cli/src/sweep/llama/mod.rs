@@ -50,7 +50,7 @@ const DEFAULTS: [(&str, &str); 9] = [
 /// Markdown gives two decimals.
 const ROUNDING: f64 = 0.006;
 /// Repeats in one file differ by less than this factor, or by less than their spreads explain.
-const MOST_DRIFT: f64 = 1.1;
+const MAX_DRIFT: f64 = 1.1;
 
 pub(super) fn knob_name(name: &str) -> &str {
     let found = NAMES.iter().find(|(short, _)| *short == name);
@@ -62,7 +62,7 @@ pub(super) fn knob_name(name: &str) -> &str {
 pub(super) struct NoRows;
 
 pub(super) struct Row {
-    /// Its type, size and parameters, as Markdown prints them.
+    /// The model's type, size and parameters, as Markdown prints them.
     model: String,
     /// The model's file, which Markdown doesn't give.
     file: Option<String>,
@@ -112,7 +112,7 @@ pub(super) fn refuse_unlike_repeats(rows: &[Row]) -> Result<()> {
         let first: &Row = firsts.entry(cell).or_insert(row);
         let (low, high) = (first.rate.min(row.rate), first.rate.max(row.rate));
         ensure!(
-            high <= MOST_DRIFT * low || high - low <= 3.0 * first.deviation.hypot(row.deviation),
+            high <= MAX_DRIFT * low || high - low <= 3.0 * first.deviation.hypot(row.deviation),
             "{} has {} and {} t/s with the same settings, which is too far apart for repeats. Save each build's or \
              machine's output in a file of its own, or give --ignore {FILE} if they are repeats",
             row.test,

@@ -9,7 +9,7 @@ use serde_json::{Deserializer, Map, Value};
 use super::Row;
 use crate::{sheet::Sheet, sweep::check_records};
 
-/// Fields that are neither knobs nor read here.
+/// These fields are neither knobs nor read here.
 const OTHERS: [&str; 6] = [
     "test_time",
     "avg_ns",
@@ -19,7 +19,7 @@ const OTHERS: [&str; 6] = [
     "build_number",
 ];
 /// A row of its CSV has dozens of cells, and a line of its log has fewer separators than this.
-const LEAST_SEPARATORS: usize = 4;
+const MIN_SEPARATORS: usize = 4;
 
 fn row(
     mut fields: BTreeMap<String, String>,
@@ -116,7 +116,7 @@ pub(super) fn csv(text: &str) -> Result<Option<Vec<Row>>> {
         return Ok(None);
     }
     let is_log =
-        |it: &str| it.matches([',', ';', '\t']).count() < LEAST_SEPARATORS || it.contains(" | ");
+        |it: &str| it.matches([',', ';', '\t']).count() < MIN_SEPARATORS || it.contains(" | ");
     let mut rows = text.lines().map(|it| if is_log(it) { "" } else { it });
     let text = rows.join("\n");
     let sheet = Sheet::new(&text, &["avg_ts", "n_prompt"])?;
