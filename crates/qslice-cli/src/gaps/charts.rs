@@ -39,9 +39,9 @@ pub(super) fn causes_over_time(timeline: &Timeline) -> Result<Markup> {
     for gap in timeline.each_gap() {
         for (cause, (_, time)) in gap.parts().enumerate() {
             let (start, end) = ((time.start - first) / width, (time.end - first) / width);
-            for stretch in start as usize..STRETCHES.min((end as usize).saturating_add(1)) {
-                let overlap = end.min(stretch as f64 + 1.0) - start.max(stretch as f64);
-                shares[stretch][cause] += 100.0 * overlap;
+            let stretches = shares.iter_mut().enumerate().take(end as usize + 1);
+            for (stretch, share) in stretches.skip(start as usize) {
+                share[cause] += 100.0 * (end.min(stretch as f64 + 1.0) - start.max(stretch as f64));
             }
         }
     }
