@@ -100,6 +100,7 @@ impl Timeline {
         (1..self.buffers.len()).filter_map(|index| self.gap_before(index))
     }
 
+    #[inline]
     pub(crate) fn gap_before(&self, index: usize) -> Option<Gap<'_>> {
         let (before, buffer) = (&self.buffers[index.checked_sub(1)?], &self.buffers[index]);
         let (start, end) = (self.valid_span(before)?.end, self.valid_span(buffer)?.start);

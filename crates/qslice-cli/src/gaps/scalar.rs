@@ -26,6 +26,7 @@ impl Scalar {
 }
 
 impl<'de> Deserialize<'de> for Scalar {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         json.deserialize_any(ScalarVisitor).map(Self)
     }

@@ -49,7 +49,7 @@ impl Row<'_> {
         range: RangeInclusive<f64>,
     ) -> Result<f64> {
         let name = &self.sheet.header[column];
-        let mark = text.bytes().find(|mark| b".,".contains(mark));
+        let mark = text.bytes().find(|it| matches!(it, b'.' | b','));
         if let Some(mark) = mark.map(char::from) {
             let known = self.sheet.decimal_mark.replace(Some(mark));
             let usual = known.unwrap_or(mark);
