@@ -2,7 +2,8 @@
 
 use std::{fs, io::Read, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use infer::MatcherType;
 
 /// Turns UTF-16 with a byte-order mark into UTF-8, and passes all else on as it is, without such a mark.
 pub(crate) fn decoded(source: impl Read) -> impl Read {
@@ -16,12 +17,12 @@ pub(crate) fn decoded(source: impl Read) -> impl Read {
 #[error("it is {0}")]
 pub(crate) struct NotText(String);
 
-/// Reads a file that should be text. A directory, a device or a file of over `most_mib` MiB is refused at once.
-pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
-    let (size, most) = (fs::metadata(path)?.len(), most_mib << 20);
+/// Reads a file that should be text. A directory, a device or a file of over `max_mib` MiB is refused at once.
+pub(crate) fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
+    let (size, most) = (fs::metadata(path)?.len(), max_mib << 20);
     ensure!(
         size <= most,
-        "it has {size} bytes, and the limit is {most_mib} MiB"
+        "it has {size} bytes, and the limit is {max_mib} MiB"
     );
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
@@ -30,26 +31,21 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
         .read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() as u64 <= most,
-        "it is longer than the limit of {most_mib} MiB"
+        "it is longer than the limit of {max_mib} MiB"
     );
     // A pipe's size isn't known, and UTF-16 changes its size.
     bytes.shrink_to_fit();
     // A few signatures are plain letters, so only what isn't text is asked for its format.
-    if let Some(format) =
-        infer::get(&bytes).filter(|_| str::from_utf8(&bytes).is_err() || bytes.contains(&0))
-    {
-        let advice = if format.matcher_type() == infer::MatcherType::Archive {
-            "unpack it"
-        } else {
-            "save it as text, such as CSV"
+    let is_binary = || str::from_utf8(&bytes).is_err() || bytes.contains(&0);
+    let format = infer::get(&bytes).filter(|it| it.matcher_type() != MatcherType::Text);
+    if let Some(format) = format.filter(|_| is_binary()) {
+        let advice = match format.matcher_type() {
+            MatcherType::Archive => "unpack it",
+            _ => "save it as text, such as CSV",
         };
         let (extension, name) = (format.extension(), format.mime_type());
-        ensure!(
-            format.matcher_type() == infer::MatcherType::Text,
-            NotText(format!(
-                "a .{extension} file ({name}), and not text: {advice}"
-            ))
-        );
+        let what = format!("a .{extension} file ({name}), and not text: {advice}");
+        bail!(NotText(what));
     }
     // No text has these control characters, and most binary formats soon do.
     ensure!(
@@ -59,7 +55,7 @@ pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn read_text(path: &Path, most_mib: u64) -> Result<String> {
-    String::from_utf8(read_bytes(path, most_mib)?)
+pub(crate) fn read_text(path: &Path, max_mib: u64) -> Result<String> {
+    String::from_utf8(read_bytes(path, max_mib)?)
         .context("can't read it as UTF-8 text: save it as that")
 }

@@ -16,17 +16,17 @@
 //! let tensors = FilePair::new(left, right, None)?.compare()?;
 //! assert!(!tensors[0].is_identical());
 //! assert_eq!(tensors[0].first_mismatches()[0].index(), 2);
+//! println!("{}", tensors[0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod blocks;
 mod comparison;
 mod dtype;
-mod element;
 mod error;
 mod file;
-mod float8;
 mod fortran;
+mod json;
 mod npy;
 mod npz;
 mod other_formats;
@@ -35,11 +35,9 @@ mod safetensors;
 mod summary;
 mod tensor;
 
-pub use comparison::{Difference, ElementMismatch, TensorComparison};
+pub use comparison::{Difference, TensorComparison};
 pub use dtype::Dtype;
-pub use element::Element;
 pub use error::Error;
 pub use file::TensorFile;
 pub use pair::FilePair;
 pub use summary::Summary;
-pub use tensor::Tensor;

@@ -7,6 +7,7 @@ mod kernels;
 mod nsight;
 mod report_page;
 mod rocprof;
+mod scalar;
 mod timeline;
 
 use std::{
@@ -27,7 +28,7 @@ use crate::{
 const FORMATS: &str = "The formats that are read are qslice's timeline and Nsight Systems' GPU trace as CSV, and the JSON of \
     wgpu-profiler, of PyTorch's profiler and of rocprofv3";
 /// The text and the timeline are in memory together. This limit, with those on rows and labels, keeps them under 2 GB.
-const MOST_MIB: u64 = 768;
+const MAX_MIB: u64 = 768;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -58,22 +59,14 @@ pub(crate) fn run(args: &Args) -> Result<Output> {
     warn_of_case(&timeline);
     let report = timeline.gaps(args.bands.into());
     if let Some(path) = &args.html {
-        page::write(
-            path,
-            "Where the GPU sat idle",
-            &report_page::body(&timeline, &report)?,
-        )?;
+        let body = report_page::body(&timeline, &report)?;
+        page::write(path, "Where the GPU sat idle", &body)?;
     }
     if let Some(path) = &args.trace {
         let written = File::create(path).and_then(|file| timeline.write_chrome_trace(file));
         written.with_context(|| format!("can't write {}", path.display()))?;
     }
-    Ok(if args.json {
-        serde_json::to_string(&report)?
-    } else {
-        report.to_string().trim_end().into()
-    }
-    .into())
+    Output::of(&report, args.json)
 }
 
 fn read(args: &Args) -> Result<Timeline> {
@@ -81,7 +74,7 @@ fn read(args: &Args) -> Result<Timeline> {
         return trace.into_timeline(args.device);
     }
     let text =
-        read_text(&args.file, MOST_MIB).map_err(|error| match error.downcast::<NotText>() {
+        read_text(&args.file, MAX_MIB).map_err(|error| match error.downcast::<NotText>() {
             Ok(error) => anyhow!("{error}. {FORMATS}"),
             Err(error) => error,
         })?;
@@ -91,20 +84,17 @@ fn read(args: &Args) -> Result<Timeline> {
     }
     ensure!(
         args.device.is_none(),
-        "--device is for a profiler's trace, and this is none"
+        "--device is for a profiler's trace, and this is none. {FORMATS}"
     );
     timeline::read(&text)
 }
 
-/// Such labels are counted apart, which is seldom meant.
+/// Labels that differ only in case are counted apart, which is seldom meant.
 fn warn_of_case(timeline: &Timeline) {
     let (mut seen, mut folded) = (HashSet::new(), HashMap::new());
-    let labels = timeline
-        .buffers()
-        .map(|(label, _)| label)
-        .filter(|label| seen.insert(*label));
-    let alike =
-        labels.filter_map(|label| Some((folded.insert(label.to_lowercase(), label)?, label)));
+    let labels = timeline.buffers().map(|(label, _)| label);
+    let labels = labels.filter(|label| seen.insert(*label));
+    let alike = labels.filter_map(|it| Some((folded.insert(it.to_lowercase(), it)?, it)));
     for (first, second) in alike.take(3) {
         tell!(
             "warning: the labels {first:?} and {second:?} differ only in case, and are counted apart"

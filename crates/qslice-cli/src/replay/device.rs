@@ -3,6 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use qslice_sim::{Device, SimQueue};
 use serde_json::{Map, Value};
 
@@ -12,9 +13,9 @@ const FORMAT: &str = "qslice device";
 const LONGEST: Duration = Duration::from_secs(3600);
 /// The simulator takes no longer rival, and no greater slowdown.
 const LONGEST_RIVAL: Duration = Duration::from_millis(16);
-const MOST_SLOWDOWN: f64 = 1000.0;
+const MAX_SLOWDOWN: f64 = 1000.0;
 /// A device file has a few hundred bytes.
-const MOST_MIB: u64 = 4;
+const MAX_MIB: u64 = 4;
 
 #[derive(clap::Args, Default)]
 pub(super) struct Changes {
@@ -85,11 +86,8 @@ impl Changes {
             Some(device) => (name, device),
             None if choice.exists() => read(choice).context(name)?,
             None => {
-                let names: Vec<_> = Device::PRESETS.iter().map(|preset| preset.0).collect();
-                bail!(
-                    "--device {name:?} is neither a file nor one of {}",
-                    names.join(", ")
-                );
+                let names = Device::PRESETS.iter().map(|preset| preset.0).join(", ");
+                bail!("--device {name:?} is neither a file nor one of {names}");
             }
         };
         for (_, field, change) in self.times(&mut device) {
@@ -103,8 +101,8 @@ impl Changes {
             device.spike_share
         );
         ensure!(
-            (0.0..=MOST_SLOWDOWN).contains(&device.idle_slowdown),
-            "the idle slowdown is {}, and must be from 0 to {MOST_SLOWDOWN}",
+            (0.0..=MAX_SLOWDOWN).contains(&device.idle_slowdown),
+            "the idle slowdown is {}, and must be from 0 to {MAX_SLOWDOWN}",
             device.idle_slowdown
         );
         ensure!(
@@ -112,12 +110,10 @@ impl Changes {
             "the rival takes {:?} of each frame, and the limit is {LONGEST_RIVAL:?}",
             device.rival
         );
+        let lacks_share = self.spike > Some(Duration::ZERO) && device.spike_share == 0.0;
+        let lacks_spike = self.spike_share > Some(0.0) && device.spike.is_zero();
         ensure!(
-            self.spike
-                .is_none_or(|spike| spike.is_zero() || device.spike_share > 0.0)
-                && self
-                    .spike_share
-                    .is_none_or(|share| share == 0.0 || !device.spike.is_zero()),
+            !lacks_share && !lacks_spike,
             "this device has no spikes, so give both --spike and --spike-share"
         );
         Ok((name, device))
@@ -157,13 +153,11 @@ impl Changes {
 
 /// Reads the device format. It gives the adapter's name, or else the file's.
 fn read(path: &Path) -> Result<(String, Device)> {
-    let text = read_text(path, MOST_MIB)?;
+    let text = read_text(path, MAX_MIB)?;
     let mut fields: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .context("a device file is one JSON object")?;
     ensure!(
-        fields
-            .remove("format")
-            .is_some_and(|format| format == FORMAT),
+        fields.remove("format") == Some(FORMAT.into()),
         "it is no device file: its \"format\" must be {FORMAT:?}"
     );
     let version = fields.remove("version").context("it has no \"version\"")?;
@@ -178,9 +172,7 @@ fn read(path: &Path) -> Result<(String, Device)> {
     };
     let mut number = |key: &str, most: f64| {
         let value = fields.remove(key).unwrap_or(0.into());
-        let number = value
-            .as_f64()
-            .filter(|number| (0.0..=most).contains(number));
+        let number = value.as_f64().filter(|it| (0.0..=most).contains(it));
         number.with_context(|| format!("{key:?} is {value}, and must be a number from 0 to {most}"))
     };
     let mut device = Device::NATIVE;
@@ -188,7 +180,7 @@ fn read(path: &Path) -> Result<(String, Device)> {
         *field = Duration::from_secs_f64(number(key, 1e3 * LONGEST.as_secs_f64())? / 1e3);
     }
     device.spike_share = number("spike_share", 1.0)?;
-    device.idle_slowdown = number("idle_slowdown", MOST_SLOWDOWN)?;
+    device.idle_slowdown = number("idle_slowdown", MAX_SLOWDOWN)?;
     if let Some(key) = fields.keys().next() {
         bail!("a device has no field {key:?}");
     }
