@@ -12,8 +12,8 @@ use cubecl::{
     wgpu::{RuntimeOptions, WgpuSetup, init_device},
     zspace::Tiling,
 };
-use qslice_workloads::rounds::{interleave, ms, percentile};
 use qslice_wgpu::{Policy, wrap::v30::Wrapper};
+use qslice_workloads::rounds::{interleave, ms, percentile};
 use wgpu_30 as wgpu;
 
 const TILE: u32 = 8;
