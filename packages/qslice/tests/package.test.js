@@ -107,11 +107,13 @@ test("three.js draws the same pixels, and the model beside it gives the same bit
   for (const search of ["&off", ""]) {
     const { page, call, errors } = await open(`demo/three.html?side=40${search}`);
     page.setDefaultTimeout(timeout);
+    await page.waitForSelector("#run:enabled, #error:not(:empty)");
+    assert.equal(await page.textContent("#error"), "");
     await page.fill("#seconds", "1");
     await page.click("#run");
+    runs.push(await call("three.results", 30));
     await page.waitForSelector("#runs tbody tr, #error:not(:empty)");
     assert.match(await page.textContent("#runs tbody"), search ? /^Without qslice\d+%/ : /^With qslice\d+%/);
-    runs.push(await call("three.measure", 0.1));
     assert.deepEqual(errors, []);
     await page.close();
   }

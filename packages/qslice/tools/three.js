@@ -25,8 +25,9 @@ for (const { arm } of interleaved(2, rounds)) {
   const { page, call, errors } = await open(`demo/three.html${arm ? "" : "?off"}`);
   const run = await call("three.measure", seconds);
   const free = await freeShare();
+  const digests = await call("three.results", 3);
   const alone = await call("three.rateAlone", seconds / 2);
-  results[arm].push({ ...run, onTime: 100 * run.onTime, idleOnTime: 100 * run.idleOnTime, ms: 1000 / run.rate, aloneMs: 1000 / alone, free: 100 * free });
+  results[arm].push({ ...run, ...digests, onTime: 100 * run.onTime, idleOnTime: 100 * run.idleOnTime, ms: 1000 / run.rate, aloneMs: 1000 / alone, free: 100 * free });
   assert.deepEqual(errors, []);
   await page.close();
 }

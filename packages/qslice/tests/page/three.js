@@ -4,20 +4,28 @@ import { run, started } from "/demo/three/main.js";
 import { digest, sleep } from "./kit.js";
 
 export async function measure(seconds) {
-  const { infer, queue, scene } = await started;
+  const { infer, scene } = await started;
   await sleep(500);
   const idle = await scene.during(() => sleep(500 * seconds));
   await infer();
-  const loaded = await run(seconds);
-  const inference = infer();
-  await sleep(50);
-  const pixels = scene.pixels();
-  const [picture, output] = [await digest(pixels), await digest((await inference).slice())];
-  return { ...loaded, idleOnTime: idle.onTime, picture, colours: new Set(new Uint32Array(pixels.buffer)).size, output, report: queue.report?.() };
+  return { ...(await run(seconds)), idleOnTime: idle.onTime };
 }
 
-/** The inferences in a second with no frames. */
+/**
+ * Draws a fixed pose after some frames beside an inference, and gives the digests of both. The scene then stops, since
+ * on a busy machine its frames leave the inference almost no time.
+ */
+export async function results(frames) {
+  const { infer, queue, scene } = await started;
+  const inference = infer();
+  for (let frame = 0; frame < frames; frame++) await new Promise(requestAnimationFrame);
+  const pixels = scene.pixels();
+  scene.stop();
+  const [picture, output] = [await digest(pixels), await digest((await inference).slice())];
+  return { picture, colours: new Set(new Uint32Array(pixels.buffer)).size, output, report: queue.report?.() };
+}
+
+/** The inferences in a second, once the scene has stopped. */
 export async function rateAlone(seconds) {
-  (await started).scene.stop();
   return (await run(seconds)).rate;
 }
