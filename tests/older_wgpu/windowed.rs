@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use pollster::block_on;
 
-use crate::{adapter::Gpu, display, wrap::differential::compare, wrapped::Wrapper};
+use crate::{
+    adapter::{Gpu, instance, open_alone},
+    display,
+    wrap::differential::compare,
+    wrapped::Wrapper,
+};
 
 #[test]
 fn random_programs_on_the_two_queues_of_a_window_give_the_bytes_and_errors_of_one() {
@@ -13,7 +18,7 @@ fn random_programs_on_the_two_queues_of_a_window_give_the_bytes_and_errors_of_on
     };
     #[allow(deprecated, reason = "the test handles no events")]
     let window = Arc::new(events.create_window(Default::default()).unwrap());
-    let real = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let real = instance();
     let wrap = |like: &Gpu, policy: &str| {
         let (instance, handle) = Wrapper::new().wrap_instance(&real, policy.parse().unwrap());
         let adapter = block_on(instance.request_adapter(&Default::default())).unwrap();
@@ -22,7 +27,7 @@ fn random_programs_on_the_two_queues_of_a_window_give_the_bytes_and_errors_of_on
             required_limits: like.device.limits(),
             ..Default::default()
         };
-        let (device, queue) = block_on(adapter.request_device(&desc)).unwrap();
+        let (device, queue) = open_alone(|| adapter.request_device(&desc)).unwrap();
         let surface = instance.create_surface(window.clone()).unwrap();
         let config = surface.get_default_config(&adapter, 64, 64).unwrap();
         surface.configure(&device, &config);

@@ -1,7 +1,11 @@
 //! A device that is destroyed, lost or out of memory, under both schedulers.
 
 use qslice::{CancelToken, Error, Fault, Quantum};
-use qslice_workloads::{adapter::Gpu, journal::Journal, on_wgpu::Job};
+use qslice_workloads::{
+    adapter::{Gpu, instance, open_alone},
+    journal::Journal,
+    on_wgpu::Job,
+};
 
 use super::{append, entries, failure, gpu, scheduler, shared};
 
@@ -119,12 +123,11 @@ fn a_failed_allocation_fails_the_batch_that_needed_it() {
     // The staging buffer of an upload pads each row, so it is larger than the texture and the limit.
     let small = || {
         let info = gpu()?.info;
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let instance = instance();
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
         let mut descriptor = wgpu::DeviceDescriptor::default();
         descriptor.required_limits.max_buffer_size = 1 << 16;
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        let (device, queue) = open_alone(|| adapter.request_device(&descriptor)).unwrap();
         Some(Gpu {
             device,
             queue,

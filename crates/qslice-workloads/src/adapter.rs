@@ -24,24 +24,40 @@ pub enum NoGpu {
     Device(#[from] wgpu::RequestDeviceError),
 }
 
+/// An instance whose objects get no names in the driver, unless `WGPU_DEBUG` asks for them.
+///
+/// The Vulkan loader can crash if a thread names an object, or opens a device, while another opens a device. Tests run
+/// side by side, so they use this and `open_alone`.
+pub fn instance() -> wgpu::Instance {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags.remove(wgpu::InstanceFlags::DEBUG);
+    wgpu::Instance::new(descriptor.with_env())
+}
+
+/// Waits for a request for a device, while no other thread makes one.
+#[cfg(not(target_family = "wasm"))]
+pub fn open_alone<T: Future>(request: impl FnOnce() -> T) -> T::Output {
+    static OPENING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _alone = OPENING.lock();
+    pollster::block_on(request())
+}
+
 impl Gpu {
     /// Opens the best adapter, with those of the `wanted` features that it has.
     ///
     /// wgpu's own environment variables, such as `WGPU_BACKEND`, apply.
     #[cfg(not(target_family = "wasm"))]
     pub fn open(wanted: wgpu::Features) -> Option<Self> {
-        pollster::block_on(Self::request(wanted)).ok()
+        open_alone(|| Self::request(wanted)).ok()
     }
 
     /// Opens the best adapter without blocking, as a browser must.
     pub async fn request(wanted: wgpu::Features) -> Result<Self, NoGpu> {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let options = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::HighPerformance,
             ..Default::default()
         };
-        let adapter = instance.request_adapter(&options).await?;
+        let adapter = instance().request_adapter(&options).await?;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
             required_limits: wgpu::Limits {

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use qslice::{CancelToken, Priority, Quantum};
-use qslice_workloads::adapter::Gpu;
+use qslice_workloads::adapter::{Gpu, instance, open_alone};
 
 use super::{
     LONG,
@@ -101,8 +101,7 @@ fn wrapped_devices_and_jobs_share_a_scheduler_and_keep_their_own_errors_and_paus
 #[test]
 fn an_adapter_gives_wrapped_devices_with_a_timeline() {
     let Some(real) = real() else { return };
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let instance = instance();
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
     let (wrapped, handle) = Wrapper::new()
         .with_timeline()
@@ -110,7 +109,7 @@ fn an_adapter_gives_wrapped_devices_with_a_timeline() {
     assert_eq!(wrapped.get_info(), adapter.get_info());
     assert!(handle.real_device().is_none());
 
-    let (device, queue) = pollster::block_on(wrapped.request_device(&Default::default())).unwrap();
+    let (device, queue) = open_alone(|| wrapped.request_device(&Default::default())).unwrap();
     let gpu = Gpu {
         device,
         queue,

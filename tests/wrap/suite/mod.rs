@@ -16,7 +16,7 @@ mod waits;
 
 use std::time::Duration;
 
-use qslice_workloads::adapter::Gpu;
+use qslice_workloads::adapter::{Gpu, instance, open_alone};
 use wgpu::Features;
 
 use crate::wrapped::{BackgroundQueue, Handle, Wrapper};
@@ -64,13 +64,12 @@ fn wrapped(policy: &str) -> Option<(Gpu, Handle)> {
 }
 
 fn adapter() -> wgpu::Adapter {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let instance = instance();
     pollster::block_on(instance.request_adapter(&Default::default())).unwrap()
 }
 
 fn open(adapter: &wgpu::Adapter) -> Gpu {
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let (device, queue) = open_alone(|| adapter.request_device(&Default::default())).unwrap();
     Gpu {
         device,
         queue,
