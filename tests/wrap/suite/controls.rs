@@ -3,12 +3,12 @@
 use std::sync::mpsc;
 
 use qslice::{CancelToken, Priority, Quantum};
-use qslice_workloads::adapter::{Gpu, instance, open_alone};
+use qslice_workloads::adapter::Gpu;
 
 use super::{
-    LONG,
+    LONG, adapter,
     kit::{self, Increment},
-    real, wrap, wrapped,
+    open, real, wrap, wrapped,
 };
 use crate::{
     on_wgpu::SharedScheduler,
@@ -100,21 +100,15 @@ fn wrapped_devices_and_jobs_share_a_scheduler_and_keep_their_own_errors_and_paus
 
 #[test]
 fn an_adapter_gives_wrapped_devices_with_a_timeline() {
-    let Some(real) = real() else { return };
-    let instance = instance();
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let Some(_) = real() else { return };
+    let adapter = adapter();
     let (wrapped, handle) = Wrapper::new()
         .with_timeline()
         .wrap_adapter(&adapter, "bound=16ms".parse().unwrap());
     assert_eq!(wrapped.get_info(), adapter.get_info());
     assert!(handle.real_device().is_none());
 
-    let (device, queue) = open_alone(|| wrapped.request_device(&Default::default())).unwrap();
-    let gpu = Gpu {
-        device,
-        queue,
-        ..real
-    };
+    let gpu = open(&wrapped);
     let ([a, b], texture) = (kit::storage(&gpu, 4), kit::texture(&gpu, "result"));
     Increment::new(&gpu).submit(&gpu, &a, &b);
     gpu.queue.write_texture(
